@@ -1,0 +1,8 @@
+# What the library links. Projects that use an installed Tamis run this too.
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(tamis_libraries REQUIRED IMPORTED_TARGET GLOBAL
+  gmime-3.0 hiredis icu-i18n icu-uc libhwy libxml-2.0 libxxhash re2)

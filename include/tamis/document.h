@@ -1,0 +1,50 @@
+#ifndef TAMIS_DOCUMENT_H_
+#define TAMIS_DOCUMENT_H_
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tamis {
+
+// Larger documents are refused.
+inline constexpr size_t kMaxDocumentBytes = size_t{64} << 20;
+
+// One value in a row of a table. An empty value is a missing one.
+struct Cell {
+  std::string column;
+  std::string value;
+};
+
+// Something to score or learn. A Document refers to the caller's bytes, which
+// must outlive the call that it is passed to.
+struct Document {
+  enum class Type { kText, kMail, kRow };
+
+  // UTF-8 text. With an `id`, learning it twice counts once. Without, it is an
+  // observation and counts each time.
+  static Document Text(std::string_view text, std::string_view id = {}) {
+    return {Type::kText, text, {}, id};
+  }
+
+  // A raw RFC 5322 message, with any line ends. Its content identifies it; `id`
+  // is only a name by which it can be forgotten.
+  static Document Mail(std::string_view message, std::string_view id = {}) {
+    return {Type::kMail, message, {}, id};
+  }
+
+  // A row for a table model. `id` works as it does for text.
+  static Document Row(std::span<const Cell> cells, std::string_view id = {}) {
+    return {Type::kRow, {}, cells, id};
+  }
+
+  Type type = Type::kText;
+  std::string_view content;
+  std::span<const Cell> cells;
+  std::string_view id;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_DOCUMENT_H_

@@ -1,0 +1,133 @@
+// What a Classifier reports.
+
+#ifndef TAMIS_RESULT_H_
+#define TAMIS_RESULT_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tamis/options.h"
+
+namespace tamis {
+
+enum class Certainty {
+  kSure,
+  kUnsure,    // `reason` says why.
+  kNotReady,  // `reason` says which lessons the model lacks.
+};
+
+// The verdict on one document.
+struct Result {
+  // The calibrated probability of a label; 0 for one that is not in `labels`.
+  double ProbabilityOf(std::string_view name) const;
+
+  Certainty certainty = Certainty::kNotReady;
+  std::string reason;
+
+  // The most probable label. Empty while the model has no lessons.
+  std::string label;
+  double probability = 0;
+  // The log odds of `label`, which still rank where `probability` rounds to 1.
+  double log_odds = 0;
+  // How far `label` leads the next one in the model's own score.
+  double score = 0;
+
+  // The model's labels in alphabetical order, and a probability for each.
+  std::shared_ptr<const std::vector<std::string>> labels;
+  std::vector<double> probabilities;
+  // Bayes' rule before calibration. Empty for Kind::kCorrected.
+  std::vector<double> posteriors;
+};
+
+// Why a document got its label rather than `rival`: `prior` and the weights of
+// all `contributions` add up to `result.score`.
+struct Explanation {
+  struct Contribution {
+    std::string feature;  // A word, a phrase, "header:word" or a column.
+    double weight = 0;
+  };
+
+  // What a table model knows of one column. Inner vectors follow result.labels.
+  struct Column {
+    std::string name;
+    std::string value;  // Empty if the row's cell is missing.
+    bool numeric = false;
+    std::vector<double> likelihoods;  // Of `value`; empty if it is left out.
+    std::vector<double> means, deviations;
+    std::map<std::string, std::vector<uint64_t>> frequencies;
+    std::map<std::string, std::vector<double>> category_likelihoods;
+  };
+
+  Result result;
+  std::string rival;
+  double prior = 0;
+  std::vector<Contribution> contributions;  // Strongest first.
+
+  // For Kind::kTable only.
+  std::vector<double> priors;
+  std::vector<Column> columns;
+};
+
+enum class Outcome {
+  kLearned,
+  kKnown,       // It already had that label.
+  kRelabelled,  // It had another.
+  kSkipped,     // An automatic lesson gave way to a person's.
+  kForgotten,
+  kUnknown,  // There was nothing to forget.
+};
+
+// What became of one lesson.
+struct Receipt {
+  Outcome outcome = Outcome::kUnknown;
+  // The label that was learned or forgotten, and its probability for the
+  // document before and after. A model without lessons gives none.
+  std::string label;
+  std::optional<double> before, after;
+};
+
+// What became of many lessons.
+struct Report {
+  std::map<std::string, std::map<Outcome, uint64_t>> outcomes;  // By label.
+  uint64_t restored = 0;  // Documents that got an earlier label back.
+  uint64_t retired = 0;   // Old lessons that made room.
+  std::vector<std::string> repeated_sources;  // Skipped as learned before.
+};
+
+struct BatchInfo {
+  std::string name;
+  int64_t first_time = 0, last_time = 0;  // Unix microseconds.
+  std::map<std::string, uint64_t> lessons;
+  bool automatic = false;  // All of its lessons are.
+};
+
+struct ModelInfo {
+  ModelOptions options;
+  int format_version = 0;
+  std::map<std::string, uint64_t> lessons;  // By label; personal ones too.
+  uint64_t features = 0;
+  uint64_t memory_bytes = 0, disk_bytes = 0;
+  uint64_t retired = 0;
+  std::string not_ready;  // What the model lacks; empty once it is ready.
+  std::string one_sided;  // The label of nearly all recent lessons, if any.
+  // How often recent lessons were scored rightly before they were learned.
+  std::optional<double> recent_accuracy;
+  std::map<std::string, bool> numeric_columns;  // A table's columns.
+
+  // Only in a full description.
+  std::string digest;  // Equal for equal models.
+  std::vector<BatchInfo> batches;
+};
+
+// The words for these in docs/ and in every output format.
+std::string_view Name(Certainty certainty);
+std::string_view Name(Outcome outcome);
+
+}  // namespace tamis
+
+#endif  // TAMIS_RESULT_H_

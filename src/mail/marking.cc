@@ -1,0 +1,48 @@
+#include "mail/marking.h"
+
+#include <algorithm>
+
+#include "mail/headers.h"
+#include "util/strings.h"
+
+namespace tamis {
+
+bool IsVerdictHeader(std::string_view name) {
+  return StartsWithIgnoreCase(name, "x-spam-") ||
+         EqualsIgnoreCase(name, "x-spam") ||
+         StartsWithIgnoreCase(name, "x-tamis");
+}
+
+MarkedMessage Mark(std::string_view message, const HeaderList& headers) {
+  const HeaderReader reader(message);
+  std::string_view rest = reader.rest();
+  const size_t first_end = rest.find('\n');
+  const std::string_view line_end =
+      first_end != std::string_view::npos &&
+              rest.substr(0, first_end).ends_with('\r')
+          ? "\r\n"
+          : "\n";
+  std::string head(reader.preamble());
+  if (head.find("From ") != std::string::npos && !head.ends_with('\n')) {
+    head += line_end;
+  }
+  for (const auto& [name, value] : headers) {
+    head.append(name).append(": ").append(value).append(line_end);
+  }
+  // Delivery agents take everything up to the blank line for headers, even
+  // after a malformed one, so a forgery must not be able to hide there.
+  bool dropping = false;
+  while (!rest.empty()) {
+    const std::string_view line =
+        rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    rest.remove_prefix(line.size());
+    if (line[0] != ' ' && line[0] != '\t') {
+      dropping = IsVerdictHeader(HeaderName(line));
+    }
+    if (!dropping) head += line;
+    if (line == "\n" || line == "\r\n") break;
+  }
+  return {std::move(head), rest};
+}
+
+}  // namespace tamis

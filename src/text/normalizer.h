@@ -1,0 +1,28 @@
+#ifndef TAMIS_TEXT_NORMALIZER_H_
+#define TAMIS_TEXT_NORMALIZER_H_
+
+#include <string>
+#include <string_view>
+
+namespace tamis {
+
+// Ways of writing a word so that a reader sees it and a filter does not.
+struct Disguises {
+  bool invisible = false;   // An invisible character inside a Latin word.
+  bool look_alike = false;  // Greek or Cyrillic letters inside a Latin word.
+};
+
+// Rewrites UTF-8 `text` so that its tokens can be found from single bytes:
+//  - NFKC with case folding, which also drops invisible characters;
+//  - spaces around emoji, symbols, non-ASCII punctuation and each character of
+//    a script that is written without spaces, so that each is a word;
+//  - curly quotes become straight ones, and invalid bytes become spaces;
+//  - look-alike letters in a Latin word become the letters they imitate.
+Disguises Normalize(std::string_view text, std::string* out);
+
+// Only the first step: NFKC with case folding.
+std::string FoldCase(std::string_view text);
+
+}  // namespace tamis
+
+#endif  // TAMIS_TEXT_NORMALIZER_H_

@@ -1,0 +1,308 @@
+#include "text/vectorizer.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "util/hash.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+// Triples, character 4-grams and negation help short texts. In long ones they
+// cost most and dilute the words.
+constexpr size_t kShortTextTokens = 64;
+constexpr size_t kGramLength = 4;
+constexpr size_t kMaxGramWordBytes = 40;
+constexpr int kNegationReach = 8;
+
+// A mail body is read in full up to here. The rest is sampled.
+constexpr size_t kMailOpeningTokens = 500;
+constexpr size_t kMailSampledTokens = 100;
+constexpr size_t kMailGramTokens = 16;
+
+// Each family of features is mixed with its own number.
+enum Family : uint64_t { kGram = 1, kTag, kFirst, kLast, kNegated };
+
+// XXH3 of the token, padded with zeros to 16 bytes if it is shorter. The fixed
+// length spares a branch on the length, which cannot be predicted.
+inline uint64_t HashToken(std::string_view token) {
+  constexpr size_t kWidth = Tokenizer::kPadding;
+  if (token.size() > kWidth) [[unlikely]] {
+    return Hash(token);
+  }
+  static constexpr std::array<uint64_t, 4> kOnesThenZeros = {~uint64_t{0},
+                                                             ~uint64_t{0}};
+  std::array<uint64_t, 2> padded;
+  std::array<uint64_t, 2> mask;
+  std::memcpy(padded.data(), token.data(), kWidth);
+  std::memcpy(mask.data(),
+              reinterpret_cast<const char*>(kOnesThenZeros.data()) + kWidth -
+                  token.size(),
+              kWidth);
+  padded[0] &= mask[0];
+  padded[1] &= mask[1];
+  return XXH3_64bits(padded.data(), kWidth);
+}
+
+template <size_t kCount>
+std::array<uint64_t, kCount> HashTokens(
+    const std::array<std::string_view, kCount>& tokens) {
+  std::array<uint64_t, kCount> hashes{};
+  std::transform(tokens.begin(), tokens.end(), hashes.begin(), [](auto token) {
+    const std::string padded =
+        std::string(token).append(Tokenizer::kPadding, ' ');
+    return HashToken({padded.data(), token.size()});
+  });
+  return hashes;
+}
+
+template <typename T>
+void GrowTo(size_t size, std::vector<T>* buffer) {
+  if (buffer->size() < size) buffer->resize(size + size / 4);
+}
+
+}  // namespace
+
+SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
+                                  const Options& options) {
+  Start(options, /*sections=*/false);
+  Split(text, /*keep_punctuation=*/true);
+  const size_t size = tokens_.size();
+  AddRuns("", 1, 0, size);
+  if (options.ngrams >= 2) AddRuns("", 2, 0, size);
+  if (options.ngrams >= 3) {
+    AddRuns("", 3, 0, std::min(size, kShortTextTokens));
+    if (size > 0 && size <= kShortTextTokens) {
+      AddCharacterGrams(size);
+      AddMarked(kFirst, "first:", 0);
+      AddMarked(kLast, "last:", size - 1);
+      AddNegatedWords();
+    }
+  }
+  AddSection(tags, kBody);
+  FinishSection(kBody);
+  return Result(key_count_);
+}
+
+SparseVector Vectorizer::FromMail(const Fields& fields,
+                                  const Options& options) {
+  Start(options, /*sections=*/true);
+  AddMailBody(fields.body);
+  AddSection(fields, kBody);
+  AddDisguises();
+  FinishSection(kBody);
+  const size_t body_size = key_count_;
+  AddSection(fields, kHeaders);
+  AddDisguises();
+  FinishSection(kHeaders);
+  return Result(body_size);
+}
+
+void Vectorizer::Start(const Options& options, bool sections) {
+  options_ = options;
+  sections_ = sections;
+  disguises_ = {};
+  key_count_ = 0;
+  counts_.clear();
+  names_.clear();
+}
+
+void Vectorizer::Split(std::string_view text, bool keep_punctuation) {
+  tokens_.Split(Utf8Prefix(text, kMaxTextBytes), keep_punctuation);
+  disguises_.invisible |= tokens_.disguises().invisible;
+  disguises_.look_alike |= tokens_.disguises().look_alike;
+  const size_t count = tokens_.size();
+  GrowTo(count, &token_hashes_);
+  uint64_t* hashes = token_hashes_.data();
+  for (size_t i = 0; i < count; ++i) hashes[i] = HashToken(tokens_[i]);
+}
+
+// Adds every run of `length` tokens that lies within [first, last).
+void Vectorizer::AddRuns(std::string_view field, size_t length, size_t first,
+                         size_t last) {
+  if (last < first + length) return;
+  const size_t count = last - first - length + 1;
+  const uint64_t* tokens = token_hashes_.data() + first;
+  uint64_t* out = Extend(count);
+  std::copy_n(tokens, count, out);
+  for (size_t next = 1; next < length; ++next) {
+    for (size_t i = 0; i < count; ++i) out[i] = Mix(out[i], tokens[i + next]);
+  }
+  if (!field.empty()) {
+    const uint64_t seed = Hash(field);
+    for (size_t i = 0; i < count; ++i) out[i] = Mix(seed, out[i]);
+  }
+  if (!options_.name) return;
+  for (size_t i = first; i < first + count; ++i) {
+    std::string& name = hash_names_.emplace_back(field);
+    if (!field.empty()) name += ':';
+    name += tokens_[i];
+    for (size_t next = 1; next < length; ++next) {
+      name.append(" ").append(tokens_[i + next]);
+    }
+  }
+}
+
+void Vectorizer::AddCharacterGrams(size_t words) {
+  // The word between '<' and '>', so that its edges are grams of their own.
+  std::array<char, kMaxGramWordBytes + 2 + Tokenizer::kPadding> word{'<'};
+  std::array<uint8_t, kMaxGramWordBytes + 3> starts{};
+  for (size_t w = 0; w < words; ++w) {
+    const std::string_view token = tokens_[w];
+    if (token.size() > kMaxGramWordBytes) continue;
+    token.copy(&word[1], token.size());
+    word[token.size() + 1] = '>';
+    size_t characters = 0;
+    for (size_t i = 0; i < token.size() + 2; ++i) {
+      starts[characters] = static_cast<uint8_t>(i);
+      characters += (word[i] & 0xc0) != 0x80 ? 1 : 0;
+    }
+    starts[characters] = static_cast<uint8_t>(token.size() + 2);
+    if (characters <= kGramLength) continue;  // The word itself says it all.
+    const size_t count = characters - kGramLength + 1;
+    uint64_t* out = Extend(count);
+    for (size_t i = 0; i < count; ++i) {
+      const std::string_view gram(&word[starts[i]],
+                                  starts[i + kGramLength] - starts[i]);
+      out[i] = Mix(kGram, HashToken(gram));
+      if (options_.name) hash_names_.emplace_back("part:").append(gram);
+    }
+  }
+}
+
+void Vectorizer::AddMarked(uint64_t family, std::string_view mark,
+                           size_t token) {
+  *Extend(1) = Mix(family, token_hashes_[token]);
+  if (options_.name) hash_names_.emplace_back(mark).append(tokens_[token]);
+}
+
+// Marks the words between a negation and the end of its clause.
+void Vectorizer::AddNegatedWords() {
+  // "t" is what the tokenizer leaves of "n't".
+  static const auto kNegations =
+      HashTokens<12>({"not", "no", "t", "never", "nicht", "kein", "pas", "non",
+                      "não", "не", "不", "没"});
+  int reach = 0;
+  for (size_t i = 0; i < tokens_.size(); ++i) {
+    const char first = tokens_[i].front();
+    if (std::count(kNegations.begin(), kNegations.end(), token_hashes_[i]) >
+        0) {
+      reach = kNegationReach;
+    } else if (reach > 0 && (first == '.' || first == ',' || first == '!')) {
+      reach = 0;
+    } else if (reach > 0) {
+      --reach;
+      AddMarked(kNegated, "negated:", i);
+    }
+  }
+}
+
+void Vectorizer::AddMailBody(std::string_view body) {
+  Split(body, /*keep_punctuation=*/true);
+  const size_t size = tokens_.size();
+  const size_t opening = std::min(size, kMailOpeningTokens);
+  AddRuns("", 1, 0, opening);
+  if (options_.ngrams >= 2) AddRuns("", 2, 0, opening);
+  if (options_.ngrams >= 3) AddCharacterGrams(std::min(size, kMailGramTokens));
+  if (size == opening) return;
+  // The sample is chosen by hash, not by place, so no amount of padding moves
+  // all of a text out of sight, and near copies share their sample.
+  const uint64_t share =
+      (uint64_t{kMailSampledTokens} << 32) / (size - opening);
+  const size_t limit = hash_count_ + 4 * kMailSampledTokens;
+  for (size_t i = opening; i < size && hash_count_ < limit; ++i) {
+    if ((token_hashes_[i] & 0xffffffff) < share) AddRuns("", 1, i, i + 1);
+  }
+}
+
+void Vectorizer::AddTag(std::string_view name, std::string_view text) {
+  *Extend(1) = Mix(Hash(name, kTag), Hash(text));
+  if (options_.name) hash_names_.emplace_back(name).append("=").append(text);
+}
+
+void Vectorizer::AddDisguises() {
+  if (disguises_.invisible) AddTag("disguise", "invisible");
+  if (disguises_.look_alike) AddTag("disguise", "look-alike");
+  disguises_ = {};
+}
+
+void Vectorizer::AddSection(const Fields& fields, Section section) {
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const Fields::Field field = fields[i];
+    if (field.section != section) continue;
+    if (field.type == Fields::Type::kTag) {
+      AddTag(field.name, field.text);
+      continue;
+    }
+    Split(field.text, /*keep_punctuation=*/false);
+    AddRuns(field.name, 1, 0, tokens_.size());
+    if (options_.ngrams >= 2) AddRuns(field.name, 2, 0, tokens_.size());
+    if (options_.ngrams >= 3 && field.name == "subject") {
+      AddCharacterGrams(tokens_.size());
+    }
+  }
+}
+
+uint64_t* Vectorizer::Extend(size_t count) {
+  hash_count_ += count;
+  GrowTo(hash_count_, &hashes_);
+  return hashes_.data() + hash_count_ - count;
+}
+
+// Cuts the pending hashes to keys and appends the distinct ones to keys_.
+void Vectorizer::FinishSection(Section section) {
+  const size_t count = hash_count_;
+  // A sparse set makes the one branch below predictable.
+  const size_t spread = count <= 1024 ? 8 : 2;
+  const size_t slots = std::bit_ceil(count * spread + 1);
+  GrowTo(slots, &seen_);
+  GrowTo(key_count_ + count, &keys_);
+  std::fill_n(seen_.begin(), slots, 0);
+  const bool detailed = options_.count || options_.name;
+  if (detailed) GrowTo(slots, &places_);
+
+  const int shift = 64 - options_.bits;
+  const uint32_t kept_bits = sections_ ? ~uint32_t{1} : ~uint32_t{0};
+  const uint64_t* hashes = hashes_.data();
+  uint32_t* seen = seen_.data();
+  uint32_t* keys = keys_.data();
+  size_t size = key_count_;
+  for (size_t i = 0; i < count; ++i) {
+    uint32_t key =
+        (static_cast<uint32_t>(hashes[i] >> shift) & kept_bits) | section;
+    key = key == 0 ? 2 : key;
+    size_t slot = (key >> 1) & (slots - 1);
+    while (std::min(seen[slot], seen[slot] ^ key) != 0) {
+      slot = (slot + 1) & (slots - 1);
+    }
+    const bool fresh = seen[slot] == 0;
+    seen[slot] = key;
+    keys[size] = key;
+    if (detailed) {
+      if (fresh) {
+        places_[slot] = static_cast<uint32_t>(size);
+        counts_.push_back(0);
+        if (options_.name) names_.push_back(std::move(hash_names_[i]));
+      }
+      ++counts_[places_[slot]];
+    }
+    size += fresh ? 1 : 0;
+  }
+  key_count_ = size;
+  hash_count_ = 0;
+  hash_names_.clear();
+}
+
+SparseVector Vectorizer::Result(size_t body_size) const {
+  SparseVector vector{{keys_.data(), key_count_}, {}, body_size};
+  if (options_.count) vector.counts = counts_;
+  return vector;
+}
+
+}  // namespace tamis

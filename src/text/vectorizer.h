@@ -1,0 +1,79 @@
+#ifndef TAMIS_TEXT_VECTORIZER_H_
+#define TAMIS_TEXT_VECTORIZER_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/field.h"
+#include "text/sparse_vector.h"
+#include "text/tokenizer.h"
+
+namespace tamis {
+
+// Text past this many bytes of one document is not read.
+inline constexpr size_t kMaxTextBytes = size_t{2} << 20;
+
+// Turns text into hashed features. Buffers are reused from one document to the
+// next, so a result is valid until the next call. Not thread-safe.
+class Vectorizer {
+ public:
+  struct Options {
+    // 1: words. 2: and pairs. 3: and, where a text is short or begins, the
+    // finer features, such as triples and character 4-grams.
+    int ngrams = 3;
+    int bits = 32;
+    bool count = false;  // Whether to count repeats.
+    bool name = false;   // Whether to fill names(), which is much slower.
+  };
+
+  // The features of running text and of any `tags` on it, in one section.
+  SparseVector FromText(std::string_view text, const Fields& tags,
+                        const Options& options);
+
+  // The features of a message, in two sections.
+  SparseVector FromMail(const Fields& fields, const Options& options);
+
+  // What each key of the last result stood for before hashing.
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  void Start(const Options& options, bool sections);
+  void Split(std::string_view text, bool keep_punctuation);
+  void AddRuns(std::string_view field, size_t length, size_t first,
+               size_t last);
+  void AddCharacterGrams(size_t words);
+  void AddMarked(uint64_t family, std::string_view mark, size_t token);
+  void AddNegatedWords();
+  void AddMailBody(std::string_view body);
+  void AddTag(std::string_view name, std::string_view text);
+  void AddDisguises();
+  void AddSection(const Fields& fields, Section section);
+  uint64_t* Extend(size_t count);
+  void FinishSection(Section section);
+  SparseVector Result(size_t body_size) const;
+
+  Options options_;
+  bool sections_ = false;
+  Tokenizer tokens_;
+  Disguises disguises_;
+  std::vector<uint64_t> token_hashes_;
+
+  // The current section's features, with their repeats.
+  std::vector<uint64_t> hashes_;
+  size_t hash_count_ = 0;
+  std::vector<std::string> hash_names_;
+
+  std::vector<uint32_t> seen_;    // A hash set of keys.
+  std::vector<uint32_t> places_;  // Where each of seen_ stands in keys_.
+  std::vector<uint32_t> keys_;
+  size_t key_count_ = 0;
+  std::vector<uint32_t> counts_;
+  std::vector<std::string> names_;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_TEXT_VECTORIZER_H_

@@ -1,0 +1,44 @@
+#include "util/mapping.h"
+
+#include <sys/mman.h>
+
+#include <new>
+
+#include "util/file.h"
+
+namespace tamis {
+namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
+
+// The kernel aligns a whole number of huge pages on their boundary.
+size_t Extent(size_t size) {
+  return size < kHugePage ? size
+                          : (size + kHugePage - 1) / kHugePage * kHugePage;
+}
+
+}  // namespace
+
+Mapping Mapping::Anonymous(size_t size) {
+  void* data = mmap(nullptr, Extent(size), PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) throw std::bad_alloc();
+  if (size >= kHugePage) madvise(data, Extent(size), MADV_HUGEPAGE);
+  return {data, size};
+}
+
+absl::StatusOr<Mapping> Mapping::OfFile(int fd, size_t size, bool writable) {
+  if (size == 0) return Mapping();
+  void* data = mmap(nullptr, Extent(size),
+                    PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
+  if (data == MAP_FAILED) return SystemError("map", "a file");
+  return Mapping(data, size);
+}
+
+Mapping::~Mapping() {
+  if (data_ != nullptr) munmap(data_, Extent(size_));
+}
+
+void Mapping::Release() const { madvise(data_, size_, MADV_DONTNEED); }
+
+}  // namespace tamis

@@ -1,0 +1,52 @@
+#ifndef TAMIS_UTIL_MAPPING_H_
+#define TAMIS_UTIL_MAPPING_H_
+
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+
+namespace tamis {
+
+// Owns a range of mapped memory.
+class Mapping {
+ public:
+  // Zeros, on huge pages where the system has them. Like `new`, it throws
+  // std::bad_alloc.
+  static Mapping Anonymous(size_t size);
+
+  // The start of an open file, which may be shorter than `size` for now.
+  static absl::StatusOr<Mapping> OfFile(int fd, size_t size, bool writable);
+
+  Mapping() = default;
+  Mapping(Mapping&& other) noexcept { Swap(other); }
+  Mapping& operator=(Mapping&& other) noexcept {
+    Swap(other);
+    return *this;
+  }
+  ~Mapping();
+
+  char* data() const { return data_; }
+  size_t size() const { return size_; }
+  std::string_view bytes() const { return {data_, size_}; }
+
+  // Returns a file's pages to the page cache. They are read again on use.
+  void Release() const;
+
+ private:
+  Mapping(void* data, size_t size)
+      : data_(static_cast<char*>(data)), size_(size) {}
+
+  void Swap(Mapping& other) {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+  }
+
+  char* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_UTIL_MAPPING_H_
