@@ -1,0 +1,51 @@
+// A row of a table, as models and lessons hold it: "column\0value\0" for each
+// cell that is not missing, in the order of the folded column names.
+
+#ifndef TAMIS_MODEL_ROW_H_
+#define TAMIS_MODEL_ROW_H_
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "tamis/document.h"
+#include "tamis/options.h"
+#include "util/strings.h"
+
+namespace tamis {
+
+inline constexpr size_t kMaxCellBytes = 4096;
+
+// Replaces `*row`. Column names are trimmed and lower-cased, values trimmed,
+// and numbers written plainly.
+absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
+                       std::string* row);
+
+// Calls visit(column, value) for each cell.
+template <typename Visit>
+void ForEachCell(std::string_view row, Visit visit) {
+  while (!row.empty()) {
+    const std::string_view column = TakeUntil(&row, '\0');
+    visit(column, TakeUntil(&row, '\0'));
+  }
+}
+
+// Whether a trimmed value stands for no value, like "" and "NA".
+bool IsMissing(std::string_view value);
+
+// The number in a cell, with a decimal point or comma, below 10^18 in size.
+std::optional<double> CellNumber(std::string_view value);
+
+// Whether a column is Gaussian, when `numbers` of its `cells` are numbers. A
+// few stray words count as missing.
+bool IsNumericColumn(std::string_view column, uint64_t numbers, uint64_t cells,
+                     const ModelOptions& options);
+
+// Whether `names` has `column`, whatever the case.
+bool HasColumn(const std::vector<std::string>& names, std::string_view column);
+
+}  // namespace tamis
+
+#endif  // TAMIS_MODEL_ROW_H_
