@@ -1,0 +1,269 @@
+#include "classifier/bulk.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "classifier/lesson_maker.h"
+#include "classifier/planner.h"
+#include "classifier/writer.h"
+#include "util/hash.h"
+#include "util/parallel.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+constexpr size_t kExamplesPerTurn = 32;
+
+// The lessons that came from one file.
+struct Source {
+  std::string name;
+  std::vector<Record> lessons;
+  uint64_t fingerprint = 0;  // 0 unless the file could be counted twice.
+};
+
+// What a model has already of the observations in some files.
+class Precedents {
+ public:
+  explicit Precedents(const Ledger& ledger) {
+    for (const Ledger::Entry& entry : ledger.entries()) {
+      if (entry.gone()) continue;
+      const Lesson lesson = Lesson::From(entry.record);
+      fingerprints_.insert(lesson.head.source);
+      if (entry.counted()) ++observations_[Key(lesson.head, lesson.label)];
+    }
+  }
+
+  // Whether a file has been learned, or met before in this batch.
+  bool Repeats(const Source& source) {
+    return !fingerprints_.insert(source.fingerprint).second;
+  }
+
+  // Matches each of a file's observations with a lesson of its own, if it can.
+  std::vector<bool> Match(const Source& source, const Planner& planner) const {
+    std::vector<bool> matched(source.lessons.size());
+    if (observations_.empty()) return matched;
+    absl::flat_hash_map<uint64_t, uint64_t> used;
+    for (size_t i = 0; i < matched.size(); ++i) {
+      const Lesson lesson = Lesson::From(source.lessons[i]);
+      const auto known =
+          observations_.find(Key(lesson.head, planner.Spelling(lesson.label)));
+      matched[i] = lesson.is(Lesson::kObservation) &&
+                   known != observations_.end() &&
+                   ++used[known->first] <= known->second;
+    }
+    return matched;
+  }
+
+ private:
+  static uint64_t Key(const Lesson::Head& head, std::string_view label) {
+    return Hash(label, head.content);
+  }
+
+  absl::flat_hash_set<uint64_t> fingerprints_;
+  absl::flat_hash_map<uint64_t, uint64_t> observations_;
+};
+
+class BulkBatch final : public Batch {
+ public:
+  BulkBatch(Store* store,
+            absl::StatusOr<std::shared_ptr<const Featurizer>> featurizer,
+            const LessonOptions& options)
+      : store_(store), maker_(options), sources_(1) {
+    failure_ = featurizer.ok() ? maker_.Check() : featurizer.status();
+    if (!failure_.ok()) return;
+    featurizer_ = *std::move(featurizer);
+    options_ = featurizer_->options();
+    labels_.emplace(options_);
+    for (size_t i = CoreCount(); i > 0; --i) {
+      spools_.emplace_back(store->directory());
+    }
+  }
+
+  void StartSource(std::string_view name) override {
+    sources_.push_back({std::string(name)});
+  }
+
+  std::vector<absl::Status> Add(std::span<const Example> examples) override {
+    std::vector<absl::Status> statuses(examples.size());
+    for (size_t i = 0; i < examples.size() && failure_.ok(); ++i) {
+      if (!examples[i].label.empty()) {
+        statuses[i] = labels_->Use(examples[i].label);
+      }
+      if (absl::IsFailedPrecondition(statuses[i])) failure_ = statuses[i];
+    }
+    if (failure_.ok() && !examples.empty()) SettleProfile(examples[0].document);
+    if (!failure_.ok()) return {examples.size(), failure_};
+
+    std::vector<Record> records(examples.size());
+    std::atomic<size_t> next = 0;
+    const size_t threads =
+        std::min(spools_.size(), examples.size() / (2 * kExamplesPerTurn) + 1);
+    RunInParallel(threads, [&](size_t thread) {
+      for (size_t first = 0;
+           (first = next.fetch_add(kExamplesPerTurn)) < examples.size();) {
+        const size_t last = std::min(first + kExamplesPerTurn, examples.size());
+        for (size_t i = first; i < last; ++i) {
+          if (!statuses[i].ok()) continue;
+          statuses[i] =
+              Stage(examples[i], count_ + i, &spools_[thread], &records[i]);
+        }
+      }
+    });
+    count_ += examples.size();
+    for (size_t i = 0; i < examples.size(); ++i) {
+      if (statuses[i].ok()) sources_.back().lessons.push_back(records[i]);
+      if (absl::IsUnavailable(statuses[i])) failure_ = statuses[i];
+    }
+    return statuses;
+  }
+
+  absl::StatusOr<Report> Commit(const CommitOptions& options) override {
+    TAMIS_RETURN_IF_ERROR(failure_);
+    for (Source& source : sources_) Finish(&source);
+    Report report;
+    TAMIS_ASSIGN_OR_RETURN(
+        const uint64_t retired,
+        Write(
+            store_,
+            [&](const State& state, std::vector<Record>* records) {
+              report = {};
+              return PlanLearning(state, options.overlap, records, &report);
+            },
+            options.dry_run ? WriteMode::kDryRun : WriteMode::kBulk));
+    report.retired = retired;
+    return report;
+  }
+
+  absl::StatusOr<Report> CommitForget(bool dry_run) override {
+    TAMIS_RETURN_IF_ERROR(failure_);
+    Report report;
+    const auto plan = [&](const State& state, std::vector<Record>* records) {
+      report = {};
+      Planner planner(state, &spools_[0], records);
+      for (const Source& source : sources_) {
+        for (const Record& record : source.lessons) {
+          const Planner::Decision decision =
+              planner.Forget(Lesson::From(record), maker_.options().any_id);
+          ++report.outcomes[std::string(decision.label)][decision.outcome];
+        }
+      }
+      return planner.Finish();
+    };
+    TAMIS_RETURN_IF_ERROR(
+        Write(store_, plan, dry_run ? WriteMode::kDryRun : WriteMode::kEvents)
+            .status());
+    return report;
+  }
+
+ private:
+  void SettleProfile(const Document& first) {
+    if (options_.profile != Profile::kUndecided) return;
+    options_ = featurizer_->OptionsFor(first);
+    featurizer_ = *Featurizer::Make(options_);  // Its patterns are the same.
+  }
+
+  absl::Status Stage(const Example& example, uint64_t number, Spool* spool,
+                     Record* record) const {
+    TAMIS_ASSIGN_OR_RETURN(const Lesson lesson,
+                           maker_.Make(*featurizer_, example.document,
+                                       Trim(example.label), number));
+    TAMIS_ASSIGN_OR_RETURN(*record, lesson.AddTo(spool));
+    return absl::OkStatus();
+  }
+
+  // Writes into a file's lessons what is known only once it has been read.
+  void Finish(Source* source) const {
+    uint64_t fingerprint = Hash(maker_.options().user);
+    bool observations = false;
+    for (const Record& record : source->lessons) {
+      const Lesson lesson = Lesson::From(record);
+      fingerprint = Mix(fingerprint, Hash(lesson.label, lesson.head.content));
+      observations |= lesson.is(Lesson::kObservation);
+    }
+    if (observations && !source->name.empty())
+      source->fingerprint = fingerprint;
+    const uint8_t flags = labels_->used() > 1 ? Lesson::kMixed : 0;
+    if (source->fingerprint == 0 && flags == 0) return;
+    for (const Record& record : source->lessons) {
+      Lesson::Amend(record, source->fingerprint, flags);
+    }
+  }
+
+  absl::Status PlanLearning(const State& state, Overlap overlap,
+                            std::vector<Record>* records, Report* report) {
+    Planner planner(state, &spools_[0], records);
+    TAMIS_RETURN_IF_ERROR(planner.Expect(options_));
+    for (const Source& source : sources_) {
+      for (const Record& record : source.lessons) {
+        TAMIS_RETURN_IF_ERROR(planner.UseLabel(Lesson::From(record).label));
+      }
+    }
+    std::optional<Precedents> precedents;
+    absl::flat_hash_map<std::pair<std::string_view, Outcome>, uint64_t> tally;
+    for (const Source& source : sources_) {
+      std::vector<bool> passed(source.lessons.size());
+      Outcome passed_as = Outcome::kKnown;
+      if (source.fingerprint != 0 && overlap != Overlap::kAgain) {
+        if (!precedents) precedents.emplace(state.ledger());
+        if (precedents->Repeats(source)) {
+          report->repeated_sources.push_back(source.name);
+          passed.flip();
+          passed_as = Outcome::kSkipped;
+        } else if (overlap == Overlap::kOnlyNew) {
+          passed = precedents->Match(source, planner);
+        } else {
+          TAMIS_RETURN_IF_ERROR(
+              CheckMostlyNew(source, precedents->Match(source, planner)));
+        }
+      }
+      for (size_t i = 0; i < passed.size(); ++i) {
+        Planner::Decision decision = {passed_as, {}};
+        if (passed[i]) {
+          decision.label =
+              planner.Spelling(Lesson::From(source.lessons[i]).label);
+        } else {
+          TAMIS_ASSIGN_OR_RETURN(
+              decision, planner.Learn(source.lessons[i], /*copy=*/false));
+        }
+        ++tally[{decision.label, decision.outcome}];
+      }
+    }
+    for (const auto& [key, count] : tally) {
+      report->outcomes[std::string(key.first)][key.second] = count;
+    }
+    return absl::OkStatus();
+  }
+
+  static absl::Status CheckMostlyNew(const Source& source,
+                                     const std::vector<bool>& matched) {
+    const auto known = static_cast<size_t>(std::ranges::count(matched, true));
+    if (2 * known <= matched.size()) return absl::OkStatus();
+    return BadData(
+        "{}: {} of its {} rows are already lessons, so nothing was learned. "
+        "Use "
+        "--only-new to learn the other {}, or --again to count them all again",
+        source.name, known, matched.size(), matched.size() - known);
+  }
+
+  Store* const store_;
+  const LessonMaker maker_;
+  absl::Status failure_;  // Of the batch as a whole.
+  std::shared_ptr<const Featurizer> featurizer_;
+  ModelOptions options_;
+  std::optional<LabelSpellings> labels_;
+  std::vector<Spool> spools_;  // One for each thread.
+  std::vector<Source> sources_;
+  uint64_t count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Batch> NewBulkBatch(
+    Store* store, absl::StatusOr<std::shared_ptr<const Featurizer>> featurizer,
+    const LessonOptions& options) {
+  return std::make_unique<BulkBatch>(store, std::move(featurizer), options);
+}
+
+}  // namespace tamis

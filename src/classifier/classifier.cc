@@ -1,0 +1,363 @@
+#include "tamis/classifier.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "classifier/bulk.h"
+#include "classifier/caretaker.h"
+#include "classifier/changes.h"
+#include "classifier/describe.h"
+#include "classifier/featurizer.h"
+#include "classifier/planner.h"
+#include "classifier/writer.h"
+#include "model/settings.h"
+#include "store/disk_store.h"
+#include "store/shared_store.h"
+#include "util/status.h"
+
+namespace tamis {
+namespace {
+
+// `options` as they will be when read back, if they are valid.
+absl::StatusOr<ModelOptions> Checked(const ModelOptions& options) {
+  TAMIS_ASSIGN_OR_RETURN(ModelOptions checked,
+                         WithSettings({}, ToSettings(options)));
+  for (const std::string& label : checked.labels) {
+    TAMIS_RETURN_IF_ERROR(CheckName("label", label));
+  }
+  TAMIS_RETURN_IF_ERROR(Featurizer::Make(checked).status());
+  return checked;
+}
+
+// A model directory or an export.
+absl::StatusOr<std::unique_ptr<Replica>> LoadOther(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(path, error))
+    return Replica::LoadFile(path);
+  auto replica = Replica::Load(path, {});
+  TAMIS_RETURN_IF_ERROR(WithRemedy(
+      path, replica.ok() ? (*replica)->log.Verify() : replica.status()));
+  return replica;
+}
+
+// Models to merge.
+struct Others {
+  std::vector<std::unique_ptr<Replica>> replicas;
+  ModelOptions options;
+  std::vector<Record> lessons;
+};
+
+absl::StatusOr<Others> LoadOthers(std::span<const std::string> paths) {
+  Others others;
+  for (const std::string& path : paths) {
+    TAMIS_ASSIGN_OR_RETURN(others.replicas.emplace_back(), LoadOther(path));
+    const State& state = *others.replicas.back()->state;
+    if (others.replicas.size() == 1) others.options = state.options();
+    TAMIS_RETURN_IF_ERROR(
+        At(path, CheckSameModel(others.options, state.options())));
+    if (others.options.profile == Profile::kUndecided)
+      others.options = state.options();
+    for (const Ledger::Entry& entry : state.ledger().entries()) {
+      if (!entry.gone()) others.lessons.push_back(entry.record);
+    }
+  }
+  return others;
+}
+
+class StoredClassifier final : public Classifier {
+ public:
+  StoredClassifier(std::unique_ptr<Store> store, bool background)
+      : store_(std::move(store)) {
+    if (background) caretaker_.emplace(store_.get());
+  }
+
+  absl::Status Score(const Document& document, std::string_view user,
+                     Result* result) const override {
+    return WithFeatures(
+        user,
+        [&](const Featurizer& featurizer) {
+          return featurizer.Extract(document);
+        },
+        [&](const State& state, const Features& features) {
+          state.judge().Decide(state.model(), features, result);
+        });
+  }
+
+  absl::StatusOr<Explanation> Explain(const Document& document,
+                                      std::string_view user) const override {
+    Explanation explanation;
+    std::span<const std::string> names;
+    TAMIS_RETURN_IF_ERROR(WithFeatures(
+        user,
+        [&](const Featurizer& featurizer) -> absl::StatusOr<Features> {
+          TAMIS_ASSIGN_OR_RETURN(
+              const Featurizer::Named named,
+              featurizer.ExtractNamed(document, /*count=*/false));
+          names = named.names;
+          return named.features;
+        },
+        [&](const State& state, const Features& features) {
+          explanation = state.judge().Explain(state.model(), features, names);
+        }));
+    return explanation;
+  }
+
+  std::vector<absl::StatusOr<Receipt>> Apply(
+      std::span<const Change> changes) override {
+    std::vector<absl::StatusOr<Receipt>> receipts;
+    while (!changes.empty()) {
+      size_t run = 1;
+      while (run < changes.size() &&
+             changes[run].label.has_value() == changes[0].label.has_value()) {
+        ++run;
+      }
+      const absl::StatusOr<const Recipe*> recipe = CurrentRecipe();
+      if (recipe.ok()) {
+        ApplyTogether(store_.get(), (*recipe)->featurizer, changes.first(run),
+                      &receipts);
+      } else {
+        receipts.insert(receipts.end(), run, recipe.status());
+      }
+      changes = changes.subspan(run);
+    }
+    return receipts;
+  }
+
+  std::unique_ptr<Batch> NewBatch(const LessonOptions& options) override {
+    const absl::StatusOr<const Recipe*> recipe = CurrentRecipe();
+    if (!recipe.ok())
+      return NewBulkBatch(store_.get(), recipe.status(), options);
+    return NewBulkBatch(store_.get(), (*recipe)->featurizer, options);
+  }
+
+  absl::StatusOr<Report> Undo(const Selector& selector, bool dry_run) override {
+    if (!selector.batch && !selector.user && !selector.since &&
+        !selector.until && !selector.id && !selector.automatic) {
+      return BadUsage("say which lessons to undo");
+    }
+    Report report;
+    Spool spool;
+    const auto plan = [&](const State& state, std::vector<Record>* records) {
+      report = {};
+      Planner planner(state, &spool, records);
+      planner.Undo(selector, &report);
+      return planner.Finish();
+    };
+    // Choosing reads every lesson, so none may be damaged.
+    TAMIS_RETURN_IF_ERROR(store_->Verify());
+    TAMIS_RETURN_IF_ERROR(
+        Write(store_.get(), plan,
+              dry_run ? WriteMode::kDryRun : WriteMode::kEvents)
+            .status());
+    return report;
+  }
+
+  absl::StatusOr<Report> Merge(std::span<const std::string> paths) override {
+    TAMIS_ASSIGN_OR_RETURN(const Others others, LoadOthers(paths));
+    Report report;
+    Spool spool;
+    const auto plan = [&](const State& state,
+                          std::vector<Record>* records) -> absl::Status {
+      report = {};
+      Planner planner(state, &spool, records);
+      TAMIS_RETURN_IF_ERROR(planner.Expect(others.options));
+      for (const Record& lesson : others.lessons) {
+        TAMIS_RETURN_IF_ERROR(planner.UseLabel(Lesson::From(lesson).label));
+      }
+      for (const Record& lesson : others.lessons) {
+        TAMIS_ASSIGN_OR_RETURN(const Planner::Decision decision,
+                               planner.Learn(lesson, /*copy=*/true));
+        ++report.outcomes[std::string(decision.label)][decision.outcome];
+      }
+      return absl::OkStatus();
+    };
+    TAMIS_ASSIGN_OR_RETURN(const uint64_t retired,
+                           Write(store_.get(), plan, WriteMode::kBulk));
+    report.retired = retired;
+    return report;
+  }
+
+  absl::Status Export(const std::string& file) const override {
+    std::error_code error;
+    if (std::filesystem::equivalent(ParentDirectory(file), store_->directory(),
+                                    error)) {
+      return BadUsage("write the export outside the model's directory");
+    }
+    return store_->Inspect(
+        [&](const State& state) { return ExportState(state, file); });
+  }
+
+  absl::Status Rebuild() override {
+    return store_->Replay(
+        [](const State&, std::vector<Record>*) { return absl::OkStatus(); },
+        /*afresh=*/true);
+  }
+
+  absl::Status SetOptions(const ModelOptions& options) override {
+    TAMIS_ASSIGN_OR_RETURN(ModelOptions wanted, Checked(options));
+    Spool spool;
+    const auto plan = [&](const State& state,
+                          std::vector<Record>* records) -> absl::Status {
+      TAMIS_RETURN_IF_ERROR(CheckSameModel(state.options(), wanted));
+      if (wanted.profile == Profile::kUndecided) {
+        wanted.profile = state.options().profile;
+      }
+      const std::string text = FormatOptions(wanted);
+      if (text == FormatOptions(state.options())) return absl::OkStatus();
+      TAMIS_ASSIGN_OR_RETURN(records->emplace_back(),
+                             spool.Add(RecordType::kOptions, text));
+      return absl::OkStatus();
+    };
+    return Write(store_.get(), plan, WriteMode::kEvents).status();
+  }
+
+  ModelOptions options() const override {
+    const Store::View view = store_->Read();
+    return view.state == nullptr ? ModelOptions() : view.state->options();
+  }
+
+  absl::StatusOr<ModelInfo> Describe(bool full) const override {
+    if (!full) {
+      const Store::View view = store_->Read();
+      if (view.state == nullptr) return view.failure;
+      return Summarize(*view.state);
+    }
+    ModelInfo info;
+    TAMIS_RETURN_IF_ERROR(store_->Verify());
+    TAMIS_RETURN_IF_ERROR(store_->Inspect([&](const State& state) {
+      info = Summarize(state);
+      info.digest = fmt::format("{:016x}", state.model().Digest());
+      info.batches = ListBatches(state.ledger());
+      return absl::OkStatus();
+    }));
+    return info;
+  }
+
+  absl::Status Refresh() override { return store_->Refresh(); }
+  absl::Status Maintain() override { return store_->Maintain({}); }
+  uint64_t MaintenanceBytes() const override {
+    return store_->MaintenanceBytes();
+  }
+  absl::Status Health() const override { return store_->Health(); }
+  std::optional<double> SharedLogLag() const override {
+    return store_->SharedLogLag();
+  }
+
+ private:
+  struct Recipe {
+    uint64_t options_hash = 0;
+    std::shared_ptr<const Featurizer> featurizer;
+  };
+
+  // Each thread keeps the featurizers that it has used lately, so that scoring
+  // shares nothing but the store's lock. Valid until the thread's next call.
+  absl::StatusOr<const Recipe*> CurrentRecipe() const {
+    constexpr size_t kMaxRecipes = 16;
+    thread_local std::vector<Recipe> recipes;
+    const uint64_t hash = store_->options_hash();
+    for (const Recipe& recipe : recipes) {
+      if (recipe.options_hash == hash) return &recipe;
+    }
+    const Store::View view = store_->Read();
+    if (view.state == nullptr) return view.failure;
+    TAMIS_ASSIGN_OR_RETURN(auto featurizer,
+                           Featurizer::Make(view.state->options()));
+    if (recipes.size() == kMaxRecipes) recipes.clear();
+    recipes.push_back({view.state->options_hash(), std::move(featurizer)});
+    return &recipes.back();
+  }
+
+  // Extracts features without the lock, and uses them under it.
+  template <typename Extract, typename Use>
+  absl::Status WithFeatures(std::string_view user, Extract extract,
+                            Use use) const {
+    while (true) {
+      TAMIS_ASSIGN_OR_RETURN(const Recipe* recipe, CurrentRecipe());
+      TAMIS_ASSIGN_OR_RETURN(Features features, extract(*recipe->featurizer));
+      if (recipe->featurizer->options().per_user) features.user = user;
+      const Store::View view = store_->Read();
+      if (view.state == nullptr) return view.failure;
+      if (view.state->options_hash() != recipe->options_hash) continue;
+      use(*view.state, features);
+      return absl::OkStatus();
+    }
+  }
+
+  const std::unique_ptr<Store> store_;
+  std::optional<Caretaker> caretaker_;  // Stops before the store goes.
+};
+
+}  // namespace
+
+absl::Status Classifier::Create(const std::string& path,
+                                const ModelOptions& options) {
+  TAMIS_ASSIGN_OR_RETURN(const ModelOptions checked, Checked(options));
+  TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<State> empty,
+                         State(checked).Replay({}, /*afresh=*/true, {}));
+  return InstallModel(path, *empty, /*replace=*/false);
+}
+
+absl::StatusOr<std::unique_ptr<Classifier>> Classifier::Open(
+    const std::string& path, const OpenOptions& options) {
+  const bool shared = !options.shared_log.empty();
+  TAMIS_ASSIGN_OR_RETURN(
+      std::unique_ptr<DiskStore> disk,
+      DiskStore::Open(path, {options.background, options.verify, shared}));
+  std::unique_ptr<Store> store;
+  if (shared) {
+    TAMIS_ASSIGN_OR_RETURN(store,
+                           NewSharedStore(std::move(disk), options.shared_log,
+                                          options.background));
+  } else {
+    store = std::move(disk);
+  }
+  return std::make_unique<StoredClassifier>(std::move(store),
+                                            options.background);
+}
+
+absl::StatusOr<std::unique_ptr<Classifier>> Classifier::InMemory(
+    const ModelOptions& options) {
+  TAMIS_ASSIGN_OR_RETURN(const ModelOptions checked, Checked(options));
+  return std::make_unique<StoredClassifier>(NewMemoryStore(checked),
+                                            /*background=*/false);
+}
+
+absl::Status Classifier::Import(const std::string& file,
+                                const std::string& path, bool replace) {
+  TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica,
+                         LoadOther(file));
+  replica->state->SetPosition({});
+  return InstallModel(path, *replica->state, replace);
+}
+
+absl::StatusOr<ModelOptions> Classifier::OptionsOf(
+    std::span<const std::string> paths) {
+  TAMIS_ASSIGN_OR_RETURN(const Others others, LoadOthers(paths));
+  return others.options;
+}
+
+absl::StatusOr<uint64_t> Classifier::Salvage(const std::string& path) {
+  return SalvageModel(path);
+}
+
+absl::StatusOr<Result> Classifier::Score(const Document& document) const {
+  Result result;
+  TAMIS_RETURN_IF_ERROR(Score(document, {}, &result));
+  return result;
+}
+
+absl::StatusOr<Receipt> Classifier::Learn(const Document& document,
+                                          std::string_view label,
+                                          const LessonOptions& options) {
+  const Change change = {document, label, options};
+  return Apply({&change, 1})[0];
+}
+
+absl::StatusOr<Receipt> Classifier::Forget(const Document& document,
+                                           const LessonOptions& options) {
+  const Change change = {document, std::nullopt, options};
+  return Apply({&change, 1})[0];
+}
+
+}  // namespace tamis

@@ -1,0 +1,113 @@
+#include "classifier/featurizer.h"
+
+#include <re2/re2.h>
+
+#include "mail/message_parser.h"
+#include "model/row.h"
+#include "text/vectorizer.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+struct Workspace {
+  MessageParser parser;
+  Fields fields;
+  Vectorizer vectorizer;
+  std::string text;
+};
+
+Profile ProfileFor(const ModelOptions& options, const Document& document) {
+  if (options.profile != Profile::kUndecided) return options.profile;
+  return document.type == Document::Type::kMail ? Profile::kMail
+                                                : Profile::kText;
+}
+
+bool CountsRepeats(Kind kind) {
+  return kind == Kind::kMultinomial || kind == Kind::kComplement;
+}
+
+}  // namespace
+
+Featurizer::Featurizer(ModelOptions options) : options_(std::move(options)) {}
+Featurizer::~Featurizer() = default;
+
+absl::StatusOr<std::shared_ptr<const Featurizer>> Featurizer::Make(
+    const ModelOptions& options) {
+  std::shared_ptr<Featurizer> featurizer(new Featurizer(options));
+  for (const auto& [name, pattern] : options.patterns) {
+    auto expression = std::make_unique<RE2>(pattern, RE2::Quiet);
+    if (!expression->ok()) {
+      return BadUsage("--pattern {}: {}", name, expression->error());
+    }
+    featurizer->patterns_.emplace_back(name, std::move(expression));
+  }
+  return featurizer;
+}
+
+ModelOptions Featurizer::OptionsFor(const Document& first) const {
+  ModelOptions options = options_;
+  options.profile = ProfileFor(options_, first);
+  return options;
+}
+
+absl::StatusOr<Features> Featurizer::Extract(const Document& document) const {
+  TAMIS_ASSIGN_OR_RETURN(const Named named, Run(document, /*name=*/false,
+                                                CountsRepeats(options_.kind)));
+  return named.features;
+}
+
+absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
+    const Document& document, bool count) const {
+  return Run(document, /*name=*/true, count || CountsRepeats(options_.kind));
+}
+
+absl::StatusOr<Featurizer::Named> Featurizer::Run(const Document& document,
+                                                  bool name, bool count) const {
+  thread_local Workspace workspace;
+  Fields& fields = workspace.fields;
+  if (document.content.size() > kMaxDocumentBytes) {
+    return OverLimit("the document is larger than the limit of {} MiB",
+                     kMaxDocumentBytes >> 20);
+  }
+  const bool row = document.type == Document::Type::kRow;
+  if (row != (options_.kind == Kind::kTable)) {
+    return row ? BadData("a row needs a model of --kind table")
+               : BadData("a table model takes rows, not text or mail");
+  }
+  if (row) {
+    TAMIS_RETURN_IF_ERROR(EncodeRow(document.cells, options_, &workspace.text));
+    return Named{{.row = workspace.text}};
+  }
+
+  const bool mail_model = ProfileFor(options_, document) == Profile::kMail;
+  std::string_view text = document.content;
+  if (document.type == Document::Type::kMail) {
+    TAMIS_RETURN_IF_ERROR(workspace.parser.Parse(text, &fields));
+    text = fields.body;
+    if (!mail_model) {
+      text = workspace.text.assign(fields.subject).append("\n").append(text);
+      fields.Clear();
+    }
+  } else {
+    if (!IsUtf8(text)) return BadData("the text is not valid UTF-8");
+    fields.Clear();
+    if (mail_model) fields.body = Utf8Prefix(text, kMaxTextBytes);
+  }
+  for (const auto& [tag, pattern] : patterns_) {
+    if (RE2::PartialMatch(Utf8Prefix(text, kMaxTextBytes), *pattern) ||
+        RE2::PartialMatch(fields.subject, *pattern)) {
+      fields.AddTag("pattern", tag);
+    }
+  }
+
+  Vectorizer& vectorizer = workspace.vectorizer;
+  const Vectorizer::Options how = {options_.ngrams, options_.bits, count, name};
+  const SparseVector vector = mail_model
+                                  ? vectorizer.FromMail(fields, how)
+                                  : vectorizer.FromText(text, fields, how);
+  return Named{{vector}, vectorizer.names()};
+}
+
+}  // namespace tamis

@@ -1,0 +1,92 @@
+#include "classifier/mail_verdict.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+constexpr double kPointsPerLogOdds = 0.4;
+constexpr double kMaxPointsFromOdds = 4.9;
+
+bool Has(const Result& result, std::string_view label) {
+  return std::ranges::binary_search(*result.labels, label);
+}
+
+}  // namespace
+
+MailVerdict MailVerdict::Of(const Classifier& classifier,
+                            std::string_view message, std::string_view user) {
+  thread_local Result result;
+  const absl::Status scored =
+      classifier.Score(Document::Mail(message), user, &result);
+  if (!scored.ok()) return Unscanned(scored);
+
+  MailVerdict verdict{.status = Name(result.certainty),
+                      .reason = Printable(result.reason)};
+  const bool filter = Has(result, "ham") && Has(result, "spam");
+  if (Has(result, "ham") || Has(result, "spam")) {
+    verdict.probability = result.ProbabilityOf("spam");
+  }
+  if (result.certainty == Certainty::kNotReady) return verdict;
+  if (!filter) {
+    return {.status = Name(Certainty::kNotReady),
+            .reason = "the model needs the labels ham and spam"};
+  }
+  const bool leans_to_spam = result.label == "spam";
+  const double size =
+      std::clamp(kPointsPerLogOdds * result.log_odds, 0.0, kMaxPointsFromOdds);
+  double points = leans_to_spam ? size : -size;
+  if (leans_to_spam && result.certainty == Certainty::kSure)
+    points += kSpamPoints;
+  verdict.points = std::round(points * 10) / 10 + 0.0;  // Never -0.0.
+  return verdict;
+}
+
+MailVerdict MailVerdict::Unscanned(const absl::Status& why) {
+  // These go to recipients, who have no business with the server's paths.
+  std::string_view reason = Message(why);
+  if (absl::IsDataLoss(why)) reason = "the model is damaged";
+  if (absl::IsUnimplemented(why)) reason = "the model is of a newer format";
+  if (absl::IsNotFound(why)) reason = "the model is missing";
+  if (absl::IsPermissionDenied(why) || absl::IsUnavailable(why)) {
+    reason = "the model cannot be read";
+  }
+  return {.status = "unscanned", .reason = Printable(reason)};
+}
+
+std::string_view MailVerdict::Symbol() const {
+  if (!scanned()) return "TAMIS_UNSCANNED";
+  if (status == Name(Certainty::kNotReady)) return "TAMIS_NOT_READY";
+  if (status == Name(Certainty::kUnsure)) return "TAMIS_UNSURE";
+  return spam() ? "TAMIS_SPAM" : "TAMIS_HAM";
+}
+
+std::string MailVerdict::Summary() const {
+  return reason.empty() ? std::string(status)
+                        : fmt::format("{} ({})", status, reason);
+}
+
+HeaderList MailVerdict::Headers() const {
+  HeaderList headers;
+  if (spam()) headers.emplace_back("X-Spam-Flag", "YES");
+  if (points >= 1) {
+    headers.emplace_back("X-Spam-Level",
+                         std::string(static_cast<size_t>(points), '*'));
+  }
+  headers.emplace_back(
+      "X-Spam-Status",
+      fmt::format("{}, score={:.1f} required={:.1f} tests={}",
+                  spam() ? "Yes" : "No", points, kSpamPoints, Symbol()));
+  if (probability) {
+    headers.emplace_back("X-Spam-Probability",
+                         fmt::format("{:.6f}", *probability));
+  }
+  headers.emplace_back("X-Tamis-Status", Summary());
+  return headers;
+}
+
+}  // namespace tamis

@@ -1,0 +1,43 @@
+#ifndef TAMIS_CLASSIFIER_MAIL_VERDICT_H_
+#define TAMIS_CLASSIFIER_MAIL_VERDICT_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "mail/marking.h"
+#include "tamis/classifier.h"
+
+namespace tamis {
+
+// A Result in the terms of mail software. Every mail protocol and `tamis
+// filter` formats one of these.
+struct MailVerdict {
+  static constexpr double kSpamPoints = 5.0;
+
+  // Never fails: mail that cannot be scored is unscanned, and not spam.
+  static MailVerdict Of(const Classifier& classifier, std::string_view message,
+                        std::string_view user);
+  static MailVerdict Unscanned(const absl::Status& why);
+
+  bool spam() const { return points >= kSpamPoints; }
+  bool scanned() const { return status != "unscanned"; }
+
+  // TAMIS_SPAM, TAMIS_HAM, TAMIS_UNSURE, TAMIS_NOT_READY or TAMIS_UNSCANNED.
+  std::string_view Symbol() const;
+  // The status, with its reason if it has one.
+  std::string Summary() const;
+  HeaderList Headers() const;
+
+  // On SpamAssassin's scale, in whole tenths. They reach kSpamPoints exactly
+  // when the message is sure spam, and stay below the 10 at which sites reject.
+  double points = 0;
+  std::optional<double> probability;  // Of spam.
+  std::string_view status;            // A Certainty's name, or "unscanned".
+  std::string reason;                 // One line of printable ASCII.
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_CLASSIFIER_MAIL_VERDICT_H_

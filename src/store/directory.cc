@@ -1,0 +1,261 @@
+#include "store/directory.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "absl/strings/escaping.h"
+#include "util/status.h"
+
+namespace tamis {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string SnapshotPath(const std::string& directory) {
+  return directory + "/snapshot";
+}
+
+std::string LockPath(const std::string& directory) {
+  return directory + "/lock";
+}
+
+bool IsThere(const std::string& path) {
+  return access(path.c_str(), F_OK) == 0;
+}
+
+bool HasModel(const std::string& directory) {
+  return IsThere(LogPath(directory)) || IsThere(SnapshotPath(directory));
+}
+
+std::vector<std::string> FileNames(const std::string& directory) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator file(directory, error), end; file != end;
+       file.increment(error)) {
+    names.push_back(file->path().filename());
+  }
+  return names;
+}
+
+// Under the directory's lock, so that two processes cannot each make their own.
+absl::Status CreateIfMissing(const std::string& path, std::string_view bytes) {
+  if (IsThere(path)) return absl::OkStatus();
+  TAMIS_ASSIGN_OR_RETURN(const File lock,
+                         File::Lock(ParentDirectory(path), LOCK_EX));
+  if (IsThere(path)) return absl::OkStatus();
+  NewFile file(path, NewFile::Owner::kDirectory);
+  file.Append(bytes);
+  return file.Publish(/*durable=*/!bytes.empty());
+}
+
+absl::Status CreateToken(const std::string& directory) {
+  std::array<char, 24> secret{};
+  if (getentropy(secret.data(), secret.size()) != 0) {
+    return SystemError("make", "a token");
+  }
+  return CreateIfMissing(
+      TokenPath(directory),
+      absl::BytesToHexString({secret.data(), secret.size()}) + "\n");
+}
+
+absl::Status MakeDirectory(const std::string& directory) {
+  std::error_code error;
+  const fs::path parent =
+      (fs::path(directory) / "").parent_path().parent_path();
+  fs::create_directories(parent, error);  // mkdir() reports any failure.
+  if (mkdir(directory.c_str(), S_IRWXU) == 0) {
+    return SyncDirectory(parent.empty() ? "." : parent.string());
+  }
+  if (errno != EEXIST) return SystemError("create", directory);
+  if (HasModel(directory)) return absl::OkStatus();
+  const bool usable =
+      fs::is_directory(directory, error) &&
+      std::ranges::all_of(FileNames(directory), [](const std::string& name) {
+        return name == "lock" || name == "token" || name == "lost+found" ||
+               name.ends_with(NewFile::kSuffix);
+      });
+  if (!usable && !HasModel(directory)) {
+    return BadUsage(
+        "{} is not a Tamis model; name a new or empty directory for one",
+        directory);
+  }
+  if (chmod(directory.c_str(), S_IRWXU) != 0) {
+    return SystemError("protect", directory);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Log> OpenLog(const std::string& directory) {
+  absl::StatusOr<Log> log = Log::Open(LogPath(directory));
+  if (!absl::IsNotFound(log.status())) return log;
+  if (IsThere(SnapshotPath(directory)) && !IsThere(LogPath(directory))) {
+    return Damaged("it is missing");
+  }
+  return Missing(
+      "there is no model in {}; 'tamis learn' or 'tamis init' makes one",
+      directory);
+}
+
+}  // namespace
+
+std::string LogPath(const std::string& directory) { return directory + "/log"; }
+
+std::string TokenPath(const std::string& directory) {
+  return directory + "/token";
+}
+
+absl::StatusOr<std::unique_ptr<Replica>> Replica::Load(
+    const std::string& directory, const Options& options) {
+  auto replica = std::make_unique<Replica>();
+  TAMIS_ASSIGN_OR_RETURN(replica->log, OpenLog(directory));
+  replica->state = std::make_unique<State>();
+  if (options.use_snapshot) {
+    const auto read = [&] {
+      return ReadSnapshot(SnapshotPath(directory), &replica->log,
+                          options.private_copy);
+    };
+    absl::StatusOr<Snapshot> snapshot = read();
+    if (absl::IsAborted(snapshot.status()) && !options.locked) {
+      // Both files are being replaced; look again when that is over.
+      TAMIS_ASSIGN_OR_RETURN(const File lock, File::Lock(directory, LOCK_SH));
+      TAMIS_ASSIGN_OR_RETURN(replica->log, OpenLog(directory));
+      snapshot = read();
+    }
+    if (snapshot.ok()) {
+      replica->log.Seek(snapshot->point);
+      replica->snapshot_offset = snapshot->point.offset;
+      replica->snapshot = std::move(snapshot->memory);
+      replica->state = std::move(snapshot->state);
+    }
+  }
+  TAMIS_RETURN_IF_ERROR(replica->Advance(options.stop_at_request));
+  return replica;
+}
+
+absl::StatusOr<std::unique_ptr<Replica>> Replica::LoadFile(
+    const std::string& file) {
+  auto replica = std::make_unique<Replica>();
+  replica->state = std::make_unique<State>();
+  absl::StatusOr<Log> log = Log::Open(file);
+  absl::Status status = log.status();
+  if (log.ok()) {
+    replica->log = *std::move(log);
+    status = replica->Advance();
+  }
+  if (absl::IsDataLoss(status)) {
+    return Damaged("{} is not a whole Tamis export: {}", file, Message(status));
+  }
+  TAMIS_RETURN_IF_ERROR(status);
+  return replica;
+}
+
+absl::Status Replica::Advance(bool stop_at_request) {
+  while (!(stop_at_request && state->replay_requested())) {
+    TAMIS_ASSIGN_OR_RETURN(const std::optional<Record> record, log.Next());
+    if (!record) break;
+    TAMIS_RETURN_IF_ERROR(state->Apply(*record));
+  }
+  if (!state->has_base()) return Damaged("it has no base record");
+  state->Prepare();
+  return absl::OkStatus();
+}
+
+absl::Status WithRemedy(const std::string& directory,
+                        const absl::Status& status) {
+  if (!absl::IsDataLoss(status)) return status;
+  return Damaged(
+      "{} is damaged: {}. Import a backup, or keep what is readable with "
+      "'tamis rebuild --salvage -m {}'",
+      LogPath(directory), Message(status), directory);
+}
+
+absl::StatusOr<File> LockForMaintenance(const std::string& directory,
+                                        bool wait) {
+  TAMIS_RETURN_IF_ERROR(CreateIfMissing(LockPath(directory), ""));
+  TAMIS_ASSIGN_OR_RETURN(File lock, File::Lock(LockPath(directory),
+                                               LOCK_EX | (wait ? 0 : LOCK_NB)));
+  for (const std::string& name : FileNames(directory)) {
+    if (name.ends_with(NewFile::kSuffix) &&
+        (name.starts_with("log.") || name.starts_with("snapshot."))) {
+      unlink((fs::path(directory) / name).c_str());
+    }
+  }
+  return lock;
+}
+
+absl::Status SaveSnapshot(const std::string& directory,
+                          const Replica& replica) {
+  NewFile file(SnapshotPath(directory), NewFile::Owner::kDirectory);
+  WriteSnapshot(
+      *replica.state, replica.log.cursor(),
+      [&](uint32_t entry) {
+        return replica.log.OffsetOf(
+            replica.state->ledger().entries()[entry].record);
+      },
+      &file);
+  return file.Publish(/*durable=*/false);
+}
+
+absl::Status ReplaceLog(const std::string& directory, const State& state,
+                        Log* previous) {
+  LogWriter log(LogPath(directory), NewFile::Owner::kDirectory);
+  const std::vector<uint64_t> offsets = log.WriteBase(state);
+  NewFile snapshot(SnapshotPath(directory), NewFile::Owner::kDirectory);
+  WriteSnapshot(
+      state, log.end(), [&](uint32_t entry) { return offsets[entry]; },
+      &snapshot);
+  TAMIS_RETURN_IF_ERROR(snapshot.Flush(/*sync=*/false));
+
+  const auto carry_over = [&]() -> absl::Status {
+    if (previous == nullptr) return absl::OkStatus();
+    TAMIS_ASSIGN_OR_RETURN(const bool same_log, previous->Poll());
+    if (!same_log) return Unavailable("the log changed during a replay");
+    while (true) {
+      TAMIS_ASSIGN_OR_RETURN(const auto record, previous->Next());
+      if (!record) return absl::OkStatus();
+      log.Write(*record);
+    }
+  };
+  // Most of it is done before other writers have to wait.
+  TAMIS_RETURN_IF_ERROR(carry_over());
+  TAMIS_RETURN_IF_ERROR(log.Sync());
+  TAMIS_ASSIGN_OR_RETURN(const File lock, File::Lock(directory, LOCK_EX));
+  TAMIS_RETURN_IF_ERROR(carry_over());
+  // The log goes first, since a snapshot alone looks like a lost log. If the
+  // snapshot then fails, the next reader makes another.
+  TAMIS_RETURN_IF_ERROR(log.Publish());
+  snapshot.Publish(/*durable=*/false).IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::Status InstallModel(const std::string& directory, const State& state,
+                          bool replace) {
+  TAMIS_RETURN_IF_ERROR(MakeDirectory(directory));
+  const auto check = [&] {
+    return replace || !HasModel(directory)
+               ? absl::OkStatus()
+               : Exists("there is already a model in {}", directory);
+  };
+  TAMIS_RETURN_IF_ERROR(check());
+  TAMIS_ASSIGN_OR_RETURN(const File lock,
+                         LockForMaintenance(directory, /*wait=*/true));
+  TAMIS_RETURN_IF_ERROR(check());
+  TAMIS_RETURN_IF_ERROR(CreateToken(directory));
+  return ReplaceLog(directory, state, nullptr);
+}
+
+absl::Status ExportState(const State& state, const std::string& file) {
+  for (const Ledger::Entry& entry : state.ledger().entries()) {
+    if (!entry.gone()) TAMIS_RETURN_IF_ERROR(Verify(entry));
+  }
+  LogWriter log(file, NewFile::Owner::kCaller);
+  log.WriteBase(state);
+  return log.Publish();
+}
+
+}  // namespace tamis

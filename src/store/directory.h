@@ -1,0 +1,79 @@
+// A model's directory, and the work on it that needs no open store.
+//
+// Two flock(2) locks order the writers. The one on the directory is held for a
+// moment, to append to the log or replace it. The one on the file `lock` is
+// held for the whole of a replay or snapshot, and is taken first.
+
+#ifndef TAMIS_STORE_DIRECTORY_H_
+#define TAMIS_STORE_DIRECTORY_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "store/log.h"
+#include "store/snapshot.h"
+#include "store/state.h"
+#include "util/file.h"
+
+namespace tamis {
+
+std::string LogPath(const std::string& directory);
+std::string TokenPath(const std::string& directory);
+
+// A log and the state at its cursor.
+struct Replica {
+  struct Options {
+    bool use_snapshot = true;
+    bool private_copy = false;     // As in ReadSnapshot().
+    bool locked = false;           // The caller has the directory's lock.
+    bool stop_at_request = false;  // Go no further than a request to replay.
+  };
+
+  static absl::StatusOr<std::unique_ptr<Replica>> Load(
+      const std::string& directory, const Options& options);
+
+  // Reads an export, checking all of it.
+  static absl::StatusOr<std::unique_ptr<Replica>> LoadFile(
+      const std::string& file);
+
+  // Applies the records up to the log's end.
+  absl::Status Advance(bool stop_at_request = false);
+
+  Log log;
+  Mapping snapshot;
+  uint64_t snapshot_offset = 0;  // 0 if none could be used.
+  std::unique_ptr<State> state;
+};
+
+// `status`, with the remedy if it says that the model's log is damaged.
+absl::Status WithRemedy(const std::string& directory,
+                        const absl::Status& status);
+
+// Takes the long lock, and sweeps up after earlier holders. Without `wait`, it
+// fails with kAborted if the lock is held.
+absl::StatusOr<File> LockForMaintenance(const std::string& directory,
+                                        bool wait);
+
+// REQUIRES for both: the caller holds the long lock.
+absl::Status SaveSnapshot(const std::string& directory, const Replica& replica);
+// Makes `state` the base of a new log. If it was made from the `previous` log,
+// the events past that one's cursor are carried over.
+absl::Status ReplaceLog(const std::string& directory, const State& state,
+                        Log* previous);
+
+// Makes `state` the model in `directory`, which is created if need be. Fails
+// with kAlreadyExists if there is one, unless `replace` is set.
+absl::Status InstallModel(const std::string& directory, const State& state,
+                          bool replace);
+
+// Writes `state` to `file` as a log with nothing but a base.
+absl::Status ExportState(const State& state, const std::string& file);
+
+// As Classifier::Salvage().
+absl::StatusOr<uint64_t> SalvageModel(const std::string& directory);
+
+}  // namespace tamis
+
+#endif  // TAMIS_STORE_DIRECTORY_H_

@@ -1,0 +1,91 @@
+#ifndef TAMIS_STORE_DISK_STORE_H_
+#define TAMIS_STORE_DISK_STORE_H_
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "store/directory.h"
+#include "store/store.h"
+
+namespace tamis {
+
+// A store in a model directory, which other processes may have open too.
+//
+// Replays, snapshots and exports load a replica of their own, as another
+// process would, so the one that serves readers and writers is never held up.
+class DiskStore final : public Store {
+ public:
+  struct Options {
+    bool long_lived = false;  // Keep a private copy of the snapshot.
+    bool verify = false;      // Check all of the log, however long.
+    bool shared = false;      // Its records come from a shared log.
+  };
+
+  static absl::StatusOr<std::unique_ptr<DiskStore>> Open(
+      const std::string& directory, const Options& options);
+
+  View Read() const override;
+  uint64_t options_hash() const override { return options_hash_; }
+  absl::Status Append(const Plan& plan) override;
+  absl::Status Replay(const Plan& plan, bool afresh) override;
+  absl::Status Refresh() override;
+  absl::Status Maintain(const std::stop_token& stop) override;
+  uint64_t MaintenanceBytes() const override { return maintenance_bytes_; }
+  absl::Status Consult(const Plan& plan, std::vector<Record>* records) override;
+  absl::Status Inspect(
+      const std::function<absl::Status(const State&)>& look) const override;
+  absl::Status Verify() const override;
+  absl::Status Health() const override;
+  std::string directory() const override { return directory_; }
+
+  // Does the replays that a shared log has asked for, each at its own place in
+  // the log, and calls `replayed` with each new base.
+  absl::Status ReplayAsRequested(
+      const std::stop_token& stop,
+      const std::function<void(const State&)>& replayed);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  DiskStore(std::string directory, const Options& options)
+      : directory_(std::move(directory)), options_(options) {}
+
+  // REQUIRES for these four: write_mutex_ is held.
+  absl::Status CatchUp(bool locked);
+  absl::Status Reload(bool locked);
+  void Adopt(std::unique_ptr<Replica> replica);
+  absl::Status Fail(const absl::Status& status);
+
+  absl::Status CheckWritable(const State& state) const;
+  absl::Status NoteWrite(const absl::Status& status);
+  absl::Status Rewrite(Replica* replica, std::span<const Record> added,
+                       bool afresh, const std::stop_token& stop);
+  absl::Status AdoptRewritten();
+  bool IsReplayDue(const State& state) const;
+  void NoteChange();
+
+  const std::string directory_;
+  const Options options_;
+
+  // Changing replica_ or failure_ takes both; reading takes either.
+  mutable RwLock lock_;
+  std::mutex write_mutex_;
+  std::unique_ptr<Replica> replica_;  // Null after a failure.
+  absl::Status failure_;
+  Clock::time_point failed_at_;
+
+  std::atomic<uint64_t> options_hash_ = 0;
+  std::atomic<uint64_t> maintenance_bytes_ = 0;
+
+  mutable std::mutex health_mutex_;
+  absl::Status write_failure_;
+  Clock::time_point write_failed_at_;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_STORE_DISK_STORE_H_

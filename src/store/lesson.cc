@@ -1,0 +1,81 @@
+#include "store/lesson.h"
+
+#include <cstring>
+
+#include "util/coding.h"
+#include "util/status.h"
+
+namespace tamis {
+namespace {
+
+static_assert(sizeof(Lesson::Head) == 72);
+
+size_t PayloadSize(const Lesson::Head& head) {
+  const size_t arrays = (head.flags & Lesson::kHasCounts) != 0 ? 2 : 1;
+  return sizeof(head) + arrays * sizeof(uint32_t) * head.key_count +
+         head.label_size + head.batch_size + head.user_size + head.row_size;
+}
+
+}  // namespace
+
+bool Lesson::IsWellFormed(const Record& record) {
+  const auto head = Decoder(record.payload()).Get<Head>();
+  return record.payload().size() == PayloadSize(head) &&
+         head.body_size <= head.key_count && head.label_size > 0;
+}
+
+Lesson Lesson::From(const Record& record) {
+  Lesson lesson;
+  const char* next = record.payload().data();
+  const auto take = [&next](size_t size) {
+    return std::string_view(std::exchange(next, next + size), size);
+  };
+  const auto take_numbers = [&take](size_t count) {
+    return std::span(reinterpret_cast<const uint32_t*>(
+                         take(count * sizeof(uint32_t)).data()),
+                     count);
+  };
+  Head& head = lesson.head;
+  std::memcpy(&head, take(sizeof(head)).data(), sizeof(head));
+  SparseVector& vector = lesson.features.vector;
+  vector.keys = take_numbers(head.key_count);
+  if (lesson.is(kHasCounts)) vector.counts = take_numbers(head.key_count);
+  vector.body_size = head.body_size;
+  lesson.label = take(head.label_size);
+  lesson.batch = take(head.batch_size);
+  lesson.user = take(head.user_size);
+  lesson.features.row = take(head.row_size);
+  if (lesson.is(kPersonal)) lesson.features.user = lesson.user;
+  return lesson;
+}
+
+absl::StatusOr<Record> Lesson::AddTo(Spool* spool) const {
+  const SparseVector& vector = features.vector;
+  Head sized = head;
+  sized.key_count = static_cast<uint32_t>(vector.keys.size());
+  sized.body_size = static_cast<uint32_t>(vector.body_size);
+  sized.row_size = static_cast<uint32_t>(features.row.size());
+  sized.label_size = static_cast<uint8_t>(label.size());
+  sized.batch_size = static_cast<uint8_t>(batch.size());
+  sized.user_size = static_cast<uint8_t>(user.size());
+  if (!vector.counts.empty()) sized.flags |= kHasCounts;
+
+  TAMIS_ASSIGN_OR_RETURN(char* data, spool->Allocate(PayloadSize(sized)));
+  char* next = data + sizeof(Record::Header);
+  for (const std::string_view piece :
+       {BytesOf(sized), BytesOf(vector.keys), BytesOf(vector.counts), label,
+        batch, user, features.row}) {
+    next += piece.copy(next, piece.size());
+  }
+  return Record::Seal(data, RecordType::kLesson, PayloadSize(sized));
+}
+
+void Lesson::Amend(const Record& record, uint64_t source, uint8_t more_flags) {
+  char* data = const_cast<char*>(record.data());
+  auto* head = reinterpret_cast<Head*>(data + sizeof(Record::Header));
+  head->source = source;
+  head->flags |= more_flags;
+  Record::Seal(data, RecordType::kLesson, record.payload().size());
+}
+
+}  // namespace tamis

@@ -1,0 +1,101 @@
+#include <mutex>
+
+#include "store/spool.h"
+#include "store/store.h"
+#include "util/status.h"
+
+namespace tamis {
+namespace {
+
+class MemoryStore final : public Store {
+ public:
+  explicit MemoryStore(const ModelOptions& options)
+      : state_(*State(options).Replay({}, /*afresh=*/true, {})),
+        options_hash_(state_->options_hash()) {}
+
+  View Read() const override {
+    return {std::shared_lock(lock_), state_.get(), no_failure_};
+  }
+
+  uint64_t options_hash() const override { return options_hash_; }
+
+  absl::Status Append(const Plan& plan) override {
+    const std::scoped_lock writing(write_mutex_);
+    TAMIS_ASSIGN_OR_RETURN(const std::vector<Record> records, Keep(plan));
+    {
+      const std::scoped_lock changing(lock_);
+      for (const Record& record : records) {
+        TAMIS_RETURN_IF_ERROR(state_->Apply(record));
+      }
+      state_->Prepare();
+      options_hash_ = state_->options_hash();
+    }
+    if (!state_->schedule().IsDue(state_->ledger())) return absl::OkStatus();
+    return ReplayWith({}, /*afresh=*/false);
+  }
+
+  absl::Status Replay(const Plan& plan, bool afresh) override {
+    const std::scoped_lock writing(write_mutex_);
+    TAMIS_ASSIGN_OR_RETURN(const std::vector<Record> records, Keep(plan));
+    return ReplayWith(records, afresh);
+  }
+
+  absl::Status Maintain(const std::stop_token& /*stop*/) override {
+    return absl::OkStatus();
+  }
+
+  uint64_t MaintenanceBytes() const override { return 0; }
+
+  absl::Status Consult(const Plan& plan,
+                       std::vector<Record>* records) override {
+    const std::scoped_lock writing(write_mutex_);
+    return plan(*state_, records);
+  }
+
+  absl::Status Inspect(
+      const std::function<absl::Status(const State&)>& look) const override {
+    const std::scoped_lock writing(write_mutex_);
+    return look(*state_);
+  }
+
+ private:
+  static Record Copy(const Record& record, Spool* spool) {
+    return *spool->Add(record.type(), record.payload());
+  }
+
+  absl::StatusOr<std::vector<Record>> Keep(const Plan& plan) {
+    std::vector<Record> records;
+    TAMIS_RETURN_IF_ERROR(plan(*state_, &records));
+    for (Record& record : records) record = Copy(record, &spool_);
+    return records;
+  }
+
+  absl::Status ReplayWith(std::span<const Record> added, bool afresh) {
+    TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<State> next,
+                           state_->Replay(added, afresh, {}));
+    Spool replaced;
+    if (spool_.bytes() > 2 * next->ledger().kept_bytes()) {
+      std::swap(spool_, replaced);
+      next->Relocate([this](const Record& old) { return Copy(old, &spool_); });
+    }
+    const std::scoped_lock changing(lock_);
+    state_.swap(next);
+    options_hash_ = state_->options_hash();
+    return absl::OkStatus();
+  }
+
+  mutable RwLock lock_;
+  mutable std::mutex write_mutex_;
+  Spool spool_;
+  std::unique_ptr<State> state_;
+  std::atomic<uint64_t> options_hash_;
+  const absl::Status no_failure_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> NewMemoryStore(const ModelOptions& options) {
+  return std::make_unique<MemoryStore>(options);
+}
+
+}  // namespace tamis

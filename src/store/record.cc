@@ -1,0 +1,44 @@
+#include "store/record.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "util/hash.h"
+
+namespace tamis {
+namespace {
+
+uint64_t Checksum(const Record& record) {
+  // A seed would make XXH3 derive a new secret for each long record.
+  return Hash(record.bytes().substr(sizeof(Record::Header))) ^
+         (uint64_t{static_cast<uint32_t>(record.type())} << 32 |
+          record.payload().size());
+}
+
+}  // namespace
+
+Record Record::Seal(char* data, RecordType type, size_t payload) {
+  std::fill(data + sizeof(Header) + payload, data + BytesFor(payload), 0);
+  Header header = {static_cast<uint32_t>(payload), type, 0};
+  std::memcpy(data, &header, sizeof(header));
+  header.checksum = Checksum(Record(data));
+  std::memcpy(data, &header, sizeof(header));
+  return Record(data);
+}
+
+std::optional<Record> Record::Parse(std::string_view bytes) {
+  constexpr std::array kTypes = {RecordType::kLesson, RecordType::kOptions,
+                                 RecordType::kForget, RecordType::kRetire,
+                                 RecordType::kBase,   RecordType::kPosition};
+  if (bytes.size() < sizeof(Header)) return std::nullopt;
+  const Record record(bytes.data());
+  if (std::find(kTypes.begin(), kTypes.end(), record.type()) == kTypes.end() ||
+      record.bytes().size() > bytes.size() ||
+      record.checksum() != Checksum(record)) {
+    return std::nullopt;
+  }
+  return record;
+}
+
+}  // namespace tamis

@@ -1,0 +1,114 @@
+#include "store/schedule.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tamis {
+namespace {
+
+// A replay is due when one lesson in this many has changed. Lessons that are
+// sorted by label pull the model their way, and so are mixed in sooner.
+constexpr uint64_t kMixedPeriod = 8;
+constexpr uint64_t kSortedPeriod = 32;
+constexpr uint64_t kMinChanges = 4;
+constexpr uint64_t kMinWaste = 64;
+constexpr size_t kMaxMarks = 64;
+
+}  // namespace
+
+void Schedule::Note(const Ledger& ledger, uint32_t entry, int sign) {
+  if (entry < fitted()) {
+    lost_ += sign < 0 ? 1 : 0;
+    return;
+  }
+  later_.resize(ledger.labels().size());
+  later_[ledger.entries()[entry].label] += static_cast<uint64_t>(sign);
+  waste_ += sign < 0 ? 1 : 0;
+}
+
+bool Schedule::IsUndone(const Ledger& ledger) const {
+  if (marks_.size() < 2) return false;
+  const std::vector<Ledger::Entry>& entries = ledger.entries();
+  return std::all_of(entries.rbegin(), entries.rend() - marks_.back().cause,
+                     [](const Ledger::Entry& entry) { return entry.gone(); });
+}
+
+bool Schedule::HasChangedEnough(const Ledger& ledger) const {
+  const uint64_t later =
+      std::accumulate(later_.begin(), later_.end(), uint64_t{0});
+  const uint64_t size = ledger.kept();
+  if (later + lost_ >= std::max(kMinChanges, size / kMixedPeriod)) return true;
+  return later >= std::max(kMinChanges, size / kSortedPeriod) &&
+         std::ranges::max(later_) * 10 > later * 9 &&
+         ledger.labels().size() > 1;
+}
+
+bool Schedule::IsDue(const Ledger& ledger) const {
+  return IsUndone(ledger) || HasChangedEnough(ledger) ||
+         waste_ >= std::max(kMinWaste, ledger.kept() / 2);
+}
+
+bool Schedule::IsBulk(const Ledger& ledger, uint64_t count) const {
+  return count > 1 && count >= ledger.kept() / kSortedPeriod;
+}
+
+Schedule Schedule::Next(const Ledger& ledger, uint32_t added,
+                        bool afresh) const {
+  const auto size = static_cast<uint32_t>(ledger.entries().size());
+  Schedule next;
+  if (afresh) {
+    next.marks_ = {{size, 0}};
+    return next;
+  }
+  next.marks_ = marks_;
+  if (added == 0 && IsUndone(ledger)) {
+    while (next.IsUndone(ledger)) next.marks_.pop_back();
+    return next;
+  }
+  if (added == 0 && !HasChangedEnough(ledger)) return next;  // Only waste.
+  // Without new lessons, the cause is the latest that is left.
+  uint32_t cause = size - added;
+  while (added == 0 && cause > 0 && ledger.entries()[--cause].gone()) {
+  }
+  if (next.marks_.size() == kMaxMarks) next.marks_.erase(next.marks_.begin());
+  // A replay that removals caused has no earlier model to go back to.
+  if (cause < fitted()) next.marks_.clear();
+  next.marks_.push_back({size, cause});
+  return next;
+}
+
+Schedule Schedule::Compacted(const Ledger& ledger) const {
+  std::vector<uint32_t> kept_before = {0};
+  kept_before.reserve(ledger.entries().size() + 1);
+  for (const Ledger::Entry& entry : ledger.entries()) {
+    kept_before.push_back(kept_before.back() + (entry.gone() ? 0 : 1));
+  }
+  Schedule compacted;
+  for (const Mark& mark : marks_) {
+    compacted.marks_.push_back(
+        {kept_before[mark.fitted], kept_before[mark.cause]});
+  }
+  return compacted;
+}
+
+void Schedule::Save(Encoder* out) const { out->PutArray<Mark>(marks_); }
+
+void Schedule::Load(Decoder* in) {
+  const std::span<const Mark> marks = in->GetArray<Mark>();
+  marks_.assign(marks.begin(), marks.end());
+}
+
+void Schedule::Recount(const Ledger& ledger) {
+  const auto size = static_cast<uint32_t>(ledger.entries().size());
+  for (Mark& mark : marks_) {
+    mark = {std::min(mark.fitted, size), std::min(mark.cause, size)};
+  }
+  lost_ = waste_ = 0;
+  later_.assign(ledger.labels().size(), 0);
+  for (uint32_t i = 0; i < size; ++i) {
+    Note(ledger, i, 1);
+    if (ledger.entries()[i].gone()) Note(ledger, i, -1);
+  }
+}
+
+}  // namespace tamis

@@ -1,0 +1,62 @@
+#ifndef TAMIS_STORE_SCHEDULE_H_
+#define TAMIS_STORE_SCHEDULE_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "store/ledger.h"
+#include "util/coding.h"
+
+namespace tamis {
+
+// Says when a model should be replayed, and over which lessons.
+//
+// A replay *fits* the ledger's first entries as a set, and learns any others
+// one by one. It is due each time a fixed share of the model has changed, so
+// the total cost stays linear. When all the lessons that caused a replay are
+// undone, so is the replay: the model returns to exactly what it was before
+// them.
+class Schedule {
+ public:
+  // One replay, in entry numbers.
+  struct Mark {
+    uint32_t fitted;  // How many it fitted.
+    uint32_t cause;   // The first of the lessons that caused it.
+  };
+
+  uint32_t fitted() const { return marks_.empty() ? 0 : marks_.back().fitted; }
+
+  // Reports that an entry was added (sign 1) or removed (sign -1).
+  void Note(const Ledger& ledger, uint32_t entry, int sign);
+
+  bool IsDue(const Ledger& ledger) const;
+
+  // Whether `count` lessons learned at once should go straight to a replay.
+  bool IsBulk(const Ledger& ledger, uint64_t count) const;
+
+  // The schedule after a replay of `ledger`, whose last `added` entries came
+  // with it. A replay `afresh` fits everything and forgets earlier ones.
+  Schedule Next(const Ledger& ledger, uint32_t added, bool afresh) const;
+
+  // The same, for the ledger that is left when its gone entries are dropped.
+  Schedule Compacted(const Ledger& ledger) const;
+
+  void Save(Encoder* out) const;
+  void Load(Decoder* in);
+  // Takes up the entries that `ledger` has already.
+  void Recount(const Ledger& ledger);
+
+ private:
+  bool IsUndone(const Ledger& ledger) const;
+  bool HasChangedEnough(const Ledger& ledger) const;
+
+  std::vector<Mark> marks_;
+  uint64_t lost_ = 0;            // Fitted entries that are gone.
+  uint64_t waste_ = 0;           // Later entries that are gone.
+  std::vector<uint64_t> later_;  // Later entries that are not, by label.
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_STORE_SCHEDULE_H_
