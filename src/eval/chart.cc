@@ -1,0 +1,92 @@
+#include "eval/chart.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "absl/strings/str_replace.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+constexpr double kWidth = 400, kHeight = 300;
+constexpr double kLeft = 56, kRight = 384, kTop = 10, kBottom = 256;
+constexpr int kTicks = 4;
+
+}  // namespace
+
+std::string Escape(std::string_view text) {
+  return absl::StrReplaceAll(OneLine(text, text.size()), {{"&", "&amp;"},
+                                                          {"<", "&lt;"},
+                                                          {">", "&gt;"},
+                                                          {"\"", "&quot;"},
+                                                          {"'", "&#39;"}});
+}
+
+double RoundUp(double value) {
+  const double unit =
+      std::pow(10, std::floor(std::log10(std::max(value, 1e-3) / kTicks)));
+  return std::ceil(std::max(value, 1e-3) / (kTicks * unit)) * kTicks * unit;
+}
+
+double Chart::X(double value) const {
+  return kLeft + (kRight - kLeft) * (value - x_.low) / (x_.high - x_.low);
+}
+
+double Chart::Y(double value) const {
+  return kBottom + (kTop - kBottom) * (value - y_.low) / (y_.high - y_.low);
+}
+
+void Chart::AddDiagonal() {
+  marks_ += fmt::format(R"(<path class="guide" d="M{} {}L{} {}"/>)", kLeft,
+                        kBottom, kRight, kTop);
+}
+
+void Chart::AddLine(const Points& points, size_t colour, bool dots) {
+  std::string path;
+  for (const auto& [x, y] : points) {
+    path += fmt::format("{:.1f},{:.1f} ", X(x), Y(y));
+    if (!dots) continue;
+    marks_ += fmt::format(
+        R"(<circle class="s{}" cx="{:.1f}" cy="{:.1f}" r="3.5"><title>{:.4g}, {:.4g}</title></circle>)",
+        colour % kChartColours, X(x), Y(y), x, y);
+  }
+  marks_ += fmt::format(R"(<polyline class="s{}" points="{}"/>)",
+                        colour % kChartColours, path);
+}
+
+void Chart::AddBars(const Points& points, double width, size_t colour) {
+  for (const auto& [x, y] : points) {
+    marks_ += fmt::format(
+        R"(<rect class="s{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"/>)",
+        colour % kChartColours, X(x), Y(y), X(x + width) - X(x) - 1,
+        kBottom - Y(y));
+  }
+}
+
+std::string Chart::Svg(std::string_view description) const {
+  std::string svg =
+      fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">)",
+                  kWidth, kHeight, Escape(description));
+  for (int tick = 0; tick <= kTicks; ++tick) {
+    const double x = x_.low + (x_.high - x_.low) * tick / kTicks;
+    const double y = y_.low + (y_.high - y_.low) * tick / kTicks;
+    svg += fmt::format(R"(<path class="grid" d="M{} {:.1f}H{}M{:.1f} {}V{}"/>)",
+                       kLeft, Y(y), kRight, X(x), kTop, kBottom);
+    svg += fmt::format(
+        R"(<text x="{:.1f}" y="{}" text-anchor="middle">{:g}</text>)", X(x),
+        kBottom + 16, x);
+    svg +=
+        fmt::format(R"(<text x="{}" y="{:.1f}" text-anchor="end">{:g}</text>)",
+                    kLeft - 6, Y(y) + 4, y);
+  }
+  svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)",
+                     (kLeft + kRight) / 2, kHeight - 6, Escape(x_.title));
+  svg += fmt::format(
+      R"svg(<text transform="translate(12 {}) rotate(-90)" text-anchor="middle">{}</text>)svg",
+      (kTop + kBottom) / 2, Escape(y_.title));
+  return svg + marks_ + "</svg>";
+}
+
+}  // namespace tamis

@@ -1,0 +1,50 @@
+// Small charts as SVG, for the HTML report. Its style sheet colours the classes
+// s0 to s7.
+
+#ifndef TAMIS_EVAL_CHART_H_
+#define TAMIS_EVAL_CHART_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "eval/metrics.h"
+
+namespace tamis {
+
+inline constexpr size_t kChartColours = 8;
+
+// `text` as HTML text or a quoted attribute's value.
+std::string Escape(std::string_view text);
+
+struct Axis {
+  std::string title;
+  double low = 0, high = 1;
+};
+
+class Chart {
+ public:
+  Chart(Axis x, Axis y) : x_(std::move(x)), y_(std::move(y)) {}
+
+  // The dashed line of chance, or of perfect calibration.
+  void AddDiagonal();
+  void AddLine(const Points& points, size_t colour, bool dots = false);
+  // Bars of the given width that start at each x.
+  void AddBars(const Points& points, double width, size_t colour);
+
+  std::string Svg(std::string_view description) const;
+
+ private:
+  double X(double value) const;
+  double Y(double value) const;
+
+  Axis x_, y_;
+  std::string marks_;
+};
+
+// A round number at or above `value`, for the end of an axis.
+double RoundUp(double value);
+
+}  // namespace tamis
+
+#endif  // TAMIS_EVAL_CHART_H_

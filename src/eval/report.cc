@@ -1,0 +1,301 @@
+// The HTML report. All text from the corpus goes through Escape().
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "eval/chart.h"
+#include "eval/summary.h"
+#include "mail/message_parser.h"
+#include "model/settings.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+constexpr std::string_view kStyle =
+#include "eval/report.css.inc"
+    ;
+
+constexpr size_t kMaxMatrixLabels = 100;
+constexpr size_t kMaxShownColumns = 60;
+constexpr size_t kWorstMistakes = 25;
+constexpr size_t kExcerptBytes = 400;
+constexpr size_t kHistogramBins = 32;
+
+std::string Card(std::string_view title, std::string_view note,
+                 std::string_view body) {
+  return fmt::format(R"(<div class="card"><h3>{}</h3><p>{}</p>{}</div>)",
+                     Escape(title), Escape(note), body);
+}
+
+std::string Table(const TextRows& rows, std::string_view style) {
+  std::string html =
+      fmt::format(R"(<div class="card"><table class="{}">)", style);
+  for (const auto& row : rows) {
+    html += "<tr>";
+    for (const std::string& cell : row) {
+      html += fmt::format("<{0}>{1}</{0}>", &row == rows.data() ? "th" : "td",
+                          Escape(cell));
+    }
+    html += "</tr>";
+  }
+  return html + "</table></div>";
+}
+
+std::string Legend(const std::vector<std::string>& names) {
+  std::string html = R"(<p class="legend">)";
+  for (size_t i = 0; i < names.size(); ++i) {
+    html += fmt::format(R"(<span class="s{}">{}</span>)", i % kChartColours,
+                        Escape(names[i]));
+  }
+  return html + "</p>";
+}
+
+std::string Bar(double share, size_t colour) {
+  return fmt::format(R"(<i class="s{}" style="width:{:.2f}%"></i>)",
+                     colour % kChartColours, 99 * share);
+}
+
+// The `count` labels with the lowest F1, in their own order.
+std::vector<size_t> WeakestLabels(const Metrics& metrics, size_t count) {
+  std::vector<size_t> labels(metrics.labels.size());
+  std::iota(labels.begin(), labels.end(), 0);
+  std::ranges::stable_sort(labels, {}, [&](size_t c) {
+    return std::fmin(metrics.by_label[c].f1, 2);
+  });
+  labels.resize(std::min(labels.size(), count));
+  std::ranges::sort(labels);
+  return labels;
+}
+
+std::string ConfusionMatrix(const Metrics& metrics) {
+  const std::vector<size_t> labels = WeakestLabels(metrics, kMaxMatrixLabels);
+  std::string html = fmt::format(
+      R"(<h2>Confusion matrix</h2><p>Rows are true labels, and columns the labels given.{}</p>)"
+      R"(<div class="card"><table class="matrix{}"><tr><th></th>)",
+      labels.size() < metrics.labels.size()
+          ? " Only the weakest labels are shown."
+          : "",
+      labels.size() > kChartColours ? " wide" : "");
+  for (const size_t c : labels)
+    html += fmt::format("<th>{}</th>", Escape(metrics.labels[c]));
+  for (const size_t c : labels) {
+    html += fmt::format("</tr><tr><th>{}</th>", Escape(metrics.labels[c]));
+    for (const size_t g : labels) {
+      const auto count = static_cast<double>(metrics.confusion[c][g]);
+      html +=
+          count == 0
+              ? "<td>&middot;</td>"
+              : fmt::format(
+                    R"x(<td style="background:rgba(var(--{}),{:.2f})">{}</td>)x",
+                    c == g ? "good" : "bad",
+                    0.08 + 0.5 * std::sqrt(count /
+                                           static_cast<double>(
+                                               metrics.by_label[c].support)),
+                    count);
+    }
+  }
+  return html + "</tr></table></div>";
+}
+
+std::string Curves(const Metrics& metrics) {
+  Chart roc({"false positive rate"}, {"true positive rate"});
+  Chart precision({"recall"}, {"precision"});
+  roc.AddDiagonal();
+  std::vector<std::string> names;
+  for (const size_t c : WeakestLabels(metrics, kChartColours)) {
+    roc.AddLine(metrics.by_label[c].roc, names.size());
+    precision.AddLine(metrics.by_label[c].precision_recall, names.size());
+    names.push_back(metrics.labels[c]);
+  }
+  const std::string_view note =
+      names.size() < metrics.labels.size()
+          ? "Each of the weakest labels against the rest."
+          : "Each label against the rest.";
+  return Card("ROC curves", note, roc.Svg("ROC curves") + Legend(names)) +
+         Card("Precision and recall", note,
+              precision.Svg("Precision-recall curves") + Legend(names));
+}
+
+std::string Reliability(const Metrics& metrics) {
+  Chart chart({"probability given"}, {"share that was right"});
+  chart.AddDiagonal();
+  Points points;
+  for (const Metrics::Bin& bin : metrics.reliability) {
+    if (bin.documents > 0) points.emplace_back(bin.probability, bin.accuracy);
+  }
+  chart.AddLine(points, 0, /*dots=*/true);
+  return Card("Reliability diagram",
+              "On the dashed line, probabilities mean what they say.",
+              chart.Svg("Reliability diagram"));
+}
+
+std::string Learning(const LearningCurve& curve) {
+  if (curve.empty()) return "";
+  const double worst =
+      std::ranges::min(curve, {}, &Points::value_type::second).second;
+  Chart chart({"lessons", 0, RoundUp(curve.back().first)},
+              {"accuracy", std::max(0.0, 1 - RoundUp(1 - worst)), 1});
+  chart.AddLine(curve, 0, /*dots=*/true);
+  return Card("Learning curve",
+              "While it still climbs, more lessons will help.",
+              chart.Svg("Learning curve"));
+}
+
+// With two labels, the log odds of the second for each true label. With more,
+// the log odds of the given label for right and wrong verdicts.
+std::string Histograms(const Metrics& metrics,
+                       std::span<const Prediction> predictions) {
+  const bool pair = metrics.labels.size() == 2;
+  const auto score = [pair](const Prediction& one) {
+    return pair ? LogOddsOf(one, 1) : one.log_odds;
+  };
+  double reach = 1;
+  for (const Prediction& one : predictions)
+    reach = std::max(reach, std::abs(score(one)));
+  reach = RoundUp(std::min(reach, 20.0));
+  const double width = 2 * reach / kHistogramBins;
+  std::array<Points, 2> bars;
+  for (size_t bin = 0; bin < kHistogramBins; ++bin) {
+    for (Points& group : bars)
+      group.emplace_back(-reach + width * static_cast<double>(bin), 0);
+  }
+  double tallest = 1;
+  for (const Prediction& one : predictions) {
+    const auto bin = static_cast<size_t>(
+        std::clamp((score(one) + reach) / width, 0.0, kHistogramBins - 1.0));
+    const size_t group = pair ? one.truth : size_t{one.given != one.truth};
+    tallest = std::max(tallest, ++bars[group][bin].second);
+  }
+  Chart chart({"log odds of " + (pair ? metrics.labels[1] : "the given label"),
+               -reach, reach},
+              {"documents", 0, RoundUp(std::max(tallest, 4.0))});
+  for (size_t group = 0; group < bars.size(); ++group)
+    chart.AddBars(bars[group], width, group);
+  return Card("Score histograms", "The less they overlap, the better.",
+              chart.Svg("Score histograms") +
+                  Legend(pair ? metrics.labels
+                              : std::vector<std::string>{"right", "wrong"}));
+}
+
+std::string Distributions(const Evaluation& evaluation) {
+  std::span<const Survey::Column> columns = evaluation.survey.columns;
+  if (columns.empty()) return "";
+  std::string html = "<h2>Column distributions</h2>" +
+                     Legend(evaluation.metrics.labels) +
+                     R"(<div class="cards">)";
+  for (const Survey::Column& column :
+       columns.first(std::min(columns.size(), kMaxShownColumns))) {
+    double longest = 1;
+    for (const auto& band : column.counts) {
+      longest =
+          std::max(longest, std::accumulate(band.begin(), band.end(), 0.0));
+    }
+    std::string rows = R"(<table class="bars">)";
+    for (size_t band = 0; band < column.bands.size(); ++band) {
+      rows += fmt::format("<tr><th>{}</th><td>",
+                          Escape(Utf8Prefix(column.bands[band], 60)));
+      for (size_t c = 0; c < column.counts[band].size(); ++c) {
+        const auto count = static_cast<double>(column.counts[band][c]);
+        if (count > 0) rows += Bar(count / longest, c);
+      }
+      rows += "</td></tr>";
+    }
+    html += Card(column.name,
+                 fmt::format("{}, {} missing; explains {:.0f}% of the label",
+                             column.numeric ? "Numeric" : "Categorical",
+                             column.missing, 100 * column.information),
+                 rows + "</table>");
+  }
+  return html + "</div>";
+}
+
+std::string TopFeatures(const Evaluation& evaluation) {
+  const auto& all = evaluation.survey.top_features;
+  if (all.empty()) return "";
+  std::string html = R"(<h2>Top features</h2><div class="cards">)";
+  for (size_t c = 0; c < all.size(); ++c) {
+    std::string rows = R"(<table class="bars">)";
+    for (const auto& [name, strength] : all[c]) {
+      rows += fmt::format("<tr><th>{}</th><td>{}</td></tr>",
+                          Escape(Utf8Prefix(name, 80)),
+                          Bar(strength / all[c][0].strength, c));
+    }
+    html += Card(evaluation.metrics.labels[c],
+                 "What most sets this label apart.", rows + "</table>");
+  }
+  return html + "</div>";
+}
+
+std::string Excerpt(const Item& item) {
+  std::string text = item.content;
+  if (item.type == Document::Type::kMail) {
+    Fields fields;
+    MessageParser().Parse(item.content, &fields).IgnoreError();
+    text = fields.subject + ": " + fields.body;
+  }
+  for (const Cell& cell : item.cells)
+    text += fmt::format("{} = {}; ", cell.column, cell.value);
+  absl::RemoveExtraAsciiWhitespace(&text);
+  return OneLine(text, kExcerptBytes) +
+         (text.size() > kExcerptBytes ? "..." : "");
+}
+
+std::string WorstMistakes(const Corpus& corpus,
+                          std::span<const Prediction> predictions) {
+  std::vector<const Prediction*> wrong;
+  for (const Prediction& one : predictions) {
+    if (one.given && one.given != one.truth) wrong.push_back(&one);
+  }
+  std::ranges::stable_sort(wrong, std::greater(), &Prediction::log_odds);
+  wrong.resize(std::min(wrong.size(), kWorstMistakes));
+  TextRows rows = {{"id", "true", "given", "probability", "document"}};
+  for (const Prediction* one : wrong) {
+    const Item& item = corpus.items[one->item];
+    rows.push_back({item.Name(), item.label, corpus.labels[*one->given],
+                    fmt::format("{:.4f}", one->probability), Excerpt(item)});
+  }
+  return "<h2>Worst mistakes</h2>" + (wrong.empty()
+                                          ? "<p>There were none.</p>"
+                                          : "<p>The most confident first. Some "
+                                            "may be labelled wrongly.</p>" +
+                                                Table(rows, "prose"));
+}
+
+}  // namespace
+
+std::string FormatHtml(const Evaluation& evaluation, const Corpus& corpus,
+                       std::span<const Prediction> predictions,
+                       const LearningCurve& curve) {
+  const Metrics& metrics = evaluation.metrics;
+  std::string html = fmt::format(
+      R"(<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">)"
+      R"(<meta name="viewport" content="width=device-width, initial-scale=1">)"
+      R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">)"
+      "<title>Tamis evaluation</title><style>{}</style></head><body>"
+      "<h1>Tamis evaluation</h1><p>{} documents tested by {}, with the {} "
+      "kind.</p>",
+      kStyle, metrics.documents, Escape(evaluation.method),
+      Name(evaluation.options.kind));
+  for (const std::string& warning : evaluation.Warnings()) {
+    html +=
+        fmt::format(R"(<p class="warning">Warning: {}.</p>)", Escape(warning));
+  }
+  html += "<dl>";
+  for (const auto& figure : evaluation.Figures()) {
+    html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", Escape(figure[0]),
+                        Escape(figure[1]));
+  }
+  return html + "</dl>" + ConfusionMatrix(metrics) + "<h2>By label</h2>" +
+         Table(evaluation.LabelFigures(), "figures") +
+         R"(<h2>Curves</h2><div class="cards">)" + Curves(metrics) +
+         Reliability(metrics) + Learning(curve) +
+         Histograms(metrics, predictions) + "</div>" + TopFeatures(evaluation) +
+         Distributions(evaluation) + WorstMistakes(corpus, predictions) +
+         "</body></html>\n";
+}
+
+}  // namespace tamis

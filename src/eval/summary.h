@@ -1,0 +1,38 @@
+// An evaluation's findings, and their three forms.
+
+#ifndef TAMIS_EVAL_SUMMARY_H_
+#define TAMIS_EVAL_SUMMARY_H_
+
+#include <string>
+#include <vector>
+
+#include "eval/metrics.h"
+#include "eval/survey.h"
+#include "output/text.h"
+
+namespace tamis {
+
+struct Evaluation {
+  std::string method;  // Such as "5-fold cross-validation, seed 1".
+  ModelOptions options;
+  Metrics metrics;
+  Survey survey;
+
+  std::vector<std::string> Warnings() const;
+  // The headline figures as names and values.
+  TextRows Figures() const;
+  // A header, and a row for each label.
+  TextRows LabelFigures() const;
+};
+
+std::string FormatText(const Evaluation& evaluation);
+std::string FormatJson(const Evaluation& evaluation);
+
+// One page that needs no other file and runs no script.
+std::string FormatHtml(const Evaluation& evaluation, const Corpus& corpus,
+                       std::span<const Prediction> predictions,
+                       const LearningCurve& curve);
+
+}  // namespace tamis
+
+#endif  // TAMIS_EVAL_SUMMARY_H_

@@ -1,0 +1,65 @@
+// What a corpus itself says about its labels, whatever the model.
+
+#ifndef TAMIS_EVAL_SURVEY_H_
+#define TAMIS_EVAL_SURVEY_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "eval/corpus.h"
+
+namespace tamis {
+
+struct Survey {
+  struct Feature {
+    std::string name;
+    // How much more often it occurs with the label than without, in standard
+    // errors of the log odds ratio.
+    double strength = 0;
+  };
+
+  // A table's column, cut into bands if it is numeric.
+  struct Column {
+    std::string name;
+    bool numeric = false;
+    uint64_t missing = 0;
+    double information =
+        0;  // The share of the labels' entropy that it explains.
+    std::vector<std::string> bands;
+    std::vector<std::vector<uint64_t>> counts;  // By band, then label.
+  };
+
+  std::vector<std::vector<Feature>> top_features;  // By label, strongest first.
+  std::vector<Column> columns;                     // Most telling first.
+  std::vector<std::string> warnings;
+};
+
+// Words for text and mail; columns, and warnings about them, for a table.
+Survey SurveyWords(const Corpus& corpus, const ModelOptions& options,
+                   size_t top);
+Survey SurveyColumns(const Corpus& corpus, const ModelOptions& options,
+                     size_t top);
+
+// Keeps each label's `top` strongest features as they are offered.
+class FeatureRanking {
+ public:
+  // `sizes` has the number of documents of each label.
+  FeatureRanking(std::span<const uint64_t> sizes, size_t top);
+
+  // `counts` has, by label, the documents with the feature.
+  void Offer(std::string_view name, std::span<const uint64_t> counts);
+
+  const std::vector<std::vector<Survey::Feature>>& best() const {
+    return best_;
+  }
+
+ private:
+  size_t top_;
+  std::vector<double> sizes_;
+  std::vector<std::vector<Survey::Feature>> best_;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_EVAL_SURVEY_H_

@@ -1,0 +1,193 @@
+#include "eval/trial.h"
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <map>
+
+#include "mail/headers.h"
+#include "tamis/classifier.h"
+#include "util/parallel.h"
+#include "util/status.h"
+
+namespace tamis {
+namespace {
+
+constexpr size_t kCurvePoints = 6;
+constexpr size_t kOnlineCurvePoints = 20;
+
+// What went wrong with which item. Folds meet each item several times.
+using Problems = std::map<size_t, absl::Status>;
+
+absl::StatusOr<Prediction> Predict(const Classifier& classifier,
+                                   const Corpus& corpus, size_t place) {
+  thread_local Result result;
+  TAMIS_RETURN_IF_ERROR(
+      classifier.Score(corpus.items[place].document(), {}, &result));
+  Prediction prediction = {.item = place,
+                           .truth = corpus.truth[place],
+                           .sure = result.certainty == Certainty::kSure,
+                           .probability = result.probability,
+                           .log_odds = result.log_odds,
+                           .score = result.score};
+  prediction.probabilities.resize(corpus.labels.size());
+  // Both lists are in order, and the model's is part of the corpus's.
+  for (size_t c = 0, i = 0; i < result.probabilities.size(); ++c) {
+    if (corpus.labels.at(c) != (*result.labels)[i]) continue;
+    prediction.probabilities[c] = result.probabilities[i++];
+    if (corpus.labels[c] == result.label) prediction.given = c;
+  }
+  return prediction;
+}
+
+absl::Status Train(const Corpus& corpus, const std::vector<size_t>& places,
+                   Classifier* classifier, Problems* problems) {
+  std::vector<Example> examples;
+  std::deque<std::string> copies;
+  for (size_t i = 0; i < places.size(); ++i) {
+    const Item& item = corpus.items[places[i]];
+    Document document = item.document();
+    // An oversampled copy has to be another document, or it would count once. A
+    // message's date is part of its identity, and gives no feature.
+    if (i > 0 && places[i] == places[i - 1]) {
+      document.id = {};
+      if (item.type == Document::Type::kMail) {
+        const HeaderReader reader(item.content);
+        document.content =
+            copies.emplace_back(fmt::format("Date: {}\n{}", i, reader.rest()));
+      }
+    }
+    examples.push_back({document, item.label});
+  }
+  const std::unique_ptr<Batch> batch = classifier->NewBatch({});
+  const std::vector<absl::Status> statuses = batch->Add(examples);
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (!statuses[i].ok()) problems->emplace(places[i], statuses[i]);
+  }
+  return batch->Commit({}).status();
+}
+
+absl::Status RunSplit(const Corpus& corpus, const Split& split,
+                      const Trial& trial, size_t threads,
+                      std::vector<Prediction>* predictions,
+                      Problems* problems) {
+  TAMIS_ASSIGN_OR_RETURN(const auto classifier,
+                         Classifier::InMemory(trial.options));
+  TAMIS_RETURN_IF_ERROR(
+      Train(corpus, Balanced(corpus, split.train, trial.balance, trial.seed),
+            classifier.get(), problems));
+  trial.progress(split.train.size());
+  std::vector<absl::StatusOr<Prediction>> results(split.test.size());
+  RunInParallel(threads, [&](size_t thread) {
+    for (size_t i = results.size() * thread / threads;
+         i < results.size() * (thread + 1) / threads; ++i) {
+      results[i] = Predict(*classifier, corpus, split.test[i]);
+    }
+  });
+  trial.progress(split.test.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i].ok()) {
+      predictions->push_back(*std::move(results[i]));
+    } else {
+      problems->emplace(split.test[i], results[i].status());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<TrialResult> RunSplits(const Corpus& corpus,
+                                      std::span<const Split> splits,
+                                      const Trial& trial) {
+  struct Part {
+    absl::Status status;
+    std::vector<Prediction> predictions;
+    Problems problems;
+  };
+  std::vector<Part> parts(std::min(CoreCount(), splits.size()));
+  std::atomic<size_t> next = 0;
+  RunInParallel(parts.size(), [&](size_t thread) {
+    Part& part = parts[thread];
+    for (size_t i = 0; part.status.ok() && (i = next++) < splits.size();) {
+      part.status =
+          RunSplit(corpus, splits[i], trial, CoreCount() / parts.size(),
+                   &part.predictions, &part.problems);
+    }
+  });
+  TrialResult result;
+  Problems problems;
+  for (Part& part : parts) {
+    TAMIS_RETURN_IF_ERROR(part.status);
+    std::ranges::move(part.predictions, std::back_inserter(result.predictions));
+    problems.merge(part.problems);
+  }
+  std::ranges::sort(result.predictions, {}, &Prediction::item);
+  for (const auto& [place, status] : problems) {
+    result.problems.push_back(corpus.items[place].Locate(status));
+  }
+  return result;
+}
+
+absl::StatusOr<TrialResult> RunOnline(const Corpus& corpus, const Trial& trial,
+                                      bool only_doubts) {
+  TAMIS_ASSIGN_OR_RETURN(const auto classifier,
+                         Classifier::InMemory(trial.options));
+  TrialResult result;
+  for (size_t place = 0; place < corpus.items.size(); ++place) {
+    const Item& item = corpus.items[place];
+    absl::StatusOr<Prediction> prediction = Predict(*classifier, corpus, place);
+    trial.progress(1);
+    if (!prediction.ok()) {
+      result.problems.push_back(item.Locate(prediction.status()));
+      continue;
+    }
+    if (!only_doubts || !prediction->sure ||
+        prediction->given != prediction->truth) {
+      TAMIS_RETURN_IF_ERROR(
+          item.Locate(classifier->Learn(item.document(), item.label).status()));
+    }
+    result.predictions.push_back(*std::move(prediction));
+  }
+  return result;
+}
+
+double Accuracy(std::span<const Prediction> predictions) {
+  const auto right = std::ranges::count_if(
+      predictions,
+      [](const Prediction& one) { return one.given == one.truth; });
+  return static_cast<double>(right) /
+         static_cast<double>(std::max<size_t>(predictions.size(), 1));
+}
+
+absl::StatusOr<LearningCurve> MeasureLearningCurve(const Corpus& corpus,
+                                                   const Split& split,
+                                                   const Trial& trial) {
+  std::vector<size_t> mixed = split.train;
+  Shuffle(trial.seed, &mixed);
+  LearningCurve curve;
+  for (size_t halvings = kCurvePoints; halvings-- > 0;) {
+    const size_t size = mixed.size() >> halvings;
+    if (size < corpus.labels.size()) continue;
+    Split part = {{mixed.begin(), mixed.begin() + static_cast<ptrdiff_t>(size)},
+                  split.test};
+    std::ranges::sort(part.train);
+    TAMIS_ASSIGN_OR_RETURN(const TrialResult result,
+                           RunSplits(corpus, {&part, 1}, trial));
+    curve.emplace_back(size, Accuracy(result.predictions));
+  }
+  return curve;
+}
+
+LearningCurve OnlineLearningCurve(std::span<const Prediction> predictions) {
+  const size_t stretch = predictions.size() / kOnlineCurvePoints + 1;
+  LearningCurve curve;
+  for (size_t start = 0; start < predictions.size(); start += stretch) {
+    const size_t size = std::min(stretch, predictions.size() - start);
+    curve.emplace_back(start + size,
+                       Accuracy(predictions.subspan(start, size)));
+  }
+  return curve;
+}
+
+}  // namespace tamis

@@ -1,0 +1,67 @@
+// Training and testing, always on a model in memory.
+
+#ifndef TAMIS_EVAL_TRIAL_H_
+#define TAMIS_EVAL_TRIAL_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "eval/corpus.h"
+#include "tamis/result.h"
+
+namespace tamis {
+
+// The verdict on one test document. Labels are places in Corpus::labels.
+struct Prediction {
+  size_t item = 0;
+  size_t truth = 0;
+  std::optional<size_t> given;  // None from a model without lessons.
+  bool sure = false;
+  double probability = 0;
+  double log_odds = 0, score = 0;  // Of `given`, as in Result.
+  std::vector<double> probabilities;
+};
+
+struct Trial {
+  ModelOptions options;
+  Balance balance = Balance::kNone;
+  uint64_t seed = 0;
+  // Told of each document scored or learned, on any thread.
+  std::function<void(uint64_t documents)> progress = [](uint64_t) {};
+};
+
+struct TrialResult {
+  std::vector<Prediction> predictions;  // In the corpus's order.
+  std::vector<absl::Status> problems;   // One for each document left out.
+};
+
+// Trains and tests on each split.
+absl::StatusOr<TrialResult> RunSplits(const Corpus& corpus,
+                                      std::span<const Split> splits,
+                                      const Trial& trial);
+
+// Scores each document and then learns it; with `only_doubts`, only if the
+// verdict was wrong or not sure.
+absl::StatusOr<TrialResult> RunOnline(const Corpus& corpus, const Trial& trial,
+                                      bool only_doubts);
+
+double Accuracy(std::span<const Prediction> predictions);
+
+// Accuracy against the number of lessons.
+using LearningCurve = std::vector<std::pair<double, double>>;
+
+// From models trained on growing parts of the split.
+absl::StatusOr<LearningCurve> MeasureLearningCurve(const Corpus& corpus,
+                                                   const Split& split,
+                                                   const Trial& trial);
+
+// From successive stretches of an online run.
+LearningCurve OnlineLearningCurve(std::span<const Prediction> predictions);
+
+}  // namespace tamis
+
+#endif  // TAMIS_EVAL_TRIAL_H_

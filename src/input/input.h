@@ -1,0 +1,115 @@
+// Files, folders and streams as documents. docs/inputs.md has the rules.
+
+#ifndef TAMIS_INPUT_INPUT_H_
+#define TAMIS_INPUT_INPUT_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tamis/document.h"
+#include "tamis/options.h"
+
+namespace tamis {
+
+inline constexpr size_t kMaxColumns = 16384;
+
+enum class Format {
+  kAuto,
+  kLines,
+  kTsv,
+  kCsv,
+  kJsonl,
+  kFastText,
+  kMail,
+  kMbox,
+  kMaildir,
+  kFolder,
+  kIndex,
+};
+
+absl::StatusOr<Format> ParseFormat(std::string_view name);
+
+struct InputOptions {
+  Format format = Format::kAuto;
+  std::string encoding;  // Of rows without a byte-order mark; UTF-8 if empty.
+
+  // What the documents are for.
+  Profile profile = Profile::kUndecided;
+  bool table = false;                      // Rows of cells, not texts.
+  std::vector<std::string> table_columns;  // Those the model has, if any.
+  // Columns that options speak of, and so must be there, each with its option.
+  std::vector<std::pair<std::string, std::string>> named_columns;
+  bool need_labels = false;
+  bool keep_columns = false;
+
+  std::string label;  // For every document.
+  bool label_from_folder = false;
+
+  // Names, or numbers from 1. Empty for "text", "label" and "id".
+  std::vector<std::string> text_columns;
+  std::string label_column, id_column;
+  std::optional<bool> header;  // Whether rows have one; by default, look.
+  bool quotes = true;
+};
+
+// One document, or the place of one that could not be read.
+struct Item {
+  // Empties it, keeping its buffers.
+  void Clear();
+
+  Document document() const;
+
+  // What results call it: its own id or place, or else its number.
+  std::string Name() const;
+
+  // `status`, with the file and line before its message.
+  absl::Status Locate(const absl::Status& status) const;
+
+  absl::Status error;
+  Document::Type type = Document::Type::kText;
+  std::string content;
+  std::vector<Cell> cells;
+  std::string label;
+  std::string id;  // A row's own, or a message's place in a mailbox.
+  std::string path;
+  uint64_t line = 0;    // Where it starts in its file; 0 if it is the file.
+  uint64_t number = 0;  // Among all items, from 1.
+
+  // With keep_columns: the whole row, and which values are JSON, not strings.
+  std::vector<Cell> columns;
+  std::vector<bool> is_json;
+};
+
+// Receives what is read. A failure stops the reading.
+class ItemSink {
+ public:
+  virtual ~ItemSink() = default;
+
+  // An input begins. The name is empty for standard input.
+  virtual absl::Status Start(std::string_view /*name*/) {
+    return absl::OkStatus();
+  }
+
+  // May swap `*item` for an old one, to reuse its buffers.
+  virtual absl::Status Add(Item* item) = 0;
+
+  // The reader is about to wait for a pipe.
+  virtual absl::Status Idle() { return absl::OkStatus(); }
+
+  // Something that the user should know.
+  virtual void Note(std::string_view /*text*/) {}
+};
+
+// Reads each path, or standard input for "-". A bad document becomes an Item
+// with an error; only a file that cannot be understood at all is a failure.
+absl::Status ReadInputs(std::span<const std::string> paths,
+                        const InputOptions& options, ItemSink* sink);
+
+}  // namespace tamis
+
+#endif  // TAMIS_INPUT_INPUT_H_

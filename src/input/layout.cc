@@ -1,0 +1,376 @@
+#include "input/layout.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+
+#include "input/row_parser.h"
+#include "text/normalizer.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+constexpr size_t kMaxTitleRows = 20;
+constexpr size_t kSampledRows = 200;
+constexpr size_t kSampledBytes = size_t{256} << 10;
+constexpr size_t kMaxNameLength = 200;
+
+struct SampleRow {
+  size_t filled() const {
+    return static_cast<size_t>(std::ranges::count_if(
+        fields, [](const std::string& field) { return !field.empty(); }));
+  }
+
+  std::vector<std::string> fields;  // Trimmed.
+  size_t start = 0, end = 0;        // In bytes.
+  uint64_t first_line = 0, last_line = 0;
+};
+
+// The first rows that are not blank, as one delimiter would have them.
+struct Sample {
+  char delimiter;
+  std::vector<SampleRow> rows;
+};
+
+Sample TakeSample(std::string_view bytes, char delimiter, bool quotes) {
+  Stream stream([bytes](char* buffer, size_t size) mutable {
+    const size_t count = bytes.copy(buffer, size);
+    bytes.remove_prefix(count);
+    return count;
+  });
+  Sample sample{delimiter};
+  RowParser parser(delimiter, quotes);
+  size_t offset = 0;
+  uint64_t lines = 0;
+  for (Row row;
+       sample.rows.size() < kSampledRows && parser.Peek(&stream, offset, &row);
+       offset += row.bytes, lines += row.lines) {
+    if (row.blank() || !row.error.ok()) continue;
+    SampleRow& kept = sample.rows.emplace_back(SampleRow{
+        {}, offset, offset + row.bytes, lines + 1, lines + row.lines});
+    for (const auto field : row.fields) kept.fields.emplace_back(Trim(field));
+  }
+  return sample;
+}
+
+// The most common number of fields, and how many fields such rows have in all
+// beyond their first.
+std::pair<size_t, size_t> UsualWidth(const Sample& sample) {
+  std::map<size_t, size_t> rows;
+  for (const SampleRow& row : sample.rows) ++rows[row.fields.size()];
+  std::pair<size_t, size_t> best;
+  for (const auto& [width, count] : rows) {
+    if (count >= best.second) best = {width, count};
+  }
+  return {best.first, best.first > 1 ? best.second : 0};
+}
+
+bool Has(const std::vector<std::string>& fields, std::string_view name) {
+  return std::ranges::any_of(
+      fields, [name](const auto& field) { return SameName(field, name); });
+}
+
+// Whether a field could be a column's name rather than a text.
+bool IsNameLike(std::string_view field) {
+  constexpr size_t kMaxBytes = 40;
+  static const RE2 kName(
+      R"([A-Za-z_\x80-\xff][\w\x80-\xff]*([ .-][\w\x80-\xff]+)?)", RE2::Latin1);
+  return field.size() <= kMaxBytes && RE2::FullMatch(field, kName);
+}
+
+bool IsUsualName(std::string_view field) {
+  static const RE2 kName(
+      "(?i)(text|label|id|class|category|sentiment|review|message|sentence|"
+      "content|body|comment|tweet|target|subject)s?");
+  return RE2::FullMatch(field, kName);
+}
+
+class LayoutFinder {
+ public:
+  LayoutFinder(Format format, Emitter* out)
+      : format_(format), out_(out), options_(out->options()) {
+    text_ = options_.text_columns;
+    if (text_.empty() && !options_.table) text_ = {"text"};
+    label_ = options_.label_column.empty() ? "label" : options_.label_column;
+    id_ = options_.id_column.empty() ? "id" : options_.id_column;
+    chosen_ = options_.table || !options_.text_columns.empty() ||
+              !options_.label_column.empty() || !options_.id_column.empty() ||
+              options_.header.value_or(false);
+  }
+
+  // Gives nothing if a header may yet come, unless `whole` says that it won't.
+  absl::StatusOr<std::optional<Layout>> Find(std::string_view bytes,
+                                             bool whole) {
+    std::vector<Sample> samples;
+    for (const char delimiter :
+         std::string_view(format_ == Format::kTsv ? "\t,;|" : ",;\t|")) {
+      samples.push_back(TakeSample(bytes, delimiter, options_.quotes));
+    }
+    if (options_.header.value_or(true)) {
+      if (const auto [sample, row] = NamedHeader(samples); sample != nullptr) {
+        return Resolve(*sample, row, /*header=*/true);
+      }
+    }
+    if (format_ == Format::kTsv && !chosen_) {
+      if (options_.header.value_or(true)) {
+        TAMIS_RETURN_IF_ERROR(CheckBare(TakeSample(bytes, '\t', false)));
+      }
+      return Layout{.bare = true};
+    }
+    const bool numbered =
+        ParseNumber<size_t>(options_.table ? label_ : text_[0]).has_value();
+    const Sample& sample = *std::ranges::max_element(
+        samples, {}, [](const Sample& one) { return UsualWidth(one).second; });
+    if (sample.rows.empty() ||
+        (!whole && !numbered && sample.rows.size() < kMaxTitleRows)) {
+      return std::nullopt;
+    }
+    // A title is narrower than the rows, or has a single cell filled.
+    const size_t width = UsualWidth(sample).first;
+    size_t row = 0;
+    while (row + 1 < sample.rows.size() && width > 1 &&
+           options_.header.value_or(true) &&
+           (sample.rows[row].fields.size() < width ||
+            sample.rows[row].filled() < 2)) {
+      ++row;
+    }
+    if (row >= kMaxTitleRows || row + 1 == sample.rows.size()) row = 0;
+    const bool header =
+        options_.header.value_or(!numbered || StartsWithHeader(sample, row));
+    if (numbered && !options_.header && header) {
+      out_->Note(
+          fmt::format("{}: line {} is taken as the header; if it is a row, "
+                      "give --no-header",
+                      out_->path(), sample.rows[row].first_line));
+    }
+    return Resolve(sample, header ? row : 0, header);
+  }
+
+ private:
+  // The first of the rows that name most of the wanted columns.
+  std::pair<const Sample*, size_t> NamedHeader(
+      const std::vector<Sample>& samples) const {
+    std::pair<const Sample*, size_t> best = {nullptr, 0};
+    std::pair<size_t, size_t> best_score;
+    const std::vector<std::string>& wanted =
+        options_.table ? options_.table_columns : text_;
+    for (const Sample& sample : samples) {
+      for (size_t i = 0; i < std::min(sample.rows.size(), kMaxTitleRows); ++i) {
+        const std::vector<std::string>& fields = sample.rows[i].fields;
+        const auto named = [&](const std::string& name) {
+          return !ParseNumber<size_t>(name) && Has(fields, name);
+        };
+        const size_t found =
+            static_cast<size_t>(std::ranges::count_if(wanted, named)) +
+            size_t{named(label_)};
+        // In `label<TAB>text` rows, one such word may be a row's own.
+        const bool doubtful = format_ == Format::kTsv && !chosen_ &&
+                              found + size_t{named(id_)} < 2 &&
+                              (i > 0 || !named(text_[0]));
+        const std::pair score(found, fields.size());
+        const bool better = &sample == best.first ? found > best_score.first
+                                                  : score > best_score;
+        if (found > 0 && !doubtful && better) {
+          best = {&sample, i};
+          best_score = score;
+        }
+      }
+    }
+    return best;
+  }
+
+  static size_t Repeats(const Sample& sample, size_t row, size_t column) {
+    const std::string& value = sample.rows[row].fields[column];
+    return static_cast<size_t>(
+        std::ranges::count_if(sample.rows, [&](const SampleRow& other) {
+          return column < other.fields.size() &&
+                 SameName(other.fields[column], value);
+        }));
+  }
+
+  // Names are short, and do not come again in their columns.
+  static bool StartsWithHeader(const Sample& sample, size_t row) {
+    const std::vector<std::string>& fields = sample.rows[row].fields;
+    size_t names = 0;
+    for (size_t column = 0; column < fields.size(); ++column) {
+      if (fields[column].empty()) continue;
+      if (Repeats(sample, row, column) > 1 && sample.rows.size() > 1)
+        return false;
+      names += size_t{IsNameLike(fields[column])};
+    }
+    return 2 * names > sample.rows[row].filled();
+  }
+
+  // Fails if what should be `label<TAB>text` has a header or more columns.
+  absl::Status CheckBare(const Sample& sample) const {
+    const auto first = std::ranges::find_if(
+        sample.rows, [](const SampleRow& row) { return row.filled() > 1; });
+    if (first == sample.rows.end()) return absl::OkStatus();
+    const auto row = static_cast<size_t>(first - sample.rows.begin());
+    const bool others_repeat =
+        row + 1 < sample.rows.size() && Repeats(sample, row + 1, 0) > 2 &&
+        !std::ranges::all_of(sample.rows[row + 1].fields, IsNameLike);
+    const bool header =
+        StartsWithHeader(sample, row) &&
+        (std::ranges::any_of(first->fields, IsUsualName) || others_repeat);
+    const bool wide =
+        sample.rows.size() > 1 &&
+        std::all_of(first, sample.rows.end(),
+                    [](const auto& each) { return each.filled() > 2; });
+    if (!header && !wide) return absl::OkStatus();
+    return BadData(
+        "it is not plain label<TAB>text, and has no column 'text'. Line {} "
+        "has: "
+        "{}. Choose columns by name or number with --text-column and "
+        "--label-column, or give --no-header",
+        first->first_line,
+        Printable(fmt::to_string(fmt::join(first->fields, ", "))));
+  }
+
+  static absl::StatusOr<std::optional<size_t>> Column(
+      const std::vector<std::string>& names, std::string_view wanted,
+      std::string_view option, bool required) {
+    std::optional<size_t> found;
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (!SameName(names[i], wanted)) continue;
+      if (found) {
+        return BadData(
+            "columns {} and {} are both named '{}'; give {} a number",
+            *found + 1, i + 1, wanted, option);
+      }
+      found = i;
+    }
+    const size_t number = ParseNumber<size_t>(wanted).value_or(0);
+    if (!found && number >= 1 && number <= names.size()) found = number - 1;
+    if (!found && required) return NoSuchColumn(wanted, option, names);
+    return found;
+  }
+
+  absl::StatusOr<std::optional<Layout>> Resolve(const Sample& sample,
+                                                size_t row, bool header) const {
+    Layout layout{.delimiter = sample.delimiter};
+    const SampleRow& first = sample.rows[row];
+    if (header) {
+      layout.header = layout.names = first.fields;
+      layout.skipped_bytes = first.end;
+      layout.skipped_lines = first.last_line;
+    } else {
+      for (size_t i = 1;
+           i <= std::max(first.fields.size(), UsualWidth(sample).first); ++i) {
+        layout.names.push_back(fmt::format("column{}", i));
+      }
+    }
+    if (!std::ranges::all_of(layout.header, IsUtf8)) {
+      return BadData("line {} is not valid UTF-8; give the file's --encoding",
+                     first.first_line);
+    }
+    const std::vector<std::string>& names = layout.names;
+    for (const std::string& name : text_) {
+      TAMIS_ASSIGN_OR_RETURN(const auto column,
+                             Column(names, name, "--text-column", true));
+      layout.text.push_back(*column);
+    }
+    TAMIS_ASSIGN_OR_RETURN(layout.label, Column(names, label_, "--label-column",
+                                                out_->needs_labels()));
+    TAMIS_ASSIGN_OR_RETURN(layout.id, Column(names, id_, "--id-column",
+                                             !options_.id_column.empty()));
+    if (options_.table) {
+      TAMIS_RETURN_IF_ERROR(CheckTableColumns(names));
+      layout.decimal_comma = HasDecimalCommas(sample);
+    }
+    return layout;
+  }
+
+  absl::Status CheckTableColumns(const std::vector<std::string>& names) const {
+    for (const auto& [name, option] : options_.named_columns) {
+      if (!Has(names, name)) return NoSuchColumn(name, option, names);
+    }
+    std::vector<std::string> absent = options_.table_columns;
+    std::erase_if(absent, [&](const auto& name) { return Has(names, name); });
+    if (absent.empty()) return absl::OkStatus();
+    if (absent.size() == options_.table_columns.size()) {
+      return BadData("it has none of the model's columns ({}), only: {}",
+                     fmt::join(absent, ", "),
+                     Printable(fmt::to_string(fmt::join(names, ", "))));
+    }
+    out_->Note(
+        fmt::format("{} lacks the model's columns {}; they count as missing",
+                    out_->path(), fmt::join(absent, ", ")));
+    return absl::OkStatus();
+  }
+
+  static bool HasDecimalCommas(const Sample& sample) {
+    static const RE2 kComma(R"(-?(\d+,(\d{1,2}|\d{4,})|0,\d+))");
+    static const RE2 kPoint(R"(-?[\d,]+\.(\d{1,2}|\d{4,}))");
+    for (const SampleRow& row : sample.rows) {
+      for (const std::string& field : row.fields) {
+        if (RE2::FullMatch(field, kComma)) return true;
+        if (RE2::FullMatch(field, kPoint)) return false;
+      }
+    }
+    return sample.delimiter == ';';
+  }
+
+  const Format format_;
+  Emitter* const out_;
+  const InputOptions& options_;
+  std::vector<std::string> text_;
+  std::string label_, id_;
+  bool chosen_ = false;  // Whether the options speak of columns.
+};
+
+}  // namespace
+
+bool SameName(std::string_view a, std::string_view b) {
+  a = Trim(a);
+  b = Trim(b);
+  if (EqualsIgnoreCase(a, b)) return true;
+  return std::max(a.size(), b.size()) <= kMaxNameLength &&
+         !(IsAscii(a) && IsAscii(b)) && Trim(FoldCase(a)) == Trim(FoldCase(b));
+}
+
+absl::Status NoSuchColumn(std::string_view wanted, std::string_view option,
+                          const std::vector<std::string>& found) {
+  std::string list;
+  for (const std::string& name : found) {
+    if (name.empty() || list.size() > 1000) continue;
+    list += fmt::format("{}'{}'", list.empty() ? "" : ", ",
+                        OneLine(name, kMaxNameLength / 4));
+  }
+  return BadData("it has no column '{}', only {}; choose one with {}{}", wanted,
+                 list.empty() ? "unnamed ones" : list, option,
+                 option == "--label-column" ? ", or give --label" : "");
+}
+
+absl::StatusOr<std::optional<Layout>> FindLayout(Stream* stream, Format format,
+                                                 Emitter* out) {
+  LayoutFinder finder(format, out);
+  // On a pipe, this works from the lines that have come, and waits for another
+  // only while it has found no header.
+  for (size_t size = 0;;) {
+    const std::optional<Stream::Line> line = stream->PeekLine(size);
+    TAMIS_RETURN_IF_ERROR(stream->status());
+    if (line) size += line->size;
+    const std::string_view bytes = stream->buffered();
+    size = std::max(size, bytes.substr(0, kSampledBytes).rfind('\n') + 1);
+    const bool whole = !line || size >= kSampledBytes;
+    TAMIS_ASSIGN_OR_RETURN(std::optional<Layout> layout,
+                           finder.Find(bytes.substr(0, size), whole));
+    if (layout) return layout;
+    if (!whole) continue;
+    if (bytes.find_first_not_of(" \t\r\n,;") == std::string_view::npos &&
+        !line) {
+      return std::nullopt;
+    }
+    return BadData(
+        "it has no header that can be read: a quote is not closed, or it has "
+        "more than {} columns",
+        kMaxColumns);
+  }
+}
+
+}  // namespace tamis

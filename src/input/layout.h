@@ -1,0 +1,44 @@
+#ifndef TAMIS_INPUT_LAYOUT_H_
+#define TAMIS_INPUT_LAYOUT_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "input/readers.h"
+
+namespace tamis {
+
+// How a CSV or TSV file is laid out.
+struct Layout {
+  bool bare = false;  // It is `label<TAB>text` alone; the rest does not apply.
+  char delimiter = ',';
+  bool decimal_comma = false;  // Whether 1,234 is a little over one.
+
+  // The title and header, which come before the rows.
+  size_t skipped_bytes = 0;
+  uint64_t skipped_lines = 0;
+
+  std::vector<std::string> header;  // Empty if the file has none.
+  std::vector<std::string> names;   // Of all columns, whether it has or not.
+  std::vector<size_t> text;
+  std::optional<size_t> label, id;
+};
+
+// Looks at the first rows, and skips nothing. There is no layout for an empty
+// file.
+absl::StatusOr<std::optional<Layout>> FindLayout(Stream* stream, Format format,
+                                                 Emitter* out);
+
+// The error for a column that is not among `found`.
+absl::Status NoSuchColumn(std::string_view wanted, std::string_view option,
+                          const std::vector<std::string>& found);
+
+// Whether two column names differ only in case and surrounding spaces.
+bool SameName(std::string_view a, std::string_view b);
+
+}  // namespace tamis
+
+#endif  // TAMIS_INPUT_LAYOUT_H_

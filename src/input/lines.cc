@@ -1,0 +1,56 @@
+// The formats with one document on a line and no quoting.
+
+#include "input/readers.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+// fastText allows its labels anywhere on the line.
+void SplitFastText(std::string_view line, bool need_label, Item* item) {
+  constexpr std::string_view kPrefix = "__label__";
+  int labels = 0;
+  for (size_t at = line.find(kPrefix); at != std::string_view::npos;
+       at = line.find(kPrefix, at)) {
+    if (at > 0 && line[at - 1] != ' ' && line[at - 1] != '\t') {
+      ++at;
+      continue;
+    }
+    item->content += line.substr(0, at);
+    line.remove_prefix(at + kPrefix.size());
+    item->label = line.substr(0, line.find_first_of(" \t"));
+    line = Trim(line.substr(item->label.size()));
+    at = 0;
+    ++labels;
+  }
+  item->content += line;
+  if (labels > 1 && need_label) {
+    item->error = BadData("it has {} labels, and a lesson takes one", labels);
+  }
+}
+
+}  // namespace
+
+absl::Status ReadLines(Stream* stream, Format format, Emitter* out) {
+  return ForEachLine(stream, out, [&](std::string_view line, uint64_t number) {
+    if (format != Format::kLines && Trim(line).empty()) return absl::OkStatus();
+    Item* item = out->Begin(number);
+    if (format == Format::kFastText) {
+      SplitFastText(line, out->needs_labels(), item);
+    } else if (format == Format::kTsv && line.find('\t') != std::string::npos) {
+      item->label = TakeUntil(&line, '\t');
+      item->content = line;
+    } else {
+      item->content = line;
+    }
+    if (out->options().keep_columns) {
+      if (format != Format::kLines)
+        item->columns.push_back({"label", item->label});
+      item->columns.push_back({"text", item->content});
+    }
+    return out->Emit();
+  });
+}
+
+}  // namespace tamis

@@ -1,0 +1,55 @@
+#ifndef TAMIS_INPUT_ROW_PARSER_H_
+#define TAMIS_INPUT_ROW_PARSER_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "input/stream.h"
+
+struct csv_parser;
+
+namespace tamis {
+
+struct Row {
+  bool blank() const;
+
+  std::vector<std::string_view> fields;  // Valid until the next is parsed.
+  absl::Status error;
+  size_t bytes = 0;
+  uint64_t lines = 0;
+};
+
+// Splits delimited text into rows. A row with a bad quote is an error that
+// takes up its first line only, so the rows after it are not lost.
+class RowParser {
+ public:
+  RowParser(char delimiter, bool quotes);
+  ~RowParser();
+
+  // Parses the row that starts `offset` bytes into the stream, and skips
+  // nothing. Returns false at the end.
+  bool Peek(Stream* stream, size_t offset, Row* row);
+
+ private:
+  enum class Progress { kOpen, kComplete, kInvalid };
+
+  void Split(std::string_view line, Row* row) const;
+  void Restart(bool strict);
+  Progress Feed(std::string_view text);
+  void ParseQuoted(Stream* stream, size_t offset, Row* row);
+
+  const char delimiter_;
+  const bool quotes_;
+  std::unique_ptr<csv_parser> parser_;
+  std::string text_;          // The fields of the row in hand, end to end.
+  std::vector<size_t> ends_;  // Of each in text_.
+  bool complete_ = false;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_INPUT_ROW_PARSER_H_

@@ -1,0 +1,107 @@
+// CSV, and TSV with columns.
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "input/layout.h"
+#include "input/readers.h"
+#include "input/row_parser.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+// Files that were joined together repeat their header.
+bool RepeatsHeader(const Row& row, const Layout& layout) {
+  return layout.header.size() > 1 &&
+         std::ranges::equal(row.fields, layout.header, SameName);
+}
+
+absl::Status CheckWidth(const Row& row, const Layout& layout, bool table) {
+  const size_t width = layout.names.size();
+  const size_t needed = table ? width : std::ranges::max(layout.text) + 1;
+  if (row.fields.size() < needed) {
+    return BadData("it has only {} of the {} fields", row.fields.size(), width);
+  }
+  for (size_t i = width; i < row.fields.size(); ++i) {
+    if (Trim(row.fields[i]).empty()) continue;
+    return BadData(
+        "it has {} fields, not {}; put quotes round a text with '{}'",
+        row.fields.size(), width,
+        layout.delimiter == '\t' ? "<TAB>" : std::string(1, layout.delimiter));
+  }
+  return absl::OkStatus();
+}
+
+// A lone mark before three digits means what the file's other numbers say.
+std::string PlainNumber(std::string_view field, const Layout& layout) {
+  static const RE2 kGrouped(R"( *-?[1-9]\d{0,2}[.,]\d{3} *)");
+  const char group = layout.decimal_comma ? '.' : ',';
+  std::string value(field);
+  if (value.find(group) != std::string::npos &&
+      RE2::FullMatch(field, kGrouped)) {
+    std::erase(value, group);
+  }
+  return value;
+}
+
+void Fill(const Row& row, const Layout& layout, const InputOptions& options,
+          Item* item) {
+  const auto field = [&row](size_t i) {
+    return i < row.fields.size() ? row.fields[i] : std::string_view();
+  };
+  if (layout.label) item->label = field(*layout.label);
+  if (layout.id) item->id = Trim(field(*layout.id));
+  for (size_t i = 0; i < layout.text.size(); ++i) {
+    item->content.append(i > 0 ? "\n" : "").append(field(layout.text[i]));
+  }
+  if (options.table) item->type = Document::Type::kRow;
+  if (!options.table && !options.keep_columns) return;
+  for (size_t i = 0; i < layout.names.size(); ++i) {
+    const std::string& name = layout.names[i];
+    if (options.keep_columns) {
+      item->columns.push_back({name, std::string(field(i))});
+    }
+    // A column without a name holds row numbers, or nothing.
+    if (options.table && !name.empty() && i != layout.label && i != layout.id) {
+      item->cells.push_back({name, PlainNumber(field(i), layout)});
+    }
+  }
+}
+
+}  // namespace
+
+absl::Status ReadRows(Stream* stream, Format format, Emitter* out) {
+  TAMIS_ASSIGN_OR_RETURN(const std::optional<Layout> layout,
+                         FindLayout(stream, format, out));
+  if (!layout) return absl::OkStatus();
+  if (layout->bare) return ReadLines(stream, Format::kTsv, out);
+
+  const InputOptions& options = out->options();
+  stream->Skip(layout->skipped_bytes);
+  // A single column has no delimiter, so its texts need no quotes.
+  RowParser parser(layout->names.size() == 1 ? '\x1f' : layout->delimiter,
+                   options.quotes);
+  Row row;
+  for (uint64_t line = layout->skipped_lines + 1; parser.Peek(stream, 0, &row);
+       line += row.lines) {
+    if (!row.blank() && !RepeatsHeader(row, *layout)) {
+      Item* item = out->Begin(line);
+      item->error =
+          row.error.ok() ? CheckWidth(row, *layout, options.table) : row.error;
+      Fill(row, *layout, options, item);
+      TAMIS_RETURN_IF_ERROR(out->Emit());
+    }
+    if (row.error.ok()) {
+      stream->Skip(row.bytes);
+    } else {
+      stream->SkipLine(*stream->PeekLine(0));
+      row.lines = 1;
+    }
+  }
+  return stream->status();
+}
+
+}  // namespace tamis

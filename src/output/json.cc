@@ -1,0 +1,154 @@
+#include "output/json.h"
+
+#include <algorithm>
+
+#include "absl/time/time.h"
+#include "model/settings.h"
+#include "util/status.h"
+
+namespace tamis {
+namespace {
+
+template <typename T>
+void AddByLabel(std::string_view key, const Result& result,
+                const std::vector<T>& values, JsonWriter* json) {
+  if (values.empty()) return;
+  json->Key(key).Open('{');
+  for (size_t i = 0; i < values.size(); ++i) {
+    json->Member((*result.labels)[i], values[i]);
+  }
+  json->Close('}');
+}
+
+void AddColumn(const Explanation::Column& column, const Result& result,
+               JsonWriter* json) {
+  json->Open('{').Member("name", column.name).Member("value", column.value);
+  json->Member("type", column.numeric ? "numeric" : "categorical");
+  AddByLabel("likelihoods", result, column.likelihoods, json);
+  AddByLabel("means", result, column.means, json);
+  AddByLabel("deviations", result, column.deviations, json);
+  json->Key("frequencies").Open('{');
+  for (const auto& [value, counts] : column.frequencies) {
+    AddByLabel(value, result, counts, json);
+  }
+  json->Close('}').Close('}');
+}
+
+void AddOptions(const ModelOptions& options, JsonWriter* json) {
+  json->Member("kind", Name(options.kind))
+      .Member("profile", Name(options.profile));
+  json->Key("options").Open('{');
+  json->Member("labels", options.labels).Member("alpha", Alpha(options));
+  json->Member("ngrams", options.ngrams).Member("bits", options.bits);
+  json->Member("per_user", options.per_user)
+      .Member("patterns", options.patterns);
+  json->Member("categorical", options.categorical);
+  json->Member("numeric", options.numeric).Member("ignored", options.ignored);
+  json->Member("protect", options.protect).Member("priors", options.priors);
+  json->Member("max_memory", options.max_memory);
+  json->Member("max_disk", options.max_disk).Close('}');
+}
+
+}  // namespace
+
+std::string FormatTime(int64_t unix_microseconds) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
+                          absl::FromUnixMicros(unix_microseconds),
+                          absl::UTCTimeZone());
+}
+
+void AddMembers(const Result& result, JsonWriter* json) {
+  if (!result.label.empty()) {
+    json->Member("label", result.label)
+        .Member("probability", result.probability);
+  }
+  json->Member("status", Name(result.certainty));
+  if (!result.reason.empty()) json->Member("reason", result.reason);
+  AddByLabel("probabilities", result, result.probabilities, json);
+  AddByLabel("posteriors", result, result.posteriors, json);
+}
+
+void AddError(const absl::Status& error, JsonWriter* json) {
+  json->Member("status", "error").Member("reason", Message(error));
+}
+
+void AddMembers(const Receipt& receipt, JsonWriter* json) {
+  json->Member("outcome", Name(receipt.outcome));
+  if (!receipt.label.empty()) json->Member("label", receipt.label);
+  json->Member("probability_before", receipt.before);
+  json->Member("probability_after", receipt.after);
+}
+
+void AddMembers(const Report& report, JsonWriter* json) {
+  json->Key("outcomes").Open('{');
+  for (const auto& [label, outcomes] : report.outcomes) {
+    json->Key(label).Open('{');
+    for (const auto& [outcome, count] : outcomes)
+      json->Member(Name(outcome), count);
+    json->Close('}');
+  }
+  json->Close('}').Member("restored", report.restored);
+  json->Member("retired", report.retired);
+}
+
+void AddMembers(const ModelInfo& info, JsonWriter* json) {
+  AddOptions(info.options, json);
+  json->Member("format_version", info.format_version);
+  json->Member("lessons", info.lessons).Member("features", info.features);
+  json->Member("ready", info.not_ready.empty());
+  if (!info.not_ready.empty()) json->Member("reason", info.not_ready);
+  if (!info.one_sided.empty()) {
+    json->Member("one_sided", info.one_sided);
+    json->Member("warning",
+                 "feedback is one-sided: nearly all recent lessons are " +
+                     info.one_sided);
+  }
+  json->Member("memory_bytes", info.memory_bytes);
+  json->Member("disk_bytes", info.disk_bytes).Member("retired", info.retired);
+  json->Member("recent_accuracy", info.recent_accuracy);
+  if (info.options.kind == Kind::kTable) {
+    json->Key("columns").Open('{');
+    for (const auto& [name, numeric] : info.numeric_columns) {
+      json->Member(name, numeric ? "numeric" : "categorical");
+    }
+    json->Close('}');
+  }
+  if (info.digest.empty()) return;
+  json->Member("digest", info.digest).Key("batches").Open('[');
+  for (const BatchInfo& batch : info.batches) {
+    json->Open('{').Member("name", batch.name).Member("lessons", batch.lessons);
+    json->Member("first", FormatTime(batch.first_time));
+    json->Member("last", FormatTime(batch.last_time));
+    json->Member("automatic", batch.automatic).Close('}');
+  }
+  json->Close(']');
+}
+
+void AddMembers(const Explanation& explanation, size_t top, JsonWriter* json) {
+  const Result& result = explanation.result;
+  AddMembers(result, json);
+  if (!explanation.rival.empty()) json->Member("rival", explanation.rival);
+  json->Member("score", result.score).Member("prior", explanation.prior);
+  json->Key("contributions").Open('[');
+  double rest = 0;
+  size_t count = 0;
+  for (const auto& [feature, weight] : explanation.contributions) {
+    if (top != 0 && ++count > top) {
+      rest += weight;
+      continue;
+    }
+    json->Open('{')
+        .Member("feature", feature)
+        .Member("weight", weight)
+        .Close('}');
+  }
+  json->Close(']').Member("rest", rest);
+  if (explanation.columns.empty()) return;
+  AddByLabel("priors", result, explanation.priors, json);
+  json->Key("columns").Open('[');
+  for (const auto& column : explanation.columns)
+    AddColumn(column, result, json);
+  json->Close(']');
+}
+
+}  // namespace tamis

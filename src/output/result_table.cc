@@ -1,0 +1,145 @@
+#include "output/result_table.h"
+
+#include <fmt/compile.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "output/json.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+bool IsFormula(std::string_view text) {
+  if (text.starts_with('\t') || text.starts_with('\r')) return true;
+  text = Trim(text);
+  if (text.empty() ||
+      std::string_view("=+-@").find(text[0]) == std::string::npos) {
+    return false;
+  }
+  if (text[0] == '=' || text[0] == '@') return true;
+  std::string digits(text.substr(1));
+  std::replace(digits.begin(), digits.end(), ',', '.');
+  return !std::isfinite(ParseNumber<double>(digits).value_or(NAN));
+}
+
+// The name of a kept column, changed if a result has it.
+std::string FreeName(std::string name, const Item& item) {
+  constexpr std::array<std::string_view, 7> kTaken = {
+      "id",     "label",         "probability", "status",
+      "reason", "probabilities", "posteriors"};
+  if (std::ranges::count(kTaken, Lower(name)) == 0) return name;
+  do {
+    name.insert(0, "input_");
+  } while (std::ranges::count(item.columns, name, &Cell::column) > 0);
+  return name;
+}
+
+}  // namespace
+
+void ResultTable::AppendCell(std::string_view text, bool first,
+                             std::string* out) const {
+  const char delimiter = style_ == Style::kCsv ? ',' : '\t';
+  if (!first) *out += delimiter;
+  const bool defuse = !raw_cells_ && IsFormula(text);
+  if (defuse) ++defused_;
+  // Where spreadsheets split at semicolons, one could start a formula.
+  const bool quote = std::ranges::any_of(text, [&](char c) {
+    return c == delimiter || c == '"' || c == '\n' || c == '\r' ||
+           (c == ';' && style_ == Style::kCsv);
+  });
+  if (quote) *out += '"';
+  if (defuse) *out += '\'';
+  if (!quote) {
+    *out += text;
+    return;
+  }
+  for (const char c : text) out->append(c == '"' ? 2 : 1, c);
+  *out += '"';
+}
+
+void ResultTable::AppendHeader(const Item& first, std::string* out) {
+  if (style_ == Style::kJsonl) return;
+  for (const std::string_view name : {"id", "label", "probability", "status"}) {
+    AppendCell(name, name == "id", out);
+  }
+  for (const Cell& cell : first.columns) {
+    places_.emplace(cell.column, kept_.size());
+    kept_.push_back(cell.column);
+    AppendCell(FreeName(cell.column, first), false, out);
+  }
+  *out += '\n';
+}
+
+bool ResultTable::IsInOrder(const Item& item) const {
+  return std::ranges::equal(item.columns, kept_, {}, &Cell::column);
+}
+
+absl::Status ResultTable::CheckColumns(const Item& item) const {
+  if (style_ == Style::kJsonl || IsInOrder(item)) return absl::OkStatus();
+  for (const Cell& cell : item.columns) {
+    if (places_.contains(cell.column)) continue;
+    return item.Locate(
+        BadData("its column '{}' is not in the first row, so the table has no "
+                "place for "
+                "it; use --output jsonl",
+                OneLine(cell.column)));
+  }
+  return absl::OkStatus();
+}
+
+void ResultTable::AppendRow(const Item& item, const absl::Status& error,
+                            const Result& result, std::string* out) const {
+  if (style_ == Style::kJsonl) return AppendJson(item, error, result, out);
+  const char delimiter = style_ == Style::kCsv ? ',' : '\t';
+  const bool labelled = error.ok() && !result.label.empty();
+  AppendCell(item.Name(), true, out);
+  AppendCell(labelled ? result.label : std::string_view(), false, out);
+  *out += delimiter;
+  if (labelled) {
+    const auto millionths = std::lround(result.probability * 1e6);
+    std::array<char, 16> digits{};
+    out->append(digits.data(),
+                fmt::format_to(digits.data(), FMT_COMPILE("{}.{:06}"),
+                               millionths / 1000000, millionths % 1000000));
+  }
+  *out += delimiter;
+  *out += error.ok() ? Name(result.certainty) : "error";
+  if (IsInOrder(item)) {
+    for (const Cell& cell : item.columns) AppendCell(cell.value, false, out);
+  } else {
+    std::vector<std::string_view> values(kept_.size());
+    for (const Cell& cell : item.columns)
+      values[places_.at(cell.column)] = cell.value;
+    for (const std::string_view value : values) AppendCell(value, false, out);
+  }
+  *out += '\n';
+}
+
+void ResultTable::AppendJson(const Item& item, const absl::Status& error,
+                             const Result& result, std::string* out) const {
+  JsonWriter json(out);
+  json.Open('{').Member("id", item.Name());
+  if (error.ok()) {
+    AddMembers(result, &json);
+  } else {
+    AddError(item.Locate(error), &json);
+  }
+  for (size_t i = 0; i < item.columns.size(); ++i) {
+    const auto& [name, value] = item.columns[i];
+    json.Key(name.empty() ? fmt::format("column{}", i + 1)
+                          : FreeName(name, item));
+    if (i < item.is_json.size() && item.is_json[i]) {
+      json.Raw(value);
+    } else {
+      json.Value(value);
+    }
+  }
+  json.Close('}');
+  *out += '\n';
+}
+
+}  // namespace tamis

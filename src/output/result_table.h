@@ -1,0 +1,53 @@
+#ifndef TAMIS_OUTPUT_RESULT_TABLE_H_
+#define TAMIS_OUTPUT_RESULT_TABLE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "input/input.h"
+#include "tamis/result.h"
+
+namespace tamis {
+
+// Formats one line for each scored item.
+class ResultTable {
+ public:
+  enum class Style { kTsv, kCsv, kJsonl };
+
+  // Unless `raw_cells`, text that a spreadsheet would run gets an apostrophe.
+  ResultTable(Style style, bool raw_cells)
+      : style_(style), raw_cells_(raw_cells) {}
+
+  // Call once, first. The input's columns that are kept are those of `first`.
+  void AppendHeader(const Item& first, std::string* out);
+
+  // Fails if the item has a kept column that the header lacks.
+  absl::Status CheckColumns(const Item& item) const;
+
+  // `result` is used only if `error` is OK. Thread-safe.
+  void AppendRow(const Item& item, const absl::Status& error,
+                 const Result& result, std::string* out) const;
+
+  uint64_t defused_cells() const { return defused_; }
+
+ private:
+  void AppendCell(std::string_view text, bool first, std::string* out) const;
+  void AppendJson(const Item& item, const absl::Status& error,
+                  const Result& result, std::string* out) const;
+  bool IsInOrder(const Item& item) const;
+
+  const Style style_;
+  const bool raw_cells_;
+  std::vector<std::string> kept_;
+  absl::flat_hash_map<std::string, size_t> places_;  // In kept_.
+  mutable std::atomic<uint64_t> defused_ = 0;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_OUTPUT_RESULT_TABLE_H_

@@ -1,0 +1,224 @@
+#include "output/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "model/settings.h"
+#include "output/json.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+size_t Width(std::string_view text) {
+  return static_cast<size_t>(
+      std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
+}
+
+// A row of `title` and then each value.
+template <typename Values>
+std::vector<std::string> Row(std::string title, const Values& values) {
+  std::vector<std::string> row = {std::move(title)};
+  for (const auto& value : values) {
+    if constexpr (std::is_floating_point_v<typename Values::value_type>) {
+      row.push_back(fmt::format("{:.6g}", value));
+    } else {
+      row.push_back(fmt::to_string(value));
+    }
+  }
+  return row;
+}
+
+std::string FormatColumnTables(const Explanation::Column& column,
+                               const std::vector<std::string>& labels) {
+  if (column.numeric) {
+    return FormatTable({Row(column.name + " (numeric)", labels),
+                        Row("  mean", column.means),
+                        Row("  standard deviation", column.deviations)});
+  }
+  TextRows rows = {Row(column.name + ": frequency", labels)};
+  for (const auto& [value, counts] : column.frequencies) {
+    rows.push_back(Row("  " + value, counts));
+  }
+  rows.push_back(Row(column.name + ": likelihood", labels));
+  for (const auto& [value, likelihoods] : column.category_likelihoods) {
+    rows.push_back(Row("  " + value, likelihoods));
+  }
+  return FormatTable(rows);
+}
+
+std::string FormatBayesRule(const Explanation& explanation) {
+  const std::vector<std::string>& labels = *explanation.result.labels;
+  std::string text;
+  TextRows rows = {Row("Bayes' rule", labels),
+                   Row("  prior", explanation.priors)};
+  std::vector<double> joint = explanation.priors;
+  for (const Explanation::Column& column : explanation.columns) {
+    text += FormatColumnTables(column, labels) + "\n";
+    if (column.likelihoods.empty()) {
+      rows.push_back(
+          {fmt::format("  {}: {}", column.name,
+                       column.value.empty() ? "missing" : "left out")});
+      continue;
+    }
+    rows.push_back(
+        Row(fmt::format("  likelihood of {} = {}", column.name, column.value),
+            column.likelihoods));
+    for (size_t i = 0; i < joint.size(); ++i) joint[i] *= column.likelihoods[i];
+  }
+  rows.push_back(Row("  prior x likelihoods", joint));
+  rows.push_back(
+      Row("  evidence (their sum)",
+          std::vector(joint.size(),
+                      std::accumulate(joint.begin(), joint.end(), 0.0))));
+  rows.push_back(Row("  posterior", explanation.result.posteriors));
+  rows.push_back(
+      Row("  calibrated probability", explanation.result.probabilities));
+  return text + FormatTable(rows);
+}
+
+std::string FormatContributions(const Explanation& explanation, size_t top) {
+  const auto& all = explanation.contributions;
+  const size_t shown = top == 0 ? all.size() : std::min(top, all.size());
+  const auto signed_text = [](double value) {
+    return fmt::format("{:+.4f}", value);
+  };
+  TextRows rows;
+  double rest = 0;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (i < shown) {
+      rows.push_back({all[i].feature, signed_text(all[i].weight)});
+    } else {
+      rest += all[i].weight;
+    }
+  }
+  if (shown < all.size()) {
+    rows.push_back({fmt::format("({} other features)", all.size() - shown),
+                    signed_text(rest)});
+  }
+  if (explanation.prior != 0) {
+    rows.push_back({"(prior)", signed_text(explanation.prior)});
+  }
+  rows.push_back({fmt::format("= score of {} over {}", explanation.result.label,
+                              explanation.rival),
+                  signed_text(explanation.result.score)});
+  return FormatTable(rows);
+}
+
+std::string FormatCounts(const std::map<std::string, uint64_t>& lessons) {
+  std::vector<std::string> counts;
+  counts.reserve(lessons.size());
+  for (const auto& [label, count] : lessons) {
+    counts.push_back(fmt::format("{} {}", count, label));
+  }
+  return counts.empty() ? "none" : fmt::to_string(fmt::join(counts, ", "));
+}
+
+}  // namespace
+
+std::string FormatTable(const TextRows& rows, size_t left,
+                        std::string_view indent) {
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], Width(OneLine(row[i])));
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    text += indent;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = OneLine(row[i]);
+      const std::string padding(widths[i] - Width(cell), ' ');
+      text.append(i > 0 ? "  " : "")
+          .append(i < left ? cell + padding : padding + cell);
+    }
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  }
+  return text;
+}
+
+std::string FormatBytes(uint64_t bytes) {
+  auto size = static_cast<double>(bytes) / 1024;
+  for (const char* unit : {"KiB", "MiB"}) {
+    if (size < 1000) return fmt::format("{:.3g} {}", size, unit);
+    size /= 1024;
+  }
+  return fmt::format("{:.4g} GiB", size);
+}
+
+std::string FormatExplanation(std::string_view name,
+                              const Explanation& explanation, size_t top) {
+  const Result& result = explanation.result;
+  std::string text = OneLine(name, 1000) + ": ";
+  if (!result.label.empty()) {
+    text += fmt::format("{}, probability {:.6f}, ", result.label,
+                        result.probability);
+  }
+  text += Name(result.certainty);
+  text += result.reason.empty() ? "\n" : fmt::format(" ({})\n", result.reason);
+  if (explanation.rival.empty()) return text;
+  return text + (explanation.columns.empty()
+                     ? FormatContributions(explanation, top)
+                     : FormatBayesRule(explanation));
+}
+
+std::string FormatColumnTypes(const ModelInfo& info) {
+  std::string text;
+  for (const bool numeric : {true, false}) {
+    std::vector<std::string> names;
+    for (const auto& [name, is_numeric] : info.numeric_columns) {
+      if (is_numeric == numeric) names.push_back(OneLine(name));
+    }
+    if (names.empty()) continue;
+    text += fmt::format("{:<12} {}\n", numeric ? "numeric" : "categorical",
+                        fmt::join(names, ", "));
+  }
+  return text;
+}
+
+std::string FormatInfo(const ModelInfo& info) {
+  std::string text;
+  const auto line = [&text](std::string_view name, const auto& value) {
+    text += fmt::format("{:<12} {}\n", name, value);
+  };
+  for (const auto& [name, values] : ToSettings(info.options)) {
+    if (name.starts_with("max-") || values.empty() || values[0].empty())
+      continue;
+    line("--" + name, fmt::to_string(fmt::join(values, ", ")));
+  }
+  text += FormatColumnTypes(info);
+  line("lessons", FormatCounts(info.lessons));
+  line("status",
+       info.not_ready.empty() ? "ready" : "not-ready: " + info.not_ready);
+  if (!info.one_sided.empty()) {
+    line("warning", "feedback is one-sided: nearly all recent lessons are " +
+                        info.one_sided);
+  }
+  if (info.recent_accuracy) {
+    line("accuracy",
+         fmt::format("{:.1f}% on recent lessons, before they were learned",
+                     100 * *info.recent_accuracy));
+  }
+  line("features", info.features);
+  line("memory", FormatBytes(info.memory_bytes) + " of " +
+                     FormatBytes(info.options.max_memory));
+  line("disk", FormatBytes(info.disk_bytes) + " of " +
+                   FormatBytes(info.options.max_disk));
+  line("retired", info.retired);
+  line("format", info.format_version);
+  line("digest", info.digest);
+  if (info.batches.empty()) return text;
+  TextRows rows = {{"batch", "last lesson", "lessons"}};
+  for (const BatchInfo& batch : info.batches) {
+    rows.push_back(
+        {batch.name, FormatTime(batch.last_time),
+         (batch.automatic ? "automatic: " : "") + FormatCounts(batch.lessons)});
+  }
+  return text + "\n" + FormatTable(rows, 3, "");
+}
+
+}  // namespace tamis

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(tamis ${sources})
+target_include_directories(tamis PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(tamis PRIVATE tamis_front Boost::program_options)
+target_link_options(tamis PRIVATE LINKER:--as-needed)
+set_target_properties(tamis PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

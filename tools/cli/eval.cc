@@ -1,0 +1,149 @@
+#include <numeric>
+
+#include "cli/inputs.h"
+#include "cli/models.h"
+#include "cli/trials.h"
+#include "eval/summary.h"
+#include "util/file.h"
+
+namespace tamis::cli {
+namespace {
+
+constexpr size_t kDefaultTop = 10;
+
+absl::Status CheckMethod(const Arguments& arguments) {
+  int methods = 0;
+  for (const char* name : {"online", "test", "split", "folds"}) {
+    methods += arguments.Has(name) ? 1 : 0;
+  }
+  if (methods != 1) {
+    return BadUsage(
+        "give one of --online, --test INPUT, --split 0.8 and --folds 5");
+  }
+  if (arguments.Has("online") && arguments.Has("balance")) {
+    return BadUsage("--balance needs a training part, which --online has not");
+  }
+  if (!arguments.Has("online") && arguments.Has("only-doubts")) {
+    return BadUsage("--only-doubts is for --online");
+  }
+  return absl::OkStatus();
+}
+
+// There are none for --online.
+absl::StatusOr<std::vector<Split>> SplitsFrom(const Arguments& arguments,
+                                              const Experiment& experiment,
+                                              std::string* method) {
+  const uint64_t seed = experiment.trial.seed;
+  if (arguments.Has("online")) {
+    *method = "scoring each before learning it";
+    return std::vector<Split>();
+  }
+  if (arguments.Has("folds")) {
+    *method = fmt::format("{}-fold cross-validation (seed {})",
+                          arguments.Get("folds"), seed);
+    return FoldsFrom(arguments, experiment);
+  }
+  Split split;
+  if (arguments.Has("split")) {
+    TAMIS_ASSIGN_OR_RETURN(const double share,
+                           arguments.GetNumber("split", 0.0, 0.01, 0.99));
+    split = StratifiedSplit(experiment.corpus, share, seed);
+    *method = fmt::format("a split with {} for training (seed {})",
+                          split.train.size(), seed);
+  } else {
+    split.train.resize(experiment.training_items);
+    split.test.resize(experiment.corpus.items.size() - split.train.size());
+    std::iota(split.train.begin(), split.train.end(), 0);
+    std::iota(split.test.begin(), split.test.end(), split.train.size());
+    *method = fmt::format("a model of {} others", split.train.size());
+  }
+  return std::vector{std::move(split)};
+}
+
+absl::Status WriteReport(const std::string& path, const Experiment& experiment,
+                         const std::vector<Split>& splits,
+                         const Evaluation& evaluation,
+                         std::span<const Prediction> predictions) {
+  TAMIS_ASSIGN_OR_RETURN(
+      const LearningCurve curve,
+      splits.empty() ? OnlineLearningCurve(predictions)
+                     : MeasureLearningCurve(experiment.corpus, splits[0],
+                                            experiment.trial));
+  NewFile file(path, NewFile::Owner::kCaller);
+  file.Append(FormatHtml(evaluation, experiment.corpus, predictions, curve));
+  TAMIS_RETURN_IF_ERROR(file.Publish(/*durable=*/false));
+  Say(fmt::format("wrote {}, which quotes some of the documents", path));
+  return absl::OkStatus();
+}
+
+absl::Status Run(const Arguments& arguments) {
+  TAMIS_RETURN_IF_ERROR(CheckMethod(arguments));
+  TAMIS_ASSIGN_OR_RETURN(const size_t top, arguments.GetNumber<size_t>(
+                                               "top", kDefaultTop, 0, 1000));
+  Progress progress("evaluating");
+  Problems problems;
+  TAMIS_ASSIGN_OR_RETURN(const Experiment experiment,
+                         LoadExperiment(arguments, &progress, &problems));
+  const Corpus& corpus = experiment.corpus;
+  const Trial& trial = experiment.trial;
+  Evaluation evaluation = {.options = trial.options};
+  TAMIS_ASSIGN_OR_RETURN(const std::vector<Split> splits,
+                         SplitsFrom(arguments, experiment, &evaluation.method));
+  TAMIS_ASSIGN_OR_RETURN(
+      const TrialResult result,
+      splits.empty() ? RunOnline(corpus, trial, arguments.Has("only-doubts"))
+                     : RunSplits(corpus, splits, trial));
+  for (const absl::Status& problem : result.problems) problems.Report(problem);
+  if (result.predictions.empty())
+    return BadData("there are no documents left to test on");
+
+  evaluation.metrics = Measure(corpus.labels, result.predictions);
+  if (trial.options.kind == Kind::kTable) {
+    evaluation.survey = SurveyColumns(corpus, trial.options, top);
+  } else if (top > 0) {
+    evaluation.survey = SurveyWords(corpus, trial.options, top);
+  }
+  TAMIS_RETURN_IF_ERROR(Print(arguments.Has("json") ? FormatJson(evaluation)
+                                                    : FormatText(evaluation)));
+  if (arguments.Has("report")) {
+    TAMIS_RETURN_IF_ERROR(WriteReport(arguments.Get("report"), experiment,
+                                      splits, evaluation, result.predictions));
+  }
+  return problems.Conclude();
+}
+
+}  // namespace
+
+Command EvalCommand() {
+  return {
+      "eval",
+      "Measure a model on labelled documents, touching no stored one",
+      "(--online | --test INPUT | --split SHARE | --folds N) [OPTION]... "
+      "INPUT...",
+      "  tamis eval --folds 5 --report report.html reviews.csv\n"
+      "  tamis eval --test test.tsv --json train.tsv\n"
+      "  tamis eval --online corpus/index\n"
+      "  tamis eval --split 0.8 --kind table --label-column species iris.csv\n",
+      {{"Method",
+        {{"online", "", "score each document, then learn it, in order"},
+         {"test", "INPUT", "learn the inputs, then score this (repeatable)",
+          true},
+         {"split", "SHARE",
+          "learn this share of each label, and score the rest"},
+         {"folds", "N", "stratified cross-validation"}}},
+       {"Options",
+        {{"json", "", "print one JSON object"},
+         {"report", "FILE", "also write a page of charts"},
+         {"top", "N", "telling features to list for each label (default: 10)"},
+         {"only-doubts", "",
+          "with --online, learn only mistakes and unsure documents"},
+         kBalanceOption,
+         kSeedOption}},
+       InputOptionGroup(),
+       ModelOptionGroup()},
+      1,
+      kAnyNumber,
+      Run};
+}
+
+}  // namespace tamis::cli

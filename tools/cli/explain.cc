@@ -1,0 +1,68 @@
+#include "cli/inputs.h"
+#include "cli/models.h"
+#include "cli/pipeline.h"
+#include "output/json.h"
+#include "output/text.h"
+#include "util/parallel.h"
+
+namespace tamis::cli {
+namespace {
+
+constexpr size_t kDefaultTop = 15;
+
+absl::Status Run(const Arguments& arguments) {
+  TAMIS_ASSIGN_OR_RETURN(const size_t top, arguments.GetNumber<size_t>(
+                                               "top", kDefaultTop, 0, 1000000));
+  TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenModel(arguments));
+  TAMIS_ASSIGN_OR_RETURN(const InputOptions inputs,
+                         InputOptionsFrom(arguments, *classifier));
+  const std::string user = arguments.Get("user");
+  const bool as_json = arguments.Has("json");
+  const auto format = [&](const Item& item, std::string* out) {
+    const absl::StatusOr<Explanation> explanation =
+        item.error.ok() ? classifier->Explain(item.document(), user)
+                        : item.error;
+    if (as_json) {
+      JsonWriter json(out);
+      json.Open('{').Member("id", item.Name());
+      if (explanation.ok()) {
+        AddMembers(*explanation, top, &json);
+      } else {
+        AddError(item.Locate(explanation.status()), &json);
+      }
+      json.Close('}');
+      *out += '\n';
+    } else if (explanation.ok()) {
+      if (item.number > 1) *out += '\n';
+      *out += FormatExplanation(item.Name(), *explanation, top);
+    }
+    return explanation.status();
+  };
+  Problems problems;
+  TAMIS_RETURN_IF_ERROR(RunPipeline(arguments.operands, inputs,
+                                    {.threads = CoreCount(), .format = format},
+                                    &problems));
+  return problems.Conclude();
+}
+
+}  // namespace
+
+Command ExplainCommand() {
+  return {
+      "explain",
+      "Show the words behind each verdict",
+      "-m MODEL [OPTION]... INPUT...",
+      "  tamis explain -m spam message.eml\n"
+      "  echo 'not bad at all' | tamis explain -m reviews --json --top 0 -\n",
+      {{"Options",
+        {kModelOption,
+         {"top", "N", "how many features to list; 0 for all (default: 15)"},
+         {"json", "", "one JSON line for each document"},
+         kUserOption}},
+       InputOptionGroup()},
+      1,
+      kAnyNumber,
+      Run};
+}
+
+}  // namespace tamis::cli

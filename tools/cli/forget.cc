@@ -1,0 +1,90 @@
+#include "cli/inputs.h"
+#include "cli/models.h"
+#include "util/time.h"
+
+namespace tamis::cli {
+namespace {
+
+absl::StatusOr<Report> ForgetInputs(const Arguments& arguments,
+                                    Classifier* classifier,
+                                    Problems* problems) {
+  for (const char* name : {"batch", "since", "until", "id", "automatic"}) {
+    if (arguments.Has(name))
+      return BadUsage("give inputs or --{}, not both", name);
+  }
+  TAMIS_ASSIGN_OR_RETURN(const InputOptions inputs,
+                         InputOptionsFrom(arguments, *classifier));
+  const std::unique_ptr<Batch> batch =
+      classifier->NewBatch({.user = arguments.Get("user")});
+  Progress progress("reading");
+  TAMIS_RETURN_IF_ERROR(
+      FillBatch(
+          arguments, inputs, [&] { return batch.get(); }, &progress, problems)
+          .status());
+  return batch->CommitForget(arguments.Has("dry-run"));
+}
+
+absl::StatusOr<Report> Undo(const Arguments& arguments,
+                            Classifier* classifier) {
+  Selector selector = {.batch = arguments.Find("batch"),
+                       .user = arguments.Find("user"),
+                       .id = arguments.Find("id"),
+                       .automatic = arguments.Has("automatic")};
+  for (const auto& [name, time] : {std::pair("since", &selector.since),
+                                   std::pair("until", &selector.until)}) {
+    if (!arguments.Has(name)) continue;
+    const absl::StatusOr<int64_t> parsed = ParseTime(arguments.Get(name));
+    TAMIS_RETURN_IF_ERROR(At(fmt::format("--{}", name), parsed.status()));
+    *time = *parsed;
+  }
+  return classifier->Undo(selector, arguments.Has("dry-run"));
+}
+
+absl::Status Run(const Arguments& arguments) {
+  TAMIS_ASSIGN_OR_RETURN(const auto classifier,
+                         OpenModel(arguments, /*changes=*/true));
+  Problems problems;
+  TAMIS_ASSIGN_OR_RETURN(
+      Report report,
+      arguments.operands.empty()
+          ? Undo(arguments, classifier.get())
+          : ForgetInputs(arguments, classifier.get(), &problems));
+  TellOutcomes(report, /*learning=*/false, arguments.Has("dry-run"));
+  uint64_t count = 0;
+  for (auto& [label, outcomes] : report.outcomes)
+    count += outcomes[Outcome::kForgotten];
+  if (!arguments.Has("dry-run")) {
+    const Progress progress("replaying");
+    MaintainAfterChange(arguments, classifier.get(), count <= 1);
+  }
+  return problems.Conclude();
+}
+
+}  // namespace
+
+Command ForgetCommand() {
+  return {"forget",
+          "Forget documents, or undo the lessons of a batch, a user or a time",
+          "-m MODEL [--dry-run] (INPUT... | SELECTION...)",
+          "  tamis forget -m spam message.eml\n"
+          "  tamis forget -m spam --batch import-march\n"
+          "  tamis forget -m spam --dry-run --user bob --since 2d\n",
+          {{"Options",
+            {kModelOption,
+             {"dry-run", "", "say what would happen, and change nothing"},
+             kSharedLogOption}},
+           {"Selection (lessons that match all that are given)",
+            {{"batch", "NAME", "of this batch; 'tamis info' lists them"},
+             {"user", "USER", "given by this user"},
+             {"since", "TIME",
+              "from 2027-01-31, 2027-01-31T09:30:00Z, or 90m, 12h, 7d ago"},
+             {"until", "TIME", "before this time"},
+             {"id", "ID", "of the document with this id, path or Message-ID"},
+             {"automatic", "", "learned with --automatic"}}},
+           InputOptionGroup()},
+          0,
+          kAnyNumber,
+          Run};
+}
+
+}  // namespace tamis::cli

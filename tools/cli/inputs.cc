@@ -1,0 +1,193 @@
+#include "cli/inputs.h"
+
+namespace tamis::cli {
+namespace {
+
+constexpr size_t kRunItems = 512;
+constexpr size_t kRunBytes = size_t{256} << 10;
+// Batch::Add() starts threads, so it takes longer runs.
+constexpr size_t kBatchScale = 8;
+
+class BatchFiller final : public ItemSink {
+ public:
+  BatchFiller(const std::function<absl::StatusOr<Batch*>()>& open,
+              Progress* progress, Problems* problems)
+      : open_(open), progress_(progress), problems_(problems) {}
+
+  absl::Status Start(std::string_view name) override {
+    TAMIS_RETURN_IF_ERROR(Flush());
+    source_ = name;
+    return absl::OkStatus();
+  }
+
+  absl::Status Add(Item* item) override {
+    if (item->error.ok()) return run_.Add(item) ? Flush() : absl::OkStatus();
+    problems_->Report(item->Locate(item->error));
+    return absl::OkStatus();
+  }
+
+  void Note(std::string_view text) override { Say(text); }
+
+  absl::Status Flush() {
+    const std::span<const Item> items = run_.items();
+    if (items.empty()) return absl::OkStatus();
+    if (batch_ == nullptr) {
+      TAMIS_ASSIGN_OR_RETURN(batch_, open_());
+    }
+    if (source_) batch_->StartSource(*std::exchange(source_, std::nullopt));
+    std::vector<Example> examples;
+    examples.reserve(items.size());
+    for (const Item& item : items)
+      examples.push_back({item.document(), item.label});
+    const std::vector<absl::Status> statuses = batch_->Add(examples);
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (statuses[i].ok()) {
+        ++count_;
+      } else if (absl::IsInvalidArgument(statuses[i]) ||
+                 absl::IsOutOfRange(statuses[i])) {
+        problems_->Report(items[i].Locate(statuses[i]));
+      } else {
+        return statuses[i];
+      }
+    }
+    progress_->Count(items.size());
+    run_.Clear();
+    return absl::OkStatus();
+  }
+
+  uint64_t count() const { return count_; }
+
+ private:
+  const std::function<absl::StatusOr<Batch*>()>& open_;
+  Progress* const progress_;
+  Problems* const problems_;
+  Batch* batch_ = nullptr;
+  std::optional<std::string> source_;  // Not yet told to the batch.
+  ItemRun run_{kBatchScale};
+  uint64_t count_ = 0;
+};
+
+class Collector final : public ItemSink {
+ public:
+  Collector(std::vector<Item>* items, Problems* problems)
+      : items_(items), problems_(problems) {}
+
+  absl::Status Add(Item* item) override {
+    if (item->error.ok()) {
+      items_->push_back(std::move(*item));
+    } else {
+      problems_->Report(item->Locate(item->error));
+    }
+    return absl::OkStatus();
+  }
+
+  void Note(std::string_view text) override { Say(text); }
+
+ private:
+  std::vector<Item>* const items_;
+  Problems* const problems_;
+};
+
+}  // namespace
+
+OptionGroup InputOptionGroup() {
+  return {"Input options (an input is a file, a folder or -)",
+          {{"format", "FORMAT",
+            "lines, tsv, csv, jsonl, fasttext, mail, mbox, maildir, folder or "
+            "index (default: from the name and first bytes)"},
+           {"label", "LABEL", "the label of every document"},
+           {"label-from-folder", "",
+            "labels are subfolder names; in a Maildir, the inbox is ham and "
+            "Junk is spam"},
+           {"text-column", "COLUMN",
+            "a name, or a number from 1 (default: text; repeatable)", true},
+           {"label-column", "COLUMN", "(default: label)"},
+           {"id-column", "COLUMN", "(default: id, if there is one)"},
+           {"encoding", "NAME",
+            "of a file without a byte-order mark (default: utf-8)"},
+           {"header", "", "the first row is a header"},
+           {"no-header", "", "the first row is not a header"},
+           {"no-quotes", "", "quotes in CSV and TSV are ordinary text"}}};
+}
+
+absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
+                                              const ModelOptions& model) {
+  InputOptions options;
+  TAMIS_ASSIGN_OR_RETURN(options.format,
+                         ParseFormat(arguments.Get("format", "auto")));
+  options.encoding = arguments.Get("encoding");
+  options.profile = model.profile;
+  options.table = model.kind == Kind::kTable;
+  options.label = arguments.Get("label");
+  options.label_from_folder = arguments.Has("label-from-folder");
+  options.text_columns = arguments.All("text-column");
+  options.label_column = arguments.Get("label-column");
+  options.id_column = arguments.Get("id-column");
+  if (arguments.Has("header")) options.header = true;
+  if (arguments.Has("no-header")) options.header = false;
+  options.quotes = !arguments.Has("no-quotes");
+  for (const auto* list :
+       {&model.categorical, &model.numeric, &model.ignored}) {
+    if (!list->empty() && !options.table) {
+      return BadUsage("column types are for --kind table");
+    }
+  }
+  for (const char* name : {"categorical", "numeric", "ignore-column"}) {
+    for (const std::string& list : arguments.All(name)) {
+      for (std::string& column : SplitList(list)) {
+        options.named_columns.push_back(
+            {std::move(column), std::string("--") + name});
+      }
+    }
+  }
+  if (arguments.Has("label") && Trim(options.label).empty()) {
+    return BadUsage("--label is empty");
+  }
+  if (arguments.Has("label") && options.label_from_folder) {
+    return BadUsage("give --label or --label-from-folder, not both");
+  }
+  if (options.table && !options.text_columns.empty()) {
+    return BadUsage("a table model has no --text-column; it reads all columns");
+  }
+  return options;
+}
+
+absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
+                                              const Classifier& classifier) {
+  TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,
+                         classifier.Describe(/*full=*/false));
+  TAMIS_ASSIGN_OR_RETURN(InputOptions options,
+                         InputOptionsFrom(arguments, info.options));
+  for (const auto& [name, numeric] : info.numeric_columns) {
+    options.table_columns.push_back(name);
+  }
+  return options;
+}
+
+bool ItemRun::Add(Item* item) {
+  if (size_ == items_.size()) items_.emplace_back();
+  bytes_ += item->content.size() + sizeof(Cell) * item->cells.size();
+  std::swap(items_[size_++], *item);
+  return size_ >= scale_ * kRunItems || bytes_ >= scale_ * kRunBytes;
+}
+
+absl::StatusOr<uint64_t> FillBatch(
+    const Arguments& arguments, const InputOptions& options,
+    const std::function<absl::StatusOr<Batch*>()>& open, Progress* progress,
+    Problems* problems) {
+  BatchFiller filler(open, progress, problems);
+  TAMIS_RETURN_IF_ERROR(ReadInputs(arguments.operands, options, &filler));
+  TAMIS_RETURN_IF_ERROR(filler.Flush());
+  return filler.count();
+}
+
+absl::StatusOr<std::vector<Item>> ReadCorpus(std::span<const std::string> paths,
+                                             const InputOptions& options,
+                                             Problems* problems) {
+  std::vector<Item> items;
+  Collector collector(&items, problems);
+  TAMIS_RETURN_IF_ERROR(ReadInputs(paths, options, &collector));
+  return items;
+}
+
+}  // namespace tamis::cli

@@ -1,0 +1,58 @@
+// The options that describe inputs, and the ways in which commands consume
+// them.
+
+#ifndef TAMIS_TOOLS_CLI_INPUTS_H_
+#define TAMIS_TOOLS_CLI_INPUTS_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "cli/console.h"
+#include "input/input.h"
+#include "tamis/classifier.h"
+
+namespace tamis::cli {
+
+OptionGroup InputOptionGroup();
+
+absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
+                                              const ModelOptions& model);
+// The same, and a table's rows are checked against the model's columns.
+absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
+                                              const Classifier& classifier);
+
+// Gathers items into runs that are worth a thread's while, reusing their
+// buffers.
+class ItemRun {
+ public:
+  // Takes `*item`, and returns whether the run is now full.
+  bool Add(Item* item);
+  void Clear() { size_ = bytes_ = 0; }
+  std::span<Item> items() { return {items_.data(), size_}; }
+
+  explicit ItemRun(size_t scale = 1) : scale_(scale) {}
+
+ private:
+  size_t scale_;
+  std::vector<Item> items_;
+  size_t size_ = 0;
+  size_t bytes_ = 0;
+};
+
+// Reads the command's inputs into a batch, which `open` makes when it is first
+// needed. Returns how many documents it took.
+absl::StatusOr<uint64_t> FillBatch(
+    const Arguments& arguments, const InputOptions& options,
+    const std::function<absl::StatusOr<Batch*>()>& open, Progress* progress,
+    Problems* problems);
+
+// Reads all usable items into memory.
+absl::StatusOr<std::vector<Item>> ReadCorpus(std::span<const std::string> paths,
+                                             const InputOptions& options,
+                                             Problems* problems);
+
+}  // namespace tamis::cli
+
+#endif  // TAMIS_TOOLS_CLI_INPUTS_H_

@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <mutex>
+
+#include "cli/inputs.h"
+#include "cli/models.h"
+#include "cli/pipeline.h"
+#include "output/result_table.h"
+#include "util/parallel.h"
+
+namespace tamis::cli {
+namespace {
+
+absl::StatusOr<ResultTable::Style> StyleFrom(const Arguments& arguments) {
+  const std::string name = arguments.Get("output", "tsv");
+  if (name == "tsv") return ResultTable::Style::kTsv;
+  if (name == "csv") return ResultTable::Style::kCsv;
+  if (name == "jsonl") return ResultTable::Style::kJsonl;
+  return BadUsage("--output {}: choose tsv, csv or jsonl", name);
+}
+
+// For --exit-status: the higher code wins.
+int VerdictCode(const Result& result) {
+  if (result.certainty != Certainty::kSure) return 2;
+  return result.label == "spam" ? 1 : 0;
+}
+
+absl::Status Run(const Arguments& arguments) {
+  TAMIS_ASSIGN_OR_RETURN(const ResultTable::Style style, StyleFrom(arguments));
+  Pipeline pipeline;
+  TAMIS_ASSIGN_OR_RETURN(
+      pipeline.threads,
+      arguments.GetNumber<size_t>("threads", CoreCount(), 1, 1024));
+  TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenModel(arguments));
+  TAMIS_ASSIGN_OR_RETURN(InputOptions inputs,
+                         InputOptionsFrom(arguments, *classifier));
+  inputs.keep_columns = arguments.Has("keep-columns");
+  const std::string user = arguments.Get("user");
+
+  ResultTable table(style, arguments.Has("raw-cells"));
+  bool started = false;
+  const auto start = [&](const Item& first) {
+    std::string header;
+    if (!std::exchange(started, true)) table.AppendHeader(first, &header);
+    return Print(header);
+  };
+  pipeline.admit = [&](const Item& item) -> absl::Status {
+    if (!started) TAMIS_RETURN_IF_ERROR(start(item));
+    return table.CheckColumns(item);
+  };
+  std::atomic<unsigned> codes = 0;  // A bit for each VerdictCode() seen.
+  pipeline.format = [&](const Item& item, std::string* out) {
+    thread_local Result result;
+    absl::Status status = item.error;
+    if (status.ok()) status = classifier->Score(item.document(), user, &result);
+    table.AppendRow(item, status, result, out);
+    const unsigned bit = 1U << VerdictCode(result);
+    if ((codes & bit) == 0) codes |= bit;
+    return status;
+  };
+  Problems problems;
+  TAMIS_RETURN_IF_ERROR(
+      RunPipeline(arguments.operands, inputs, pipeline, &problems));
+  TAMIS_RETURN_IF_ERROR(start(Item()));
+
+  TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,
+                         classifier->Describe(/*full=*/false));
+  if (!info.not_ready.empty())
+    Say("the model is not ready: it " + info.not_ready);
+  if (table.defused_cells() > 0) {
+    Say(fmt::format(
+        "{} cells that a spreadsheet would run as formulas now start "
+        "with an apostrophe; --raw-cells leaves them alone",
+        table.defused_cells()));
+  }
+  TAMIS_RETURN_IF_ERROR(problems.Conclude());
+  if (!arguments.Has("exit-status") || codes == 0) return absl::OkStatus();
+  return ExitWith(static_cast<int>(std::bit_width(codes.load())) - 1);
+}
+
+}  // namespace
+
+Command ScoreCommand() {
+  return {"score",
+          "Give each document a label and a probability",
+          "-m MODEL [OPTION]... INPUT...",
+          "  tamis score -m spam ~/Maildir\n"
+          "  echo 'What a lovely film' | tamis score -m reviews -\n"
+          "  tamis score -m reviews --output csv --keep-columns export.csv > "
+          "scored.csv\n",
+          {{"Options",
+            {kModelOption,
+             {"output", "FORMAT", "tsv (default), csv or jsonl"},
+             {"threads", "N", "(default: all cores)"},
+             kUserOption,
+             {"keep-columns", "", "copy the input's columns into the output"},
+             {"raw-cells", "",
+              "leave cells that a spreadsheet would run as formulas"},
+             {"exit-status", "",
+              "exit with 2 if any verdict is not sure, else with 1 if any is "
+              "spam"}}},
+           InputOptionGroup()},
+          1,
+          kAnyNumber,
+          Run};
+}
+
+}  // namespace tamis::cli

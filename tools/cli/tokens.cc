@@ -1,0 +1,74 @@
+#include "classifier/featurizer.h"
+#include "cli/inputs.h"
+#include "cli/models.h"
+#include "cli/pipeline.h"
+#include "model/row.h"
+#include "output/json.h"
+#include "util/parallel.h"
+
+namespace tamis::cli {
+namespace {
+
+void AddFeatures(const Featurizer::Named& named, JsonWriter* json) {
+  json->Key("features").Open('{');
+  for (size_t i = 0; i < named.names.size(); ++i) {
+    json->Member(named.names[i], named.features.vector.counts[i]);
+  }
+  ForEachCell(named.features.row, [json](auto column, auto value) {
+    json->Member(fmt::format("{}={}", column, value), 1);
+  });
+  json->Close('}');
+}
+
+absl::Status Run(const Arguments& arguments) {
+  ModelOptions base;
+  if (arguments.Has("model")) {
+    TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenModel(arguments));
+    base = classifier->options();
+  }
+  TAMIS_ASSIGN_OR_RETURN(const ModelOptions options,
+                         ModelOptionsFrom(arguments, base));
+  TAMIS_ASSIGN_OR_RETURN(const InputOptions inputs,
+                         InputOptionsFrom(arguments, options));
+  TAMIS_ASSIGN_OR_RETURN(const auto featurizer, Featurizer::Make(options));
+  const auto format = [&](const Item& item, std::string* out) {
+    const absl::StatusOr<Featurizer::Named> named =
+        item.error.ok()
+            ? featurizer->ExtractNamed(item.document(), /*count=*/true)
+            : item.error;
+    JsonWriter json(out);
+    json.Open('{').Member("id", item.Name());
+    if (named.ok()) {
+      AddFeatures(*named, &json);
+    } else {
+      AddError(item.Locate(named.status()), &json);
+    }
+    json.Close('}');
+    *out += '\n';
+    return named.status();
+  };
+  Problems problems;
+  TAMIS_RETURN_IF_ERROR(RunPipeline(arguments.operands, inputs,
+                                    {.threads = CoreCount(), .format = format},
+                                    &problems));
+  return problems.Conclude();
+}
+
+}  // namespace
+
+Command TokensCommand() {
+  return {"tokens",
+          "Print each document's features, before hashing",
+          "[OPTION]... INPUT...",
+          "  tamis tokens message.eml\n"
+          "  echo 'Ça va?' | tamis tokens --ngrams 1 -\n",
+          {{"Options",
+            {{"model,m", "MODEL", "take the model options from this model"}}},
+           InputOptionGroup(),
+           ModelOptionGroup()},
+          1,
+          kAnyNumber,
+          Run};
+}
+
+}  // namespace tamis::cli

@@ -1,0 +1,33 @@
+// What `eval` and `tune` have in common.
+
+#ifndef TAMIS_TOOLS_CLI_TRIALS_H_
+#define TAMIS_TOOLS_CLI_TRIALS_H_
+
+#include "cli/command.h"
+#include "cli/console.h"
+#include "eval/trial.h"
+
+namespace tamis::cli {
+
+inline constexpr Option kSeedOption = {"seed", "N",
+                                       "for splits and sampling (default: 1)"};
+inline constexpr Option kBalanceOption = {
+    "balance", "HOW", "oversample or undersample the training part"};
+
+struct Experiment {
+  Trial trial;
+  Corpus corpus;
+  size_t training_items = 0;  // Those after them come from --test.
+};
+
+absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
+                                          Progress* progress,
+                                          Problems* problems);
+
+// The folds that --folds asks for.
+absl::StatusOr<std::vector<Split>> FoldsFrom(const Arguments& arguments,
+                                             const Experiment& experiment);
+
+}  // namespace tamis::cli
+
+#endif  // TAMIS_TOOLS_CLI_TRIALS_H_
