@@ -1,0 +1,49 @@
+find_package(GTest REQUIRED)
+
+# One binary, since linking and start-up cost more than most tests.
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
+if(unit_sources)
+  add_executable(tamis_tests ${unit_sources})
+  target_include_directories(tamis_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(tamis_tests PRIVATE
+    TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+  # The tests' own code needs no optimising, which would double their build time.
+  target_compile_options(tamis_tests PRIVATE -O0)
+  target_link_libraries(tamis_tests PRIVATE tamis_front GTest::gmock GTest::gtest_main)
+  add_test(NAME unit COMMAND tamis_tests)
+endif()
+
+# Preloaded under the program, to make its writes and syncs fail.
+file(GLOB fault_sources CONFIGURE_DEPENDS faults/*.cc)
+if(fault_sources)
+  add_library(tamis_faults MODULE ${fault_sources})
+  target_compile_options(tamis_faults PRIVATE -fno-sanitize=all)
+  target_link_options(tamis_faults PRIVATE -fno-sanitize=all)
+  target_link_libraries(tamis_faults PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
+if(TAMIS_SANITIZE MATCHES "fuzzer")
+  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cc)
+  add_custom_target(fuzzers)
+  foreach(source IN LISTS fuzzers)
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(${name} PRIVATE tamis_front)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+  endforeach()
+endif()
+
+# These drive the built program as its users do. The distribution's Python comes
+# first, since that is the one that its pytest is installed for.
+find_program(TAMIS_PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  string(REPLACE "test_" "" name ${name})
+  add_test(NAME ${name}
+    COMMAND ${TAMIS_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "TAMIS_BUILD=${PROJECT_BINARY_DIR};TAMIS_SANITIZE=${TAMIS_SANITIZE}")
+endforeach()
