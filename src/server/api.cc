@@ -1,0 +1,177 @@
+#include "server/api.h"
+
+#include "mail/message_parser.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+using Op = ApiRequest::Op;
+
+class Answerer {
+ public:
+  using Reply = std::function<void(std::string_view, const absl::Status&)>;
+
+  Answerer(std::string_view via, Service* service, const Peer& peer,
+           const Reply& reply)
+      : via_(via), service_(service), peer_(peer), reply_(reply) {}
+
+  void Answer(const ApiRequest& request) {
+    const absl::StatusOr<ServedModel*> model = Admit(request);
+    const bool queued = model.ok() && request.changes() && request.type;
+    if (!queued || *model != queue_model_) Flush();
+    if (!queued) {
+      return Send(request, [&](JsonWriter* json) {
+        return model.ok() ? Perform(request, *model, json) : model.status();
+      });
+    }
+    queue_model_ = *model;
+    queue_.push_back(&request);
+  }
+
+  void Flush() {
+    if (queue_.empty()) return;
+    std::vector<Change> changes;
+    for (const ApiRequest* request : queue_) {
+      Change& change = changes.emplace_back(
+          Change{request->document(), {}, request->options});
+      if (request->op == Op::kLearn) change.label = *request->label;
+      // Over a socket, an id is often just the request's number.
+      change.options.any_id = true;
+    }
+    const auto receipts = service_->Apply(via_, queue_model_, changes);
+    for (size_t i = 0; i < receipts.size(); ++i) {
+      Send(*queue_[i], [&](JsonWriter* json) {
+        if (receipts[i].ok()) AddMembers(*receipts[i], json);
+        return receipts[i].status();
+      });
+    }
+    queue_.clear();
+  }
+
+ private:
+  absl::StatusOr<ServedModel*> Admit(const ApiRequest& request) {
+    TAMIS_RETURN_IF_ERROR(request.error);
+    const uint64_t limit = service_->limits().message_bytes;
+    if (request.content.size() > limit) return TooLarge(limit);
+    TAMIS_ASSIGN_OR_RETURN(
+        ServedModel * model,
+        request.model.empty() && request.type == Document::Type::kMail
+            ? service_->MailModel()
+            : service_->Find(request.model));
+    if (!request.changes() ||
+        (model == authorized_model_ && request.token == authorized_token_)) {
+      return model;
+    }
+    if (absl::Status denied = Service::Authorize(peer_, *model, request.token);
+        !denied.ok()) {
+      service_->NoteRefusal(via_, denied);
+      return denied;
+    }
+    authorized_model_ = model;
+    authorized_token_ = request.token;
+    return model;
+  }
+
+  absl::Status Perform(const ApiRequest& request, ServedModel* model,
+                       JsonWriter* json) {
+    const std::string& user = request.options.user;
+    if (request.op.value_or(Op::kScore) == Op::kScore) {
+      thread_local Result result;
+      TAMIS_RETURN_IF_ERROR(
+          service_->Score(via_, model, request.document(), user, &result));
+      AddMembers(result, json);
+      return absl::OkStatus();
+    }
+    TAMIS_ASSIGN_OR_RETURN(Classifier * classifier, model->classifier());
+    if (request.op == Op::kExplain) {
+      TAMIS_ASSIGN_OR_RETURN(const Explanation explanation,
+                             classifier->Explain(request.document(), user));
+      AddMembers(explanation, request.top, json);
+      if (request.type == Document::Type::kMail)
+        json->Member("text", ReadableText(request.content));
+      return absl::OkStatus();
+    }
+    Selector selector = {.batch = request.options.batch,
+                         .automatic = request.options.automatic};
+    if (!user.empty()) selector.user = user;
+    TAMIS_ASSIGN_OR_RETURN(const Report report,
+                           classifier->Undo(selector, /*dry_run=*/false));
+    const Outcome outcome =
+        report.outcomes.empty() ? Outcome::kUnknown : Outcome::kForgotten;
+    service_->journal().Write(
+        fmt::format("undo via={} model={} outcome={} batch={}", via_,
+                    model->name(), Name(outcome), *selector.batch));
+    AddMembers(report, &json->Member("outcome", Name(outcome)));
+    return absl::OkStatus();
+  }
+
+  // What a reader of the message sees, for showing the words in place.
+  static std::string ReadableText(std::string_view message) {
+    constexpr size_t kMaxBytes = size_t{64} << 10;
+    Fields fields;
+    MessageParser().Parse(message, &fields).IgnoreError();
+    return fmt::format("{}\n\n{}", fields.subject,
+                       Utf8Prefix(Trim(fields.body), kMaxBytes));
+  }
+
+  // `write` adds members only if it succeeds.
+  template <typename Write>
+  void Send(const ApiRequest& request, Write write) {
+    text_.clear();
+    JsonWriter json(&text_);
+    json.Open('{');
+    if (request.id && request.numeric_id) {
+      json.Key("id").Raw(*request.id);
+    } else if (request.id) {
+      json.Member("id", *request.id);
+    }
+    const absl::Status status = write(&json);
+    if (!status.ok()) AddApiError(status, &json);
+    json.Close('}');
+    reply_(text_, status);
+  }
+
+  const std::string_view via_;
+  Service* const service_;
+  const Peer& peer_;
+  const Reply& reply_;
+  std::string text_;
+  std::vector<const ApiRequest*> queue_;  // Changes that have yet to be made.
+  ServedModel* queue_model_ = nullptr;
+  ServedModel* authorized_model_ = nullptr;
+  std::string_view authorized_token_;
+};
+
+}  // namespace
+
+std::optional<Protocol::Step> ThreadNeeded(
+    std::span<const ApiRequest> requests) {
+  std::optional<Protocol::Step> needed;
+  for (const ApiRequest& request : requests) {
+    if (request.changes()) return Protocol::Step::kWait;
+    if (request.op == Op::kExplain) needed = Protocol::Step::kCompute;
+  }
+  return needed;
+}
+
+void AnswerApiRequests(std::string_view via, Service* service, const Peer& peer,
+                       std::span<const ApiRequest> requests,
+                       const Answerer::Reply& reply) {
+  Answerer answerer(via, service, peer, reply);
+  for (const ApiRequest& request : requests) answerer.Answer(request);
+  answerer.Flush();
+}
+
+bool IsTemporary(const absl::Status& error) {
+  return absl::IsUnavailable(error) || absl::IsResourceExhausted(error) ||
+         absl::IsDeadlineExceeded(error);
+}
+
+void AddApiError(const absl::Status& error, JsonWriter* json) {
+  AddError(error, json);
+  json->Member("retry", IsTemporary(error));
+}
+
+}  // namespace tamis

@@ -1,0 +1,160 @@
+#include "server/api_request.h"
+
+#include <simdjson.h>
+
+#include <array>
+
+#include "absl/strings/escaping.h"
+#include "input/input.h"
+#include "input/json_value.h"
+#include "server/limits.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+using simdjson::dom::element;
+
+constexpr size_t kMaxIdBytes = 1024;
+
+absl::Status SetType(Document::Type type, ApiRequest* request) {
+  if (request->type)
+    return BadData("give only one of text, message_base64 and row");
+  request->type = type;
+  return absl::OkStatus();
+}
+
+absl::Status SetRow(element value, ApiRequest* request) {
+  simdjson::dom::object row;
+  if (value.get(row) != simdjson::SUCCESS)
+    return BadData("row must be an object");
+  if (row.size() > kMaxColumns)
+    return OverLimit("the row has more than {} columns", kMaxColumns);
+  for (const auto [column, cell] : row) {
+    std::optional<std::string> text = ScalarText(cell);
+    if (!text)
+      return BadData("'{}' in the row is not a single value", OneLine(column));
+    request->cells.push_back({std::string(column), *std::move(text)});
+  }
+  return SetType(Document::Type::kRow, request);
+}
+
+absl::Status SetField(std::string_view field, element value,
+                      ApiRequest* request) {
+  if (field == "row") return SetRow(value, request);
+  if (value.is_string())
+    return request->Set(field, value.get_string().value_unsafe());
+  const std::optional<std::string> text = ScalarText(value);
+  if (!text || field == "text" || field == "message_base64") {
+    return BadData("the field '{}' must be a string", OneLine(field));
+  }
+  if (value.is_null()) return absl::OkStatus();  // As if it were not there.
+  if (field == "id") request->numeric_id = true;
+  return request->Set(field, *text);
+}
+
+void Fill(element json, ApiRequest* request) {
+  simdjson::dom::object fields;
+  if (json.get(fields) != simdjson::SUCCESS) {
+    request->error = BadData("a request must be a JSON object");
+    return;
+  }
+  // It goes on after a failure, so that the reply can still give the id.
+  for (const auto [field, value] : fields)
+    request->error.Update(SetField(field, value, request));
+  request->error.Update(request->Check());
+}
+
+}  // namespace
+
+std::optional<ApiRequest::Op> ApiRequest::OpNamed(std::string_view name) {
+  constexpr std::array<std::string_view, 4> kNames = {"score", "explain",
+                                                      "learn", "forget"};
+  const auto* const found = std::ranges::find(kNames, name);
+  if (found == kNames.end()) return std::nullopt;
+  return static_cast<Op>(found - kNames.begin());
+}
+
+absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
+  if (field == "text") {
+    content = value;
+    return SetType(Document::Type::kText, this);
+  }
+  if (field == "message_base64") {
+    if (!absl::Base64Unescape(ToAbsl(value), &content)) {
+      return BadData("message_base64 is not valid base64");
+    }
+    return SetType(Document::Type::kMail, this);
+  }
+  if (field == "op") {
+    const std::optional<Op> named = OpNamed(value);
+    if (!named) return BadData("op must be score, explain, learn or forget");
+    if (op && op != named) return BadData("op does not agree with the path");
+    op = named;
+  } else if (field == "id") {
+    if (value.size() > kMaxIdBytes)
+      return OverLimit("the id is longer than {} bytes", kMaxIdBytes);
+    id = value;
+  } else if (field == "top") {
+    const std::optional<size_t> number = ParseNumber<size_t>(value);
+    if (!number) return BadData("top must be a whole number");
+    top = *number;
+  } else if (field == "automatic") {
+    if (value != "true" && value != "false")
+      return BadData("automatic must be true or false");
+    options.automatic = value == "true";
+  } else if (field == "label") {
+    label = value;
+  } else if (field == "model") {
+    model = value;
+  } else if (field == "token") {
+    token = value;
+  } else if (field == "user") {
+    options.user = value;
+  } else if (field == "batch") {
+    options.batch = value;
+  } else {
+    return BadData("there is no field '{}'", OneLine(field));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ApiRequest::Check() const {
+  if (op == Op::kLearn && !label) return BadData("learn needs a label");
+  if (type || (op == Op::kForget && !options.batch.empty()))
+    return absl::OkStatus();
+  return BadData("give text, message_base64 or row{}",
+                 op == Op::kForget ? ", or a batch to undo" : "");
+}
+
+bool ParseApiRequests(std::string_view json, bool allow_array,
+                      const ApiRequest& defaults,
+                      std::vector<ApiRequest>* requests) {
+  if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);
+  // A parser keeps buffers many times the size of the largest input it has met.
+  thread_local simdjson::dom::parser reused;
+  simdjson::dom::parser temporary;
+  simdjson::dom::parser& parser =
+      json.size() > Limits::kQuickBytes ? temporary : reused;
+  element root;
+  simdjson::dom::array array;
+  if (const auto error =
+          parser.parse(json.empty() ? "" : json.data(), json.size())
+              .get(root)) {
+    requests->emplace_back().error =
+        BadData("it is not valid JSON: {}", simdjson::error_message(error));
+  } else if (!allow_array || root.get(array) != simdjson::SUCCESS) {
+    Fill(root, &requests->emplace_back(defaults));
+  } else if (array.size() > kMaxRequestsInArray) {
+    requests->emplace_back().error =
+        OverLimit("an array may hold {} requests", kMaxRequestsInArray);
+  } else {
+    for (const element each : array)
+      Fill(each, &requests->emplace_back(defaults));
+    return true;
+  }
+  return false;
+}
+
+}  // namespace tamis

@@ -1,0 +1,56 @@
+#ifndef TAMIS_SERVER_API_REQUEST_H_
+#define TAMIS_SERVER_API_REQUEST_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "tamis/batch.h"
+#include "tamis/document.h"
+
+namespace tamis {
+
+inline constexpr size_t kMaxRequestsInArray = 100000;
+
+// One request of the daemon's own API. docs/api.md describes the fields.
+struct ApiRequest {
+  enum class Op { kScore, kExplain, kLearn, kForget };
+
+  static std::optional<Op> OpNamed(std::string_view name);
+
+  bool changes() const { return op == Op::kLearn || op == Op::kForget; }
+  Document document() const {
+    return {*type, content, cells,
+            id ? std::string_view(*id) : std::string_view()};
+  }
+
+  // Sets one of the fields that hold a single value.
+  absl::Status Set(std::string_view field, std::string_view value);
+
+  // Whether the fields make sense together.
+  absl::Status Check() const;
+
+  absl::Status error;  // If it could not be understood.
+  std::optional<Op> op;
+  std::optional<std::string> id;
+  bool numeric_id = false;
+  std::optional<Document::Type> type;
+  std::string content;
+  std::vector<Cell> cells;
+  std::optional<std::string> label;
+  std::string model, token;
+  LessonOptions options;
+  size_t top = 25;
+};
+
+// Appends the request in `json`, or with `allow_array` each one of an array,
+// and returns whether it was an array. Each starts as a copy of `defaults`.
+bool ParseApiRequests(std::string_view json, bool allow_array,
+                      const ApiRequest& defaults,
+                      std::vector<ApiRequest>* requests);
+
+}  // namespace tamis
+
+#endif  // TAMIS_SERVER_API_REQUEST_H_

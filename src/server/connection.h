@@ -1,0 +1,84 @@
+#ifndef TAMIS_SERVER_CONNECTION_H_
+#define TAMIS_SERVER_CONNECTION_H_
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "server/asio.h"
+#include "server/protocol.h"
+
+namespace tamis {
+
+class Connection;
+
+// One thread's share of the connections. Only that thread touches them.
+struct Loop {
+  Service* service = nullptr;
+  asio::thread_pool* computers = nullptr;  // For Protocol::Step::kCompute.
+  asio::thread_pool* waiters = nullptr;    // For Protocol::Step::kWait.
+  std::unordered_set<std::shared_ptr<Connection>> connections;
+  asio::io_context context{1};
+};
+
+// Carries bytes between a socket and a protocol. It keeps reading while replies
+// wait to be written, so a client may send a long stream before it reads any.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  Connection(Loop* loop, Socket socket, std::unique_ptr<Protocol> protocol);
+
+  void Start();
+
+  // Call often. Ends the connection if it has passed a time limit or, when the
+  // daemon is `stopping`, if nothing is under way.
+  void Sweep(Clock::time_point now, bool stopping);
+
+  void Close();
+
+ private:
+  enum class Phase {
+    kReading,
+    kWorking,    // Another thread has the protocol and the input.
+    kPaused,     // Too much output is waiting.
+    kFinishing,  // The last output is being written, and input is thrown away.
+    kClosed,
+  };
+
+  void Read();
+  void OnRead(const ErrorCode& error, size_t count);
+  Protocol::Step Advance(bool may_block);
+  void Proceed(Protocol::Step step);
+  void Write();
+  void Finish();
+  size_t unsent() const { return sending_.size() - sent_ + queued_.size(); }
+  bool mid_request() const { return end_ > start_ || protocol_->mid_request(); }
+
+  Loop* const loop_;
+  Socket socket_;
+  const std::unique_ptr<Protocol> protocol_;
+  Phase phase_ = Phase::kReading;
+
+  std::vector<char> input_;
+  size_t start_ = 0, end_ = 0;  // Of the input that is not yet used.
+  bool reading_ = false;
+  bool ended_ = false;  // The peer has sent all that it will.
+
+  std::string produced_;  // By the protocol's last turn.
+  std::string queued_;
+  std::string sending_;
+  size_t sent_ = 0;
+  bool writing_ = false;
+  Budget::Share output_share_;
+
+  Clock::time_point last_activity_ = Clock::now();
+  Clock::time_point request_start_ = last_activity_;
+  uint64_t requests_ = 0;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_SERVER_CONNECTION_H_

@@ -1,0 +1,61 @@
+// One HTTP request and its answer, free of the parser's types.
+
+#ifndef TAMIS_SERVER_HTTP_EXCHANGE_H_
+#define TAMIS_SERVER_HTTP_EXCHANGE_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "server/protocol.h"
+
+namespace tamis {
+
+struct HttpRequest {
+  // A header, or else a parameter of the query, whatever the case of its name.
+  std::string_view HeaderOrParameter(std::string_view name) const;
+
+  // From `Authorization: Bearer` or `Password`.
+  std::string_view Token() const;
+
+  std::string_view method, path;
+  std::vector<std::pair<std::string, std::string>> query;  // Decoded.
+  // A header's value, if the request has it.
+  std::function<std::optional<std::string_view>(std::string_view name)> header;
+  std::string_view body;
+  absl::Status refusal;  // Why the body was not taken, if it was not.
+  bool may_block = false;
+};
+
+struct HttpResponse {
+  // A failure as JSON, with the status code that fits it.
+  static HttpResponse Failure(const absl::Status& error);
+
+  int status = 200;
+  std::string body;
+  std::string_view type = "application/json";
+  std::string reason;   // In place of the usual phrase.
+  std::string headers;  // More of them, each with its line end.
+  // If set, there is no answer yet: ask again on such a thread.
+  std::optional<Protocol::Step> thread_needed;
+};
+
+int HttpStatusFor(const absl::Status& status);
+
+HttpResponse Route(const HttpRequest& request, Service* service,
+                   const Peer& peer);
+
+// Rspamd's paths. There is no answer if the path is none of them.
+std::optional<HttpResponse> RouteRspamd(const HttpRequest& request,
+                                        Service* service, const Peer& peer);
+
+// The answer if the request's method is not `allowed`; HEAD counts as GET.
+std::optional<HttpResponse> RefuseOtherMethods(const HttpRequest& request,
+                                               std::string_view allowed);
+
+}  // namespace tamis
+
+#endif  // TAMIS_SERVER_HTTP_EXCHANGE_H_

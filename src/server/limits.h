@@ -1,0 +1,94 @@
+#ifndef TAMIS_SERVER_LIMITS_H_
+#define TAMIS_SERVER_LIMITS_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "tamis/document.h"
+
+namespace tamis {
+
+// What a client may ask of the daemon. docs/limits.md says what happens past
+// each.
+struct Limits {
+  // A request's first line and headers, in every protocol.
+  static constexpr size_t kMaxHeadBytes = size_t{64} << 10;
+  // A request up to this size is answered on the thread that read it.
+  static constexpr size_t kQuickBytes = size_t{128} << 10;
+
+  // A JSON line or body has room for a whole message in base64.
+  uint64_t json_bytes() const { return message_bytes / 2 * 3 + kMaxHeadBytes; }
+
+  uint64_t message_bytes = kMaxDocumentBytes;   // Also once it is inflated.
+  uint64_t buffered_bytes = uint64_t{1} << 30;  // Over all connections.
+  size_t connections = 4096;
+  std::chrono::milliseconds idle_time = std::chrono::hours(1);
+  std::chrono::milliseconds request_time = std::chrono::minutes(2);
+};
+
+// The bytes that all connections may hold together. Thread-safe.
+class Budget {
+ public:
+  explicit Budget(uint64_t limit) : limit_(limit) {}
+
+  uint64_t used() const { return used_; }
+
+  // One holder's part, which is given back on destruction. The first
+  // Limits::kQuickBytes are free, so ordinary mail flows whatever others hold.
+  class Share {
+   public:
+    explicit Share(Budget* budget) : budget_(budget) {}
+    Share(const Share&) = delete;
+    Share& operator=(const Share&) = delete;
+    ~Share() { Resize(0); }
+
+    // Returns false, and changes nothing, if the budget has no room.
+    bool Resize(uint64_t bytes);
+
+   private:
+    Budget* const budget_;
+    uint64_t charged_ = 0;
+  };
+
+ private:
+  const uint64_t limit_;
+  std::atomic<uint64_t> used_ = 0;
+};
+
+// The bytes of a request as they arrive. Past a limit it drops them, and says
+// why.
+class Body {
+ public:
+  Body(Budget* budget, uint64_t limit) : share_(budget), limit_(limit) {}
+
+  // Empties it for the next request.
+  void Reset(uint64_t limit);
+
+  // Refuses at once a body that is announced to be too long.
+  void Expect(uint64_t size);
+  void Append(std::string_view bytes);
+  void Refuse(const absl::Status& why);
+
+  const absl::Status& refusal() const { return refusal_; }
+  std::string_view bytes() const { return bytes_; }
+  uint64_t received() const { return received_; }  // Dropped ones too.
+
+ private:
+  Budget::Share share_;
+  uint64_t limit_;
+  std::string bytes_;
+  uint64_t received_ = 0;
+  absl::Status refusal_;
+};
+
+absl::Status TooLarge(uint64_t limit);
+absl::Status TooBusy(std::string_view why);
+
+}  // namespace tamis
+
+#endif  // TAMIS_SERVER_LIMITS_H_

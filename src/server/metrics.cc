@@ -1,0 +1,134 @@
+// Service::Metrics().
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "absl/strings/str_replace.h"
+#include "server/service.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+std::string Label(std::string_view name, std::string_view value) {
+  return fmt::format(R"({}="{}")", name,
+                     absl::StrReplaceAll(OneLine(value, kMaxNameBytes),
+                                         {{"\\", "\\\\"}, {"\"", "\\\""}}));
+}
+
+// Keeps the samples of each metric together, as the format requires.
+class Exposition {
+ public:
+  struct Metric {
+    std::string_view name, type, help;
+  };
+
+  template <typename Number>
+  void Add(const Metric& metric, std::string_view labels, Number value,
+           std::string_view suffix = "") {
+    std::string& text = families_[metric.name];
+    if (text.empty()) {
+      text = fmt::format("# HELP tamis_{0} {1}\n# TYPE tamis_{0} {2}\n",
+                         metric.name, metric.help, metric.type);
+    }
+    text +=
+        fmt::format("tamis_{}{}{} {}\n", metric.name, suffix,
+                    labels.empty() ? "" : fmt::format("{{{}}}", labels), value);
+  }
+
+  std::string Text() const {
+    std::string text;
+    for (const auto& [name, family] : families_) text += family;
+    return text;
+  }
+
+ private:
+  std::map<std::string_view, std::string> families_;
+};
+
+void AddTraffic(const Traffic& traffic, const std::string& model,
+                Exposition* out) {
+  for (size_t i = 0; i < traffic.verdicts.size(); ++i) {
+    out->Add({"verdicts_total", "counter", "Documents scored."},
+             model + "," + Label("status", Traffic::kStatuses[i]),
+             traffic.verdicts[i].load());
+  }
+  out->Add({"spam_total", "counter", "Verdicts of sure spam."}, model,
+           traffic.spam.load());
+  const Exposition::Metric changes = {"changes_total", "counter",
+                                      "Requests to learn or forget."};
+  for (size_t i = 0; i < traffic.outcomes.size(); ++i) {
+    out->Add(changes,
+             model + "," + Label("outcome", Name(static_cast<Outcome>(i))),
+             traffic.outcomes[i].load());
+  }
+  out->Add(changes, model + "," + Label("outcome", "error"),
+           traffic.failed_changes.load());
+
+  const Exposition::Metric latency = {
+      "score_seconds", "histogram",
+      "Time to score a document that has arrived."};
+  const auto& bounds = Traffic::kLatencyBoundsMicros;
+  uint64_t count = 0;
+  for (size_t i = 0; i < traffic.latencies.size(); ++i) {
+    count += traffic.latencies[i];
+    const std::string bound =
+        i < bounds.size() ? fmt::to_string(static_cast<double>(bounds[i]) / 1e6)
+                          : "+Inf";
+    out->Add(latency, model + "," + Label("le", bound), count, "_bucket");
+  }
+  out->Add(latency, model, static_cast<double>(traffic.total_nanoseconds) / 1e9,
+           "_sum");
+  out->Add(latency, model, count, "_count");
+}
+
+void AddState(const Classifier& classifier, const std::string& model,
+              Exposition* out) {
+  if (const std::optional<double> lag = classifier.SharedLogLag()) {
+    out->Add({"shared_log_lag_seconds", "gauge",
+              "Time since this machine was last known to be level with the "
+              "shared log."},
+             model, *lag);
+  }
+  const absl::StatusOr<ModelInfo> info = classifier.Describe(/*full=*/false);
+  if (!info.ok()) return;
+  for (const auto& [label, count] : info->lessons) {
+    out->Add({"lessons", "gauge", "Live lessons."},
+             model + "," + Label("label", label), count);
+  }
+  out->Add({"model_ready", "gauge", "Whether the model has enough lessons."},
+           model, int{info->not_ready.empty()});
+  out->Add({"model_memory_bytes", "gauge", "Size of the count table."}, model,
+           info->memory_bytes);
+  out->Add({"model_disk_bytes", "gauge", "Size of the lessons."}, model,
+           info->disk_bytes);
+  out->Add({"retired_total", "counter", "Lessons retired at a limit."}, model,
+           info->retired);
+}
+
+}  // namespace
+
+std::string Service::Metrics() const {
+  Exposition out;
+  out.Add({"connections", "gauge", "Open connections."}, "",
+          connections_.load());
+  out.Add(
+      {"buffered_bytes", "gauge", "Bytes held for large requests and replies."},
+      "", budget_.used());
+  out.Add(
+      {"refusals_total", "counter", "Requests and connections turned away."},
+      "", refusals_.load());
+  for (const auto& model : models_) {
+    const std::string label = Label("model", model->name());
+    out.Add({"model_healthy", "gauge", "Whether the store works."}, label,
+            int{model->Health().ok()});
+    AddTraffic(model->traffic(), label, &out);
+    if (const auto classifier = model->classifier(); classifier.ok()) {
+      AddState(**classifier, label, &out);
+    }
+  }
+  return out.Text();
+}
+
+}  // namespace tamis

@@ -1,0 +1,64 @@
+#ifndef TAMIS_SERVER_PROTOCOL_H_
+#define TAMIS_SERVER_PROTOCOL_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "server/service.h"
+
+namespace tamis {
+
+// One connection's side of a conversation. It turns bytes into bytes and knows
+// nothing of sockets; how the input is split makes no difference to the output.
+class Protocol {
+ public:
+  enum class Step {
+    kRead,   // It needs more input.
+    kClose,  // Send the output, and that is all.
+    // The next request would hold up other connections. Call again on a thread
+    // that may spend time computing, or waiting for the disk.
+    kCompute,
+    kWait,
+  };
+
+  struct Turn {
+    std::string_view input;  // Advance() removes what it has used.
+    bool ended = false;      // No more input will come.
+    bool may_block = false;
+    std::string* output = nullptr;
+  };
+
+  virtual ~Protocol() = default;
+
+  // Uses all the input that it can. What it leaves is at most about a megabyte.
+  virtual Step Advance(Turn* turn) = 0;
+
+  // Says, as well as the protocol can, why the connection is about to close.
+  virtual void Abort(const absl::Status& why, std::string* output) = 0;
+
+  // Whether it has used part of a request, and waits for the rest.
+  virtual bool mid_request() const = 0;
+
+  // Whether closing now would fail a message, though no request is under way.
+  virtual bool mid_message() const { return false; }
+
+  // Grows by one with each request.
+  virtual uint64_t requests() const = 0;
+};
+
+// `service` must outlive the protocol.
+std::unique_ptr<Protocol> NewSpamdProtocol(Service* service, const Peer& peer);
+std::unique_ptr<Protocol> NewJsonLinesProtocol(Service* service,
+                                               const Peer& peer);
+std::unique_ptr<Protocol> NewHttpProtocol(Service* service, const Peer& peer);
+std::unique_ptr<Protocol> NewMilterProtocol(Service* service, const Peer& peer);
+
+// Becomes one of the first three, as the first line says.
+std::unique_ptr<Protocol> NewAnyProtocol(Service* service, const Peer& peer);
+
+}  // namespace tamis
+
+#endif  // TAMIS_SERVER_PROTOCOL_H_

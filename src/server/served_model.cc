@@ -1,0 +1,83 @@
+#include "server/served_model.h"
+
+#include "store/directory.h"
+#include "util/file.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+
+ServedModel::ServedModel(std::string name, std::string path,
+                         OpenOptions options)
+    : name_(std::move(name)),
+      path_(std::move(path)),
+      options_(std::move(options)),
+      failure_(Unavailable("the model is not open yet")) {}
+
+absl::Status ServedModel::Open() {
+  if (classifier_ != nullptr) return absl::OkStatus();
+  absl::StatusOr<std::unique_ptr<Classifier>> opened =
+      Classifier::Open(path_, options_);
+  if (!opened.ok()) {
+    const std::scoped_lock lock(mutex_);
+    return failure_ = opened.status();
+  }
+  owned_ = *std::move(opened);
+  classifier_ = owned_.get();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Classifier*> ServedModel::classifier() const {
+  if (Classifier* open = classifier_) return open;
+  const std::scoped_lock lock(mutex_);
+  return failure_;
+}
+
+absl::Status ServedModel::Health() const {
+  TAMIS_ASSIGN_OR_RETURN(const Classifier* open, classifier());
+  return open->Health();
+}
+
+bool ServedModel::MayTakeMail() const {
+  const Classifier* open = classifier_;
+  return open == nullptr || open->options().profile != Profile::kText;
+}
+
+absl::StatusOr<std::string> ServedModel::Token() const {
+  TAMIS_ASSIGN_OR_RETURN(const std::string text, ReadFile(TokenPath(path_)));
+  return std::string(Trim(text));
+}
+
+std::vector<absl::StatusOr<Receipt>> ServedModel::Apply(
+    std::span<const Change> changes) {
+  const absl::StatusOr<Classifier*> open = classifier();
+  if (!open.ok()) return {changes.size(), open.status()};
+
+  Caller self{changes};
+  std::unique_lock lock(mutex_);
+  callers_.push_back(&self);
+  self.turn.wait(lock, [&] { return self.done || callers_.front() == &self; });
+  if (self.done) return std::move(self.receipts);
+
+  const size_t group = callers_.size();
+  std::vector<Change> all;
+  for (const Caller* caller : callers_) {
+    all.insert(all.end(), caller->changes.begin(), caller->changes.end());
+  }
+  lock.unlock();
+  std::vector<absl::StatusOr<Receipt>> receipts = (*open)->Apply(all);
+  lock.lock();
+
+  auto next = std::make_move_iterator(receipts.begin());
+  for (size_t i = 0; i < group; ++i, callers_.pop_front()) {
+    Caller* caller = callers_.front();
+    caller->receipts.assign(next, next + std::ssize(caller->changes));
+    next += std::ssize(caller->changes);
+    caller->done = true;
+    caller->turn.notify_one();
+  }
+  if (!callers_.empty()) callers_.front()->turn.notify_one();
+  return std::move(self.receipts);
+}
+
+}  // namespace tamis

@@ -1,0 +1,68 @@
+#ifndef TAMIS_SERVER_SERVED_MODEL_H_
+#define TAMIS_SERVER_SERVED_MODEL_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/traffic.h"
+#include "tamis/classifier.h"
+
+namespace tamis {
+
+// One of the daemon's models. It exists even while its directory cannot be
+// opened, because a fault must not stop the mail. Thread-safe.
+class ServedModel {
+ public:
+  ServedModel(std::string name, std::string path, OpenOptions options);
+
+  // Does nothing once it has succeeded. Call from one thread at a time.
+  absl::Status Open();
+
+  const std::string& name() const { return name_; }
+  const std::string& path() const { return path_; }
+  Traffic& traffic() { return traffic_; }
+
+  absl::StatusOr<Classifier*> classifier() const;
+  absl::Status Health() const;
+
+  // Whether it may be for mail: it is, or nothing says otherwise yet.
+  bool MayTakeMail() const;
+
+  // The contents of MODEL/token as they are now.
+  absl::StatusOr<std::string> Token() const;
+
+  // Classifier::Apply(), but changes from threads that call at the same time
+  // share one write to disk.
+  std::vector<absl::StatusOr<Receipt>> Apply(std::span<const Change> changes);
+
+ private:
+  struct Caller {
+    std::span<const Change> changes;
+    std::vector<absl::StatusOr<Receipt>> receipts;
+    bool done = false;
+    std::condition_variable turn;
+  };
+
+  const std::string name_;
+  const std::string path_;
+  const OpenOptions options_;
+  Traffic traffic_;
+
+  std::unique_ptr<Classifier> owned_;
+  std::atomic<Classifier*> classifier_ = nullptr;
+
+  mutable std::mutex mutex_;  // Guards these two.
+  absl::Status failure_;
+  std::deque<Caller*> callers_;  // The first writes for all.
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_SERVER_SERVED_MODEL_H_
