@@ -15,6 +15,8 @@ namespace tamis {
 namespace {
 
 constexpr size_t kExamplesPerTurn = 32;
+// For all threads together. Further lessons wait on the disk.
+constexpr size_t kSpoolMemoryBytes = size_t{256} << 20;
 
 // The lessons that came from one file.
 struct Source {
@@ -29,9 +31,11 @@ class Precedents {
   explicit Precedents(const Ledger& ledger) {
     for (const Ledger::Entry& entry : ledger.entries()) {
       if (entry.gone()) continue;
-      const Lesson lesson = Lesson::From(entry.record);
-      fingerprints_.insert(lesson.head.source);
-      if (entry.counted()) ++observations_[Key(lesson.head, lesson.label)];
+      // Only the head is read: the record is unchecked, and so are its sizes.
+      const Lesson::Head head = Lesson::HeadOf(entry.record);
+      fingerprints_.insert(head.source);
+      if (!entry.counted()) continue;
+      ++observations_[Key(head, ledger.labels()[entry.label].name)];
     }
   }
 
@@ -77,7 +81,7 @@ class BulkBatch final : public Batch {
     options_ = featurizer_->options();
     labels_.emplace(options_);
     for (size_t i = CoreCount(); i > 0; --i) {
-      spools_.emplace_back(store->directory());
+      spools_.emplace_back(store->directory(), kSpoolMemoryBytes / CoreCount());
     }
   }
 
@@ -182,8 +186,9 @@ class BulkBatch final : public Batch {
       fingerprint = Mix(fingerprint, Hash(lesson.label, lesson.head.content));
       observations |= lesson.is(Lesson::kObservation);
     }
-    if (observations && !source->name.empty())
+    if (observations && !source->name.empty()) {
       source->fingerprint = fingerprint;
+    }
     const uint8_t flags = labels_->used() > 1 ? Lesson::kMixed : 0;
     if (source->fingerprint == 0 && flags == 0) return;
     for (const Record& record : source->lessons) {
@@ -195,6 +200,7 @@ class BulkBatch final : public Batch {
                             std::vector<Record>* records, Report* report) {
     Planner planner(state, &spools_[0], records);
     TAMIS_RETURN_IF_ERROR(planner.Expect(options_));
+    const auto preamble = std::ssize(*records);
     for (const Source& source : sources_) {
       for (const Record& record : source.lessons) {
         TAMIS_RETURN_IF_ERROR(planner.UseLabel(Lesson::From(record).label));
@@ -233,6 +239,14 @@ class BulkBatch final : public Batch {
     for (const auto& [key, count] : tally) {
       report->outcomes[std::string(key.first)][key.second] = count;
     }
+    if (std::ssize(*records) == preamble) {
+      records->clear();  // Lessons that were refused do not decide the profile.
+    } else if (options_.per_user && !maker_.options().user.empty()) {
+      // Personal lessons cause no replay, so their labels are mixed here.
+      std::ranges::stable_sort(
+          records->begin() + preamble, records->end(), {},
+          [](const Record& record) { return Lesson::HeadOf(record).content; });
+    }
     return absl::OkStatus();
   }
 
@@ -242,8 +256,8 @@ class BulkBatch final : public Batch {
     if (2 * known <= matched.size()) return absl::OkStatus();
     return BadData(
         "{}: {} of its {} rows are already lessons, so nothing was learned. "
-        "Use "
-        "--only-new to learn the other {}, or --again to count them all again",
+        "Use --only-new to learn the other {}, or --again to count them all "
+        "again",
         source.name, known, matched.size(), matched.size() - known);
   }
 

@@ -33,8 +33,9 @@ absl::StatusOr<ModelOptions> Checked(const ModelOptions& options) {
 // A model directory or an export.
 absl::StatusOr<std::unique_ptr<Replica>> LoadOther(const std::string& path) {
   std::error_code error;
-  if (!std::filesystem::is_directory(path, error))
+  if (!std::filesystem::is_directory(path, error)) {
     return Replica::LoadFile(path);
+  }
   auto replica = Replica::Load(path, {});
   TAMIS_RETURN_IF_ERROR(WithRemedy(
       path, replica.ok() ? (*replica)->log.Verify() : replica.status()));
@@ -56,8 +57,9 @@ absl::StatusOr<Others> LoadOthers(std::span<const std::string> paths) {
     if (others.replicas.size() == 1) others.options = state.options();
     TAMIS_RETURN_IF_ERROR(
         At(path, CheckSameModel(others.options, state.options())));
-    if (others.options.profile == Profile::kUndecided)
+    if (others.options.profile == Profile::kUndecided) {
       others.options = state.options();
+    }
     for (const Ledger::Entry& entry : state.ledger().entries()) {
       if (!entry.gone()) others.lessons.push_back(entry.record);
     }
@@ -126,8 +128,9 @@ class StoredClassifier final : public Classifier {
 
   std::unique_ptr<Batch> NewBatch(const LessonOptions& options) override {
     const absl::StatusOr<const Recipe*> recipe = CurrentRecipe();
-    if (!recipe.ok())
+    if (!recipe.ok()) {
       return NewBulkBatch(store_.get(), recipe.status(), options);
+    }
     return NewBulkBatch(store_.get(), (*recipe)->featurizer, options);
   }
 

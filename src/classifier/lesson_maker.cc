@@ -5,6 +5,7 @@
 #include "classifier/labels.h"
 #include "mail/headers.h"
 #include "mail/identity.h"
+#include "model/count_table.h"
 #include "util/hash.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -27,6 +28,19 @@ uint64_t TextIdentity(std::string_view text) {
   std::string plain(text);
   std::erase(plain, '\r');
   return Hash(plain);
+}
+
+// Every other lesson would retire to make room for such a one, in vain.
+absl::Status CheckFits(const Features& features, const ModelOptions& options) {
+  const SparseVector& vector = features.vector;
+  const bool memory =
+      CountTable().BytesFor(vector.keys.size()) > options.max_memory;
+  const size_t bytes = Record::BytesFor(
+      sizeof(Lesson::Head) + vector.keys.size_bytes() +
+      vector.counts.size_bytes() + features.row.size() + 3 * kMaxNameBytes);
+  if (!memory && bytes <= options.max_disk) return absl::OkStatus();
+  return OverLimit("the document alone is more than the model's {} allows",
+                   memory ? "--max-memory" : "--max-disk");
 }
 
 }  // namespace
@@ -52,6 +66,9 @@ absl::StatusOr<Lesson> LessonMaker::Make(const Featurizer& featurizer,
                                          uint64_t number) const {
   Lesson lesson{.label = label, .batch = options_.batch, .user = options_.user};
   TAMIS_ASSIGN_OR_RETURN(lesson.features, featurizer.Extract(document));
+  if (!label.empty()) {
+    TAMIS_RETURN_IF_ERROR(CheckFits(lesson.features, featurizer.options()));
+  }
   Lesson::Head& head = lesson.head;
   head.uid = first_uid_ + number;
   head.time = time_;

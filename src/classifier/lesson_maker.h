@@ -21,7 +21,8 @@ class LessonMaker {
   absl::Status Check() const;
 
   // `number` tells apart the lessons of one maker. The lesson refers to
-  // `label`, to this maker and to the featurizer's buffers.
+  // `label`, to this maker and to the featurizer's buffers. Without a label, it
+  // serves only to forget the document.
   absl::StatusOr<Lesson> Make(const Featurizer& featurizer,
                               const Document& document, std::string_view label,
                               uint64_t number) const;

@@ -40,8 +40,9 @@ MailVerdict MailVerdict::Of(const Classifier& classifier,
   const double size =
       std::clamp(kPointsPerLogOdds * result.log_odds, 0.0, kMaxPointsFromOdds);
   double points = leans_to_spam ? size : -size;
-  if (leans_to_spam && result.certainty == Certainty::kSure)
+  if (leans_to_spam && result.certainty == Certainty::kSure) {
     points += kSpamPoints;
+  }
   verdict.points = std::round(points * 10) / 10 + 0.0;  // Never -0.0.
   return verdict;
 }

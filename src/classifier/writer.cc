@@ -24,12 +24,15 @@ Fullness Measure(const Store& store) {
 
 bool IsBulk(const State& state, const std::vector<Record>& records) {
   uint64_t lessons = 0;
+  uint64_t shared = 0;
   uint64_t bytes = 0;
   for (const Record& record : records) {
-    lessons += record.type() == RecordType::kLesson ? 1 : 0;
     bytes += record.bytes().size();
+    if (record.type() != RecordType::kLesson) continue;
+    ++lessons;
+    shared += Lesson::From(record).is(Lesson::kPersonal) ? 0 : 1;
   }
-  return state.schedule().IsBulk(state.ledger(), lessons) ||
+  return Schedule::IsBulk(state.ledger(), shared) ||
          (lessons > 1 && bytes > kMaxEventBytes);
 }
 

@@ -5,6 +5,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -133,7 +134,14 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Load(
       replica->state = std::move(snapshot->state);
     }
   }
-  TAMIS_RETURN_IF_ERROR(replica->Advance(options.stop_at_request));
+  const absl::Status status = replica->Advance(options.stop_at_request);
+  if (absl::IsDataLoss(status) && replica->snapshot_offset > 0) {
+    // The snapshot may be of records that were taken back and overwritten.
+    Options from_log = options;
+    from_log.use_snapshot = false;
+    return Load(directory, from_log);
+  }
+  TAMIS_RETURN_IF_ERROR(status);
   return replica;
 }
 
@@ -227,9 +235,12 @@ absl::Status ReplaceLog(const std::string& directory, const State& state,
   TAMIS_ASSIGN_OR_RETURN(const File lock, File::Lock(directory, LOCK_EX));
   TAMIS_RETURN_IF_ERROR(carry_over());
   // The log goes first, since a snapshot alone looks like a lost log. If the
-  // snapshot then fails, the next reader makes another.
+  // snapshot then fails, the next reader makes another; the old one still has
+  // to go, with its counts of forgotten lessons.
   TAMIS_RETURN_IF_ERROR(log.Publish());
-  snapshot.Publish(/*durable=*/false).IgnoreError();
+  if (!snapshot.Publish(/*durable=*/false).ok()) {
+    unlink(SnapshotPath(directory).c_str());
+  }
   return absl::OkStatus();
 }
 

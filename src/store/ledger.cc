@@ -27,11 +27,24 @@ uint16_t Ledger::LabelNumber(std::string_view name) {
 void Ledger::Tally(const Entry& entry, int sign) {
   if (entry.gone()) return;
   const auto change = static_cast<uint64_t>(sign);
+  const uint64_t shared = entry.personal() ? 0 : change;
   kept_ += change;
+  kept_shared_ += shared;
   kept_bytes_ += change * entry.bytes;
   if (!entry.counted()) return;
   counted_ += change;
   labels_[entry.label].counted += change;
+  labels_[entry.label].shared += shared;
+}
+
+void Ledger::Enter(const Entry& entry) {
+  if (!entry.personal()) {
+    uint32_t& first = labels_[entry.label].first;
+    first = std::min(first, static_cast<uint32_t>(shared_.size()));
+    shared_.push_back(static_cast<uint32_t>(entries_.size()));
+  }
+  entries_.push_back(entry);
+  Tally(entry, 1);
 }
 
 uint32_t Ledger::Latest(uint64_t document) const {
@@ -72,13 +85,10 @@ Ledger::Swap Ledger::Add(const Record& record) {
   const uint32_t older = Latest(head.document);
   if (older != kNone && Find({head.document, head.uid}) != kNone) return {};
   const auto added = static_cast<uint32_t>(entries_.size());
-  entries_.push_back({record, head.document, head.uid,
-                      static_cast<uint32_t>(record.bytes().size()), older,
-                      LabelNumber(lesson.label), Standing::kSuperseded,
-                      head.flags, Trace()});
-  Label& label = labels_[entries_.back().label];
-  label.first = std::min(label.first, added);
-  Tally(entries_.back(), 1);
+  Enter({record, head.document, head.uid,
+         static_cast<uint32_t>(record.bytes().size()), older,
+         LabelNumber(lesson.label), Standing::kSuperseded, head.flags,
+         Trace()});
   return Recount(Choose(older), added);
 }
 
@@ -126,7 +136,7 @@ std::span<const uint32_t> Ledger::WithContent(uint64_t content) const {
   for (; contents_indexed_ < entries_.size(); ++contents_indexed_) {
     const Entry& entry = entries_[contents_indexed_];
     if (entry.gone()) continue;
-    by_content_[Lesson::From(entry.record).head.content].push_back(
+    by_content_[Lesson::HeadOf(entry.record).content].push_back(
         static_cast<uint32_t>(contents_indexed_));
   }
   const auto found = by_content_.find(content);
@@ -160,12 +170,14 @@ std::vector<Removal> Ledger::NextToRetire(uint64_t count) const {
 }
 
 std::string_view Ledger::OneSidedLabel() const {
-  const uint64_t window = std::clamp(counted_ / 5, kMinRecent, kMaxRecent);
-  if (counted_ <= window) return {};
+  uint64_t total = 0;
+  for (const Label& label : labels_) total += label.shared;
+  const uint64_t window = std::clamp(total / 5, kMinRecent, kMaxRecent);
+  if (total <= window) return {};
   std::vector<uint64_t> recent(labels_.size());
-  size_t start = entries_.size();
+  size_t start = shared_.size();
   for (uint64_t seen = 0; seen < window;) {
-    const Entry& entry = entries_[--start];
+    const Entry& entry = entries_[shared_[--start]];
     if (!entry.counted()) continue;
     ++seen;
     if ((entry.flags & Lesson::kMixed) == 0) ++recent[entry.label];
@@ -174,21 +186,21 @@ std::string_view Ledger::OneSidedLabel() const {
   const Label& label = labels_[static_cast<size_t>(most - recent.begin())];
   if (static_cast<double>(*most) <
           kOneSidedShare * static_cast<double>(window) ||
-      label.counted == counted_) {
+      label.shared == total) {
     return {};
   }
   // A label that came last and is no larger than the others was just sorted.
   for (const Label& other : labels_) {
-    if (other.counted > 0 && other.first > label.first) return label.name;
+    if (other.shared > 0 && other.first > label.first) return label.name;
   }
   const bool outgrown = std::ranges::all_of(labels_, [&](const Label& other) {
-    return &other == &label || 4 * label.counted >= 5 * other.counted;
+    return &other == &label || 4 * label.shared >= 5 * other.shared;
   });
-  const bool interleaved = std::any_of(
-      entries_.begin() + label.first,
-      entries_.begin() + static_cast<ptrdiff_t>(std::min<size_t>(
-                             label.first + kMaxRecent, entries_.size())),
-      [&](const Entry& entry) { return &labels_[entry.label] != &label; });
+  const std::span<const uint32_t> since =
+      std::span(shared_).subspan(label.first);
+  const bool interleaved = std::ranges::any_of(
+      since.first(std::min<size_t>(kMaxRecent, since.size())),
+      [&](uint32_t i) { return &labels_[entries_[i].label] != &label; });
   return outgrown || interleaved ? label.name : std::string_view();
 }
 
@@ -209,13 +221,9 @@ void Ledger::Load(const std::function<Record(uint64_t)>& locate, Decoder* in) {
   auto left = in->Count();
   entries_.reserve(left + left / 8);
   while (in->More(&left)) {
-    Entry& entry = entries_.emplace_back(in->Get<Entry>());
+    auto entry = in->Get<Entry>();
     entry.record = locate(std::bit_cast<uint64_t>(entry.record));
-    Label& label = labels_[entry.label];
-    if (label.first == kNone) {
-      label.first = static_cast<uint32_t>(entries_.size() - 1);
-    }
-    Tally(entry, 1);
+    Enter(entry);
   }
 }
 

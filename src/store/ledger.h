@@ -32,6 +32,7 @@ class Ledger {
     bool counted() const { return standing == Standing::kCounted; }
     bool gone() const { return standing == Standing::kGone; }
     bool automatic() const { return (flags & Lesson::kAutomatic) != 0; }
+    bool personal() const { return (flags & Lesson::kPersonal) != 0; }
 
     Record record;
     uint64_t document;
@@ -53,7 +54,8 @@ class Ledger {
   struct Label {
     std::string name;
     uint64_t counted = 0;
-    uint32_t first = kNone;  // Its earliest entry.
+    uint64_t shared = 0;     // Those of them that are not personal.
+    uint32_t first = kNone;  // Its earliest place among the shared entries.
   };
 
   // `record` must outlive the ledger. A lesson that is already here is ignored.
@@ -66,6 +68,7 @@ class Ledger {
 
   uint64_t counted() const { return counted_; }
   uint64_t kept() const { return kept_; }  // Entries that are not gone.
+  uint64_t kept_shared() const { return kept_shared_; }
   uint64_t kept_bytes() const { return kept_bytes_; }
 
   // The version of a document that counts, or null.
@@ -81,8 +84,8 @@ class Ledger {
   // label that has most, automatic lessons first and then the oldest.
   std::vector<Removal> NextToRetire(uint64_t count) const;
 
-  // The label of nearly all recent lessons, where that is not just the order in
-  // which a balanced set was learned. Otherwise empty.
+  // The label of nearly all recent shared lessons, where that is not just the
+  // order in which a balanced set was learned. Otherwise empty.
   std::string_view OneSidedLabel() const;
 
   // Records are stored as the offsets that `place` and `locate` convert.
@@ -91,6 +94,7 @@ class Ledger {
   void Load(const std::function<Record(uint64_t offset)>& locate, Decoder* in);
 
  private:
+  void Enter(const Entry& entry);
   uint32_t Latest(uint64_t document) const;
   uint32_t Choose(uint32_t latest) const;
   Swap Recount(uint32_t before, uint32_t latest);
@@ -98,9 +102,10 @@ class Ledger {
   uint16_t LabelNumber(std::string_view name);
 
   std::vector<Entry> entries_;
+  std::vector<uint32_t> shared_;  // The entries that are not personal.
   std::vector<Label> labels_;
   absl::flat_hash_map<std::string, uint16_t> label_numbers_;
-  uint64_t counted_ = 0, kept_ = 0, kept_bytes_ = 0;
+  uint64_t counted_ = 0, kept_ = 0, kept_shared_ = 0, kept_bytes_ = 0;
 
   // Each covers the first so many entries.
   mutable absl::flat_hash_map<uint64_t, uint32_t> latest_;

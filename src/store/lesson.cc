@@ -1,5 +1,6 @@
 #include "store/lesson.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "util/coding.h"
@@ -9,6 +10,9 @@ namespace tamis {
 namespace {
 
 static_assert(sizeof(Lesson::Head) == 72);
+
+// More than any feature can have in the text that is read of one document.
+constexpr uint32_t kMaxCount = 1 << 24;
 
 size_t PayloadSize(const Lesson::Head& head) {
   const size_t arrays = (head.flags & Lesson::kHasCounts) != 0 ? 2 : 1;
@@ -20,8 +24,21 @@ size_t PayloadSize(const Lesson::Head& head) {
 
 bool Lesson::IsWellFormed(const Record& record) {
   const auto head = Decoder(record.payload()).Get<Head>();
-  return record.payload().size() == PayloadSize(head) &&
-         head.body_size <= head.key_count && head.label_size > 0;
+  if (record.payload().size() != PayloadSize(head) ||
+      head.body_size > head.key_count || head.label_size == 0) {
+    return false;
+  }
+  const SparseVector vector = From(record).features.vector;
+  return std::ranges::count(vector.keys, 0U) == 0 &&
+         std::ranges::all_of(vector.counts, [](uint32_t count) {
+           return count > 0 && count <= kMaxCount;
+         });
+}
+
+Lesson::Head Lesson::HeadOf(const Record& record) {
+  Head head;
+  std::memcpy(&head, record.payload().data(), sizeof(head));
+  return head;
 }
 
 Lesson Lesson::From(const Record& record) {

@@ -40,11 +40,14 @@ struct Lesson {
     uint8_t flags = 0;
   };
 
-  // Whether the sizes in a kLesson record agree with each other.
+  // Whether a kLesson record's sizes agree, and its features are possible.
   static bool IsWellFormed(const Record& record);
 
   // REQUIRES: the record is well formed.
   static Lesson From(const Record& record);
+
+  // Safe even on a record that has been damaged since it was found well formed.
+  static Head HeadOf(const Record& record);
 
   // Makes a record of it. The sizes in `head` are taken from the other fields.
   absl::StatusOr<Record> AddTo(Spool* spool) const;

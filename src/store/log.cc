@@ -46,7 +46,10 @@ absl::StatusOr<Header> ReadHeader(const File& file) {
     if (count < ssize_t{sizeof(header)} || header.magic != kMagic) {
       return Damaged("it does not start like a Tamis log");
     }
-    if (header.version > kFormatVersion) {
+    // A newer format may have another header. This format's checksum gives
+    // away a version that is merely damaged.
+    if (header.version > kFormatVersion &&
+        header.checksum != HeaderFor(header.end).checksum) {
       return Unsupported(
           "{} has format version {}, and this Tamis reads up to {}; upgrade "
           "Tamis",

@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "store/directory.h"
 #include "util/hash.h"
 #include "util/status.h"
@@ -9,7 +11,8 @@ namespace tamis {
 
 absl::StatusOr<uint64_t> SalvageModel(const std::string& directory) {
   const std::string path = LogPath(directory);
-  TAMIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  // No lock file is to be made where there is no model.
+  TAMIS_RETURN_IF_ERROR(File::Open(path, O_RDONLY).status());
   TAMIS_ASSIGN_OR_RETURN(const File lock,
                          LockForMaintenance(directory, /*wait=*/true));
   absl::StatusOr<std::unique_ptr<Replica>> whole =
@@ -22,13 +25,14 @@ absl::StatusOr<uint64_t> SalvageModel(const std::string& directory) {
   }
   if (!absl::IsDataLoss(whole.status())) return whole.status();
 
+  absl::StatusOr<Log> log = Log::Open(path);
+  TAMIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
   TAMIS_ASSIGN_OR_RETURN(const struct stat status, file.Stat());
   TAMIS_ASSIGN_OR_RETURN(
       const Mapping mapping,
       Mapping::OfFile(file.fd(), static_cast<size_t>(status.st_size),
                       /*writable=*/false));
   // Where the header can be read, what lies past its end was never committed.
-  const absl::StatusOr<Log> log = Log::Open(path);
   const std::string_view bytes =
       mapping.bytes().substr(0, log.ok() ? log->end().offset : mapping.size());
 
@@ -59,7 +63,10 @@ absl::StatusOr<uint64_t> SalvageModel(const std::string& directory) {
   const std::string kept =
       fmt::format("{}.damaged-{:06x}", path, RandomId() & 0xffffff);
   if (link(path.c_str(), kept.c_str()) != 0) return SystemError("create", kept);
-  TAMIS_RETURN_IF_ERROR(ReplaceLog(directory, *state, nullptr));
+  // A process that has not met the damage may still be learning.
+  if (log.ok()) log->Seek(log->end());
+  TAMIS_RETURN_IF_ERROR(
+      ReplaceLog(directory, *state, log.ok() ? &*log : nullptr));
   // A cut or a bad header is damage too, though no unreadable record is left.
   return std::max<uint64_t>(lost, 1);
 }

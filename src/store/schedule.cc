@@ -17,13 +17,15 @@ constexpr size_t kMaxMarks = 64;
 }  // namespace
 
 void Schedule::Note(const Ledger& ledger, uint32_t entry, int sign) {
-  if (entry < fitted()) {
+  const Ledger::Entry& noted = ledger.entries()[entry];
+  if (entry < fitted() && !noted.personal()) {
     lost_ += sign < 0 ? 1 : 0;
     return;
   }
-  later_.resize(ledger.labels().size());
-  later_[ledger.entries()[entry].label] += static_cast<uint64_t>(sign);
   waste_ += sign < 0 ? 1 : 0;
+  if (noted.personal()) return;
+  later_.resize(ledger.labels().size());
+  later_[noted.label] += static_cast<uint64_t>(sign);
 }
 
 bool Schedule::IsUndone(const Ledger& ledger) const {
@@ -36,7 +38,7 @@ bool Schedule::IsUndone(const Ledger& ledger) const {
 bool Schedule::HasChangedEnough(const Ledger& ledger) const {
   const uint64_t later =
       std::accumulate(later_.begin(), later_.end(), uint64_t{0});
-  const uint64_t size = ledger.kept();
+  const uint64_t size = ledger.kept_shared();
   if (later + lost_ >= std::max(kMinChanges, size / kMixedPeriod)) return true;
   return later >= std::max(kMinChanges, size / kSortedPeriod) &&
          std::ranges::max(later_) * 10 > later * 9 &&
@@ -48,8 +50,8 @@ bool Schedule::IsDue(const Ledger& ledger) const {
          waste_ >= std::max(kMinWaste, ledger.kept() / 2);
 }
 
-bool Schedule::IsBulk(const Ledger& ledger, uint64_t count) const {
-  return count > 1 && count >= ledger.kept() / kSortedPeriod;
+bool Schedule::IsBulk(const Ledger& ledger, uint64_t count) {
+  return count > 1 && count >= ledger.kept_shared() / kSortedPeriod;
 }
 
 Schedule Schedule::Next(const Ledger& ledger, uint32_t added,
@@ -61,18 +63,25 @@ Schedule Schedule::Next(const Ledger& ledger, uint32_t added,
     return next;
   }
   next.marks_ = marks_;
-  if (added == 0 && IsUndone(ledger)) {
+  const std::span<const Ledger::Entry> entries = ledger.entries();
+  const bool bulk =
+      !std::ranges::all_of(entries.last(added), &Ledger::Entry::personal);
+  if (!bulk && IsUndone(ledger)) {
     while (next.IsUndone(ledger)) next.marks_.pop_back();
     return next;
   }
-  if (added == 0 && !HasChangedEnough(ledger)) return next;  // Only waste.
-  // Without new lessons, the cause is the latest that is left.
+  if (!bulk && !HasChangedEnough(ledger)) return next;
   uint32_t cause = size - added;
-  while (added == 0 && cause > 0 && ledger.entries()[--cause].gone()) {
+  if (!bulk) {
+    // The cause is the latest lesson that is left. If that has been fitted,
+    // there were only removals, and the same entries are fitted again.
+    while (cause > fitted() &&
+           (entries[cause - 1].gone() || entries[cause - 1].personal())) {
+      --cause;
+    }
+    if (cause-- <= fitted()) return next;
   }
   if (next.marks_.size() == kMaxMarks) next.marks_.erase(next.marks_.begin());
-  // A replay that removals caused has no earlier model to go back to.
-  if (cause < fitted()) next.marks_.clear();
   next.marks_.push_back({size, cause});
   return next;
 }

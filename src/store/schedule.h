@@ -17,6 +17,9 @@ namespace tamis {
 // the total cost stays linear. When all the lessons that caused a replay are
 // undone, so is the replay: the model returns to exactly what it was before
 // them.
+//
+// Only shared lessons move the fitted part, so that no user's lessons change
+// another's scores.
 class Schedule {
  public:
   // One replay, in entry numbers.
@@ -32,8 +35,9 @@ class Schedule {
 
   bool IsDue(const Ledger& ledger) const;
 
-  // Whether `count` lessons learned at once should go straight to a replay.
-  bool IsBulk(const Ledger& ledger, uint64_t count) const;
+  // Whether `count` shared lessons learned at once should go straight to a
+  // replay.
+  static bool IsBulk(const Ledger& ledger, uint64_t count);
 
   // The schedule after a replay of `ledger`, whose last `added` entries came
   // with it. A replay `afresh` fits everything and forgets earlier ones.
@@ -52,9 +56,9 @@ class Schedule {
   bool HasChangedEnough(const Ledger& ledger) const;
 
   std::vector<Mark> marks_;
-  uint64_t lost_ = 0;            // Fitted entries that are gone.
-  uint64_t waste_ = 0;           // Later entries that are gone.
-  std::vector<uint64_t> later_;  // Later entries that are not, by label.
+  uint64_t lost_ = 0;            // Fitted, shared entries that are gone.
+  uint64_t waste_ = 0;           // Other entries that are gone.
+  std::vector<uint64_t> later_;  // Later shared entries, by label.
 };
 
 }  // namespace tamis

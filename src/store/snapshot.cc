@@ -26,8 +26,9 @@ absl::StatusOr<Mapping> Contents(const std::string& path, bool private_copy) {
   TAMIS_ASSIGN_OR_RETURN(const struct stat status, file.Stat());
   const auto size = static_cast<size_t>(status.st_size);
   if (size < sizeof(Header)) return Damaged("{} is cut short", path);
-  if (!private_copy)
+  if (!private_copy) {
     return Mapping::OfFile(file.fd(), size, /*writable=*/false);
+  }
   Mapping copy = Mapping::Anonymous(size);
   for (size_t done = 0; done < size;) {
     TAMIS_ASSIGN_OR_RETURN(const size_t count,

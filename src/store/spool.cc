@@ -13,7 +13,6 @@ namespace {
 
 constexpr size_t kSmallBytes = size_t{256} << 10;
 constexpr size_t kChunkBytes = size_t{8} << 20;
-constexpr size_t kMemoryBytes = size_t{128} << 20;
 constexpr size_t kFileChunkBytes = size_t{64} << 20;
 
 absl::StatusOr<Mapping> MapUnnamedFile(const std::string& directory,
@@ -34,7 +33,7 @@ absl::StatusOr<char*> Spool::Allocate(size_t payload) {
       room_ = std::max(size, bytes_);
       next_ = small_chunks_.emplace_back(room_).data();
     } else {
-      if (bytes_ < kMemoryBytes || directory_.empty()) {
+      if (bytes_ < memory_bytes_ || directory_.empty()) {
         chunks_.push_back(Mapping::Anonymous(std::max(size, kChunkBytes)));
       } else {
         TAMIS_ASSIGN_OR_RETURN(

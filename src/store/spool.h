@@ -16,10 +16,10 @@ namespace tamis {
 // Not thread-safe.
 class Spool {
  public:
-  // With a `directory`, what does not fit in 128 MiB of memory goes to unnamed
+  // With a `directory`, what does not fit in `memory_bytes` goes to unnamed
   // files there.
-  explicit Spool(std::string directory = {})
-      : directory_(std::move(directory)) {}
+  explicit Spool(std::string directory = {}, size_t memory_bytes = 0)
+      : directory_(std::move(directory)), memory_bytes_(memory_bytes) {}
 
   // Room for a record with a payload of that size.
   absl::StatusOr<char*> Allocate(size_t payload);
@@ -30,6 +30,7 @@ class Spool {
 
  private:
   std::string directory_;
+  size_t memory_bytes_;
   std::vector<std::vector<char>> small_chunks_;
   std::vector<Mapping> chunks_;
   char* next_ = nullptr;

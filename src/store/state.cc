@@ -12,8 +12,26 @@ namespace {
 // Lessons retire this share at a time, so that it is rare.
 constexpr uint64_t kRetirementPeriod = 64;
 
-uint64_t RetirementStep(const Ledger& ledger) {
-  return ledger.counted() / kRetirementPeriod + 1;
+// The base record has a trace for each lesson, and a size of 32 bits.
+constexpr uint64_t kMaxLessons = 100'000'000;
+static_assert(kMaxLessons * sizeof(Trace) < 4'000'000'000);
+
+uint64_t RetirementStep(uint64_t lessons) {
+  return lessons / kRetirementPeriod + 1;
+}
+
+// How many documents must go for `used` to shrink to `limit`, if all are alike.
+uint64_t Excess(const Ledger& ledger, uint64_t used, uint64_t limit) {
+  if (used <= limit) return 0;
+  const double share =
+      1 - static_cast<double>(limit) / static_cast<double>(used);
+  return static_cast<uint64_t>(share * static_cast<double>(ledger.counted())) +
+         1;
+}
+
+uint64_t DiskExcess(const Ledger& ledger, const ModelOptions& options) {
+  return std::max(Excess(ledger, ledger.kept_bytes(), options.max_disk),
+                  Excess(ledger, ledger.kept(), kMaxLessons));
 }
 
 // Returns how many documents retired.
@@ -36,8 +54,9 @@ bool IsUsable(const Trace& trace, size_t labels) {
 }  // namespace
 
 absl::Status Verify(const Ledger::Entry& entry) {
-  if (Record::Parse({entry.record.data(), entry.bytes}))
+  if (Record::Parse({entry.record.data(), entry.bytes})) {
     return absl::OkStatus();
+  }
   return Damaged("a lesson does not match its checksum");
 }
 
@@ -152,8 +171,9 @@ absl::Status State::ApplyBase(std::string_view payload) {
   position_.stream = in.Get<uint64_t>();
   position_.serial = in.Get<uint64_t>();
   schedule_.Load(&in);
-  for (auto left = in.Count(); in.More(&left);)
+  for (auto left = in.Count(); in.More(&left);) {
     model_->AddLabel(in.GetString());
+  }
   const size_t labels = model_->labels().size();
   if (has_base_ || in.Count() != ledger_.entries().size()) {
     return Damaged("the base record does not match the lessons before it");
@@ -188,13 +208,9 @@ absl::StatusOr<std::unique_ptr<State>> State::Replay(
                      afresh);
 
   uint64_t retired = retired_ + plan.retired_;
-  while (lessons.kept_bytes() > plan.options_.max_disk) {
-    const double excess = 1 - static_cast<double>(plan.options_.max_disk) /
-                                  static_cast<double>(lessons.kept_bytes());
-    retired +=
-        Retire(1 + static_cast<uint64_t>(
-                       excess * static_cast<double>(lessons.counted()) / 2),
-               &lessons);
+  while (const uint64_t excess = DiskExcess(lessons, plan.options_)) {
+    // By halves, since the oldest lessons may be the largest.
+    retired += Retire((excess + 1) / 2, &lessons);
   }
   // Only counting tells how many cells the lessons need. When they are too
   // many, the number that did fit says how many lessons to keep.
@@ -209,12 +225,14 @@ absl::StatusOr<std::unique_ptr<State>> State::Replay(
       state->Prepare();
       return state;
     }
-    retired += Retire(excess + RetirementStep(lessons), &lessons);
+    const uint64_t left =
+        lessons.counted() - std::min(excess, lessons.counted());
+    retired += Retire(excess + RetirementStep(left), &lessons);
   }
 }
 
-// Learns the kept entries of `lessons`. Returns 0, or how many were left when
-// the model outgrew its memory.
+// Learns the kept entries of `lessons`. Returns 0, or about how many of them
+// are too many for the model's memory.
 absl::StatusOr<uint64_t> State::FitFrom(const Ledger& lessons,
                                         const std::stop_token& stop) {
   std::vector<Record> later;
@@ -250,8 +268,9 @@ absl::StatusOr<uint64_t> State::FitFrom(const Ledger& lessons,
   std::sort(labels.begin(), labels.end());
   for (const std::string_view label : labels) model_->AddLabel(label);
 
-  const auto fits = [this] {
-    return model_->learner().MemoryBytes() <= options_.max_memory;
+  const auto excess = [this] {
+    return Excess(ledger_, model_->learner().MemoryBytes(),
+                  options_.max_memory);
   };
   size_t done = 0;
   const bool finished = model_->Fit(
@@ -264,10 +283,11 @@ absl::StatusOr<uint64_t> State::FitFrom(const Ledger& lessons,
       },
       [&](size_t counted) {
         done = counted;
-        return fits() && !stop.stop_requested();
+        return excess() == 0 && !stop.stop_requested();
       });
-  if (stop.stop_requested())
+  if (stop.stop_requested()) {
     return absl::CancelledError("the replay was stopped");
+  }
   if (!finished) return std::max<uint64_t>(shared - done, 1);
   for (size_t i = shared; i < order.size(); ++i) {
     model_->Learn(PupilOf(order[i].second));
@@ -275,17 +295,17 @@ absl::StatusOr<uint64_t> State::FitFrom(const Ledger& lessons,
   has_base_ = true;
   schedule_.Recount(ledger_);
   for (const Record& record : later) TAMIS_RETURN_IF_ERROR(Apply(record));
-  return fits() ? 0 : 1;
+  return excess();
 }
 
 bool State::IsOverLimit() const {
-  return ledger_.kept_bytes() > options_.max_disk ||
+  return DiskExcess(ledger_, options_) > 0 ||
          model_->learner().MemoryBytes() > options_.max_memory;
 }
 
 std::vector<Removal> State::Overflow() const {
   if (!IsOverLimit()) return {};
-  return ledger_.NextToRetire(RetirementStep(ledger_));
+  return ledger_.NextToRetire(RetirementStep(ledger_.counted()));
 }
 
 void State::Relocate(const std::function<Record(const Record&)>& copy) {

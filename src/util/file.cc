@@ -35,6 +35,18 @@ absl::Status GiveToDirectoryOwner(const File& file) {
   return absl::OkStatus();
 }
 
+// Whoever was let in to the file at `path` is let in to its successor.
+absl::Status KeepAccess(const std::string& path, const File& file) {
+  struct stat old {};
+  if (stat(path.c_str(), &old) != 0) return absl::OkStatus();
+  // The group's permissions are not for another group.
+  if (fchown(file.fd(), -1, old.st_gid) != 0) old.st_mode &= ~S_IRWXG;
+  if (fchmod(file.fd(), (old.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR) != 0) {
+    return SystemError("set the permissions of", file.path());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status SystemError(std::string_view action, std::string_view object) {
@@ -137,7 +149,9 @@ NewFile::NewFile(std::string path, Owner owner) : path_(std::move(path)) {
   status_ = file.status();
   if (!file.ok()) return;
   file_ = *std::move(file);
-  if (owner == Owner::kDirectory) status_ = GiveToDirectoryOwner(file_);
+  if (owner == Owner::kCaller) return;
+  status_ = GiveToDirectoryOwner(file_);
+  if (status_.ok()) status_ = KeepAccess(path_, file_);
 }
 
 NewFile::~NewFile() {

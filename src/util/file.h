@@ -70,7 +70,9 @@ class NewFile {
 
   enum class Owner {
     kCaller,
-    kDirectory,  // Root's files go to the owner of the directory.
+    // The file is a model's. Root's goes to the owner of the directory, and one
+    // that replaces another keeps that one's group and permissions.
+    kDirectory,
   };
 
   NewFile(std::string path, Owner owner);
