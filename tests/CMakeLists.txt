@@ -6,12 +6,19 @@ if(unit_sources)
   add_executable(tamis_tests ${unit_sources})
   target_include_directories(tamis_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(tamis_tests PRIVATE
-    TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+    TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
+    $<$<BOOL:${TAMIS_SANITIZE}>:TAMIS_SANITIZE>)
   # The tests' own code needs no optimising, which would double their build time.
   target_compile_options(tamis_tests PRIVATE -O0)
   target_link_libraries(tamis_tests PRIVATE tamis_front GTest::gmock GTest::gtest_main)
   add_test(NAME unit COMMAND tamis_tests)
 endif()
+
+# It sees only the public headers.
+add_executable(tamis_example example/example.cc)
+target_link_libraries(tamis_example PRIVATE tamis::tamis)
+add_test(NAME example COMMAND tamis_example)
+set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^pos (0\\.[5-9]|1)")
 
 # Preloaded under the program, to make its writes and syncs fail.
 file(GLOB fault_sources CONFIGURE_DEPENDS faults/*.cc)
@@ -19,7 +26,6 @@ if(fault_sources)
   add_library(tamis_faults MODULE ${fault_sources})
   target_compile_options(tamis_faults PRIVATE -fno-sanitize=all)
   target_link_options(tamis_faults PRIVATE -fno-sanitize=all)
-  target_link_libraries(tamis_faults PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 if(TAMIS_SANITIZE MATCHES "fuzzer")

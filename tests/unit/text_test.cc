@@ -1,0 +1,178 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "mail/identity.h"
+#include "text/normalizer.h"
+#include "text/tokenizer.h"
+#include "text/vectorizer.h"
+#include "unit/support.h"
+
+namespace tamis {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Words Split(std::string_view text, bool keep_punctuation = true) {
+  static Tokenizer tokenizer;  // Reused, so that stale buffers would show.
+  tokenizer.Split(text, keep_punctuation);
+  Words words;
+  for (size_t i = 0; i < tokenizer.size(); ++i)
+    words.emplace_back(tokenizer[i]);
+  return words;
+}
+
+// The oracle.
+Words SplitByteByByte(std::string_view text, bool keep_punctuation) {
+  enum Class { kSpace, kWord, kMark };
+  std::string normalized;
+  Normalize(text, &normalized);
+  Words words;
+  Class previous = kSpace;
+  for (const char c : normalized) {
+    int byte = static_cast<unsigned char>(c);
+    if (byte >= 'A' && byte <= 'Z') byte += 'a' - 'A';
+    Class now = keep_punctuation && byte > ' ' && byte < 0x7f ? kMark : kSpace;
+    if (byte >= 0x80 || (byte >= 'a' && byte <= 'z') ||
+        (byte >= '0' && byte <= '9')) {
+      now = kWord;
+    }
+    if (now != kSpace && now != previous) words.emplace_back();
+    if (now != kSpace) words.back() += static_cast<char>(byte);
+    previous = now;
+  }
+  return words;
+}
+
+std::string RandomText(size_t size, Dice* dice) {
+  const Words pieces = {"a",           "Z",
+                        "7",           " ",
+                        "!",           "é",
+                        "ß",           "猫",
+                        "🙂",        "\u200b",
+                        "Ж",           "\r\n",
+                        "Word",        std::string(70, 'x'),
+                        "a.b.c.d.e.f."};
+  const uint32_t style = dice->Below(3);
+  std::string text;
+  while (text.size() < size) {
+    if (style == 0) {
+      text += pieces[dice->Below(pieces.size())];
+    } else {
+      text += static_cast<char>(dice->Below(size_t{128} * style));
+    }
+  }
+  return text.substr(0, size);
+}
+
+TEST(Tokenizer, AgreesWithTheOracleOnEverySimdTarget) {
+  ForEachSimdTarget([] {
+    Dice dice(1);
+    for (size_t round = 0; round < 1200; ++round) {
+      const std::string text = RandomText(round % 300, &dice);
+      for (const bool punctuation : {false, true}) {
+        ASSERT_EQ(Split(text, punctuation), SplitByteByByte(text, punctuation));
+      }
+    }
+    std::string densest;
+    while (densest.size() < 5000) densest += "a.";
+    EXPECT_EQ(Split(densest).size(), densest.size());
+  });
+}
+
+TEST(Tokenizer, FindsWordsAndPunctuation) {
+  EXPECT_EQ(Split("Don't PAY $5!!"),
+            (Words{"don", "'", "t", "pay", "$", "5", "!!"}));
+  EXPECT_EQ(Split("Don't PAY $5!!", false), (Words{"don", "t", "pay", "5"}));
+  EXPECT_EQ(Split("好吃ok🙂🙂"),
+            (Words{"好", "吃", "ok", "🙂", "🙂"}));
+  EXPECT_EQ(Split("Привет, 세계"), (Words{"привет", ",", "세계"}));
+  EXPECT_EQ(Split("one\377two"), (Words{"one", "two"}));
+}
+
+TEST(Tokenizer, ReadsEquivalentSpellingsAlike) {
+  for (const char* spelling :
+       {"OFFICE", "ｏｆｆｉｃｅ", "o\ufb03ce", "of\u200bfice", "of\u00adfice",
+        "\ufeffoffice\u200d", "𝐨𝐟𝐟𝐢𝐜𝐞", "\u043effi\u0441e"}) {
+    EXPECT_EQ(Split(spelling), Words{"office"}) << spelling;
+  }
+  EXPECT_EQ(Split("CAFE\u0301"), Words{"caf\u00e9"});
+  EXPECT_EQ(Split("Straße"), Words{"strasse"});
+  EXPECT_EQ(Split("it\u2019s\u00a0１２\u3000！"), Split("it's 12 !"));
+}
+
+TEST(Tokenizer, TellsDisguisesFromOrdinaryText) {
+  std::string out;
+  EXPECT_TRUE(Normalize("of\u200bfice", &out).invisible);
+  EXPECT_FALSE(Normalize("of\u00adfice", &out).invisible);
+  EXPECT_TRUE(Normalize("\u043effice", &out).look_alike);
+  EXPECT_FALSE(Normalize("office \u043e\u0441\u0430", &out).look_alike);
+}
+
+std::map<std::string, uint32_t> KeysByName(const Vectorizer& vectorizer,
+                                           const SparseVector& vector) {
+  std::map<std::string, uint32_t> keys;
+  for (size_t i = 0; i < vector.keys.size(); ++i) {
+    keys[vectorizer.names()[i]] = vector.keys[i];
+  }
+  return keys;
+}
+
+// Stored lessons hold these hashes, so they can never change. The values follow
+// from docs/format.md.
+TEST(Hashes, OfTextArePinned) {
+  Fields tags;
+  tags.AddTag("pattern", "amount");
+  Vectorizer vectorizer;
+  const auto keys = KeysByName(
+      vectorizer,
+      vectorizer.FromText(
+          "FREE café Привет 猫 sixteen012345678 antidisestablishmentarianism",
+          tags, {.name = true}));
+  EXPECT_EQ(keys.at("free"), 0xd4618be4);
+  EXPECT_EQ(keys.at("café"), 0x1e9145b0);
+  EXPECT_EQ(keys.at("привет"), 0xbe1774a6);
+  EXPECT_EQ(keys.at("猫"), 0x37e0bdb6);
+  EXPECT_EQ(keys.at("sixteen012345678"), 0x8ba09a60);
+  EXPECT_EQ(keys.at("antidisestablishmentarianism"), 0x286f005c);
+  EXPECT_EQ(keys.at("free café"), 0x06464a0f);
+  EXPECT_EQ(keys.at("free café привет"), 0x6606d2ce);
+  EXPECT_EQ(keys.at("part:<fre"), 0x271218c0);
+  EXPECT_EQ(keys.at("first:free"), 0xa553909a);
+  EXPECT_EQ(keys.at("pattern=amount"), 0x1f5b4e32);
+  EXPECT_EQ(vectorizer.FromText("free", {}, {.ngrams = 1, .bits = 12}).keys[0],
+            0xd46);
+}
+
+TEST(Hashes, OfMailArePinned) {
+  Fields fields;
+  fields.body = "café";
+  fields.Add({Fields::Type::kWords, kHeaders, "subject", "Free"});
+  Vectorizer vectorizer;
+  const auto keys =
+      KeysByName(vectorizer, vectorizer.FromMail(fields, {.name = true}));
+  EXPECT_EQ(keys.at("café"), 0x1e9145b0);
+  EXPECT_EQ(keys.at("subject:free"), 0xc761b58f);
+  EXPECT_EQ(MessageIdentity(
+                "From: a@example.org\nSubject: Lunch today\n"
+                "Message-ID: <1@example.org>\n\nAt noon?\nFrom the hall.\n"),
+            0x598b45a35df3f573);
+}
+
+TEST(Vectorizer, GivesTheSameKeysWithNamesAndCounts) {
+  Dice dice(2);
+  Vectorizer plain;
+  Vectorizer detailed;
+  for (size_t size = 0; size < 6000; size += 97) {
+    const std::string text = RandomText(size, &dice);
+    EXPECT_TRUE(std::ranges::equal(
+        plain.FromText(text, {}, {}).keys,
+        detailed.FromText(text, {}, {.count = true, .name = true}).keys));
+  }
+}
+
+}  // namespace
+}  // namespace tamis
