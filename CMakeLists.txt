@@ -33,6 +33,9 @@ endif()
 
 add_subdirectory(src)
 add_subdirectory(tools)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(packaging)
+endif()
 
 if(TAMIS_BUILD_TESTS)
   enable_testing()

@@ -4,3 +4,8 @@ target_include_directories(tamis PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tamis PRIVATE tamis_front Boost::program_options)
 target_link_options(tamis PRIVATE LINKER:--as-needed)
 set_target_properties(tamis PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# A project that fetches Tamis builds only the library, unless it asks for more.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(tamis tamis_front PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,15 @@
+# Makes the man page from the program's own help, so that the two cannot differ.
+# usage: cmake -DTAMIS=PROGRAM -DVERSION=1.2.3 -DOUTPUT=tamis.1 -P Manual.cmake
+cmake_minimum_required(VERSION 3.22)
+execute_process(COMMAND ${TAMIS} --help OUTPUT_VARIABLE overview COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "\n  [a-z]+ +[A-Z]" lines "${overview}")
+foreach(line IN LISTS lines)
+  string(REGEX MATCH "[a-z]+" name "${line}")
+  execute_process(COMMAND ${TAMIS} ${name} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "\\" "\\e" help "${help}")
+  string(REPLACE "-" "\\-" help "${help}")
+  string(REPLACE "'" "\\(aq" help "${help}")
+  string(APPEND commands ".SS ${name}\n.nf\n${help}.fi\n")
+endforeach()
+configure_file(${CMAKE_CURRENT_LIST_DIR}/tamis.1.in ${OUTPUT} @ONLY)
+file(ARCHIVE_CREATE OUTPUT ${OUTPUT}.gz PATHS ${OUTPUT} FORMAT raw COMPRESSION GZip)

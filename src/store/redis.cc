@@ -1,0 +1,138 @@
+#include "store/redis.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <hiredis/hiredis.h>
+#include <poll.h>
+
+#include <csignal>
+
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+constexpr timeval kConnectTimeout = {1, 0};
+constexpr timeval kReplyTimeout = {5, 0};
+
+std::string_view View(const char* text) { return text == nullptr ? "" : text; }
+
+// hiredis writes without MSG_NOSIGNAL, and a library may not ignore a signal
+// for the whole process.
+class PipeSignalGuard {
+ public:
+  PipeSignalGuard() {
+    sigemptyset(&pipe_);
+    sigaddset(&pipe_, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_, &before_);
+  }
+
+  ~PipeSignalGuard() {
+    const timespec no_wait = {};
+    sigtimedwait(&pipe_, nullptr, &no_wait);
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+ private:
+  sigset_t pipe_{}, before_{};
+};
+
+Redis::Reply Copy(const redisReply& reply) {
+  Redis::Reply copy;
+  if (reply.type == REDIS_REPLY_INTEGER)
+    copy.text = std::to_string(reply.integer);
+  if (reply.str != nullptr) copy.text.assign(reply.str, reply.len);
+  for (size_t i = 0; i < reply.elements; ++i)
+    copy.items.push_back(Copy(*reply.element[i]));
+  return copy;
+}
+
+}  // namespace
+
+absl::StatusOr<RedisUrl> RedisUrl::Parse(const std::string& url) {
+  const std::unique_ptr<GUri, decltype(&g_uri_unref)> uri(
+      g_uri_parse(url.c_str(), G_URI_FLAGS_HAS_PASSWORD, nullptr), g_uri_unref);
+  const absl::Status wrong = BadUsage(
+      "--log takes "
+      "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?stream=NAME]");
+  if (uri == nullptr || View(g_uri_get_scheme(uri.get())) != "redis")
+    return wrong;
+  RedisUrl parsed;
+  parsed.host = View(g_uri_get_host(uri.get()));
+  if (g_uri_get_port(uri.get()) > 0) parsed.port = g_uri_get_port(uri.get());
+  parsed.user = View(g_uri_get_user(uri.get()));
+  parsed.password = View(g_uri_get_password(uri.get()));
+  if (g_uri_get_password(uri.get()) == nullptr)
+    parsed.password.swap(parsed.user);
+  const std::string_view path = View(g_uri_get_path(uri.get()));
+  if (path.size() > 1) parsed.database = path.substr(1);
+  std::string_view query = View(g_uri_get_query(uri.get()));
+  if (!query.empty()) {
+    if (TakeUntil(&query, '=') != "stream" || query.empty()) return wrong;
+    parsed.stream = query;
+  }
+  if (parsed.host.empty() || !ParseNumber<uint32_t>(parsed.database))
+    return wrong;
+  return parsed;
+}
+
+uint64_t Redis::Reply::number() const {
+  return ParseNumber<uint64_t>(text).value_or(0);
+}
+
+void Redis::Close::operator()(redisContext* context) const {
+  redisFree(context);
+}
+
+absl::Status Redis::Failure(std::string_view reason) {
+  absl::Status status =
+      Unavailable("Redis at {}:{}: {}", url_.host, url_.port, reason);
+  context_ = nullptr;
+  return status;
+}
+
+absl::Status Redis::Connect() {
+  context_.reset(
+      redisConnectWithTimeout(url_.host.c_str(), url_.port, kConnectTimeout));
+  if (context_ == nullptr) return Failure("out of memory");
+  if (context_->err != 0) return Failure(context_->errstr);
+  fcntl(context_->fd, F_SETFD, FD_CLOEXEC);
+  redisSetTimeout(context_.get(), kReplyTimeout);
+  if (!url_.password.empty()) {
+    TAMIS_RETURN_IF_ERROR(
+        Send({"AUTH", url_.user.empty() ? "default" : url_.user, url_.password})
+            .status());
+  }
+  return Send({"SELECT", url_.database}).status();
+}
+
+absl::StatusOr<Redis::Reply> Redis::Send(
+    std::initializer_list<std::string_view> words) {
+  std::vector<const char*> starts;
+  std::vector<size_t> sizes;
+  for (const std::string_view word : words) {
+    starts.push_back(word.data());
+    sizes.push_back(word.size());
+  }
+  const std::unique_ptr<redisReply, decltype(&freeReplyObject)> reply(
+      static_cast<redisReply*>(redisCommandArgv(context_.get(),
+                                                static_cast<int>(words.size()),
+                                                starts.data(), sizes.data())),
+      freeReplyObject);
+  if (reply == nullptr) return Failure(context_->errstr);
+  if (reply->type == REDIS_REPLY_ERROR) return Failure(reply->str);
+  return Copy(*reply);
+}
+
+absl::StatusOr<Redis::Reply> Redis::Call(
+    std::initializer_list<std::string_view> words) {
+  const PipeSignalGuard guard;
+  // An idle connection that can be read from has been closed by the server.
+  pollfd closed = {context_ == nullptr ? -1 : context_->fd, POLLIN, 0};
+  if (context_ == nullptr || poll(&closed, 1, 0) > 0)
+    TAMIS_RETURN_IF_ERROR(Connect());
+  return Send(words);
+}
+
+}  // namespace tamis

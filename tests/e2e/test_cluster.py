@@ -1,0 +1,259 @@
+"""One model on several machines, through a real Redis."""
+
+import contextlib
+import json
+import os
+import random
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import samples
+from daemon import Daemon, wait_until
+from program import ROOT, require
+
+PEERS = Path(os.environ.get("TAMIS_PEERS", ROOT / "build" / "peers"))
+PASSWORD = "p@ss word"
+
+
+class Redis:
+    """Persists as docs/cluster.md says that it must."""
+
+    def __init__(self, folder):
+        self.program = PEERS / "usr/bin/redis-server"
+        require(self.program.exists(), "tools/unpack-peers has not been run")
+        self.folder = folder / "redis"
+        self.folder.mkdir()
+        with socket.create_server(("127.0.0.1", 0)) as spare:
+            self.port = spare.getsockname()[1]
+        self.url = f"redis://:p%40ss%20word@127.0.0.1:{self.port}/3"
+        self.start()
+
+    def start(self):
+        libraries = ":".join(map(str, PEERS.glob("usr/lib/*-linux-gnu")))
+        self.process = subprocess.Popen(
+            [self.program, "--bind", "127.0.0.1", "--port", str(self.port),
+             "--dir", self.folder, "--requirepass", PASSWORD, "--save", "",
+             "--appendonly", "yes", "--appendfsync", "always"],
+            stdout=subprocess.DEVNULL, env={"LD_LIBRARY_PATH": libraries})
+        wait_until(lambda: self.call("PING") == "+PONG")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def call(self, command):
+        with contextlib.suppress(OSError), socket.create_connection(
+                ("127.0.0.1", self.port)) as connection:
+            connection.sendall(
+                f'AUTH "{PASSWORD}"\r\nSELECT 3\r\n{command}\r\n'.encode())
+            replies = connection.makefile()
+            return [replies.readline() for _ in range(3)][2].strip()
+
+
+@pytest.fixture
+def redis(tmp_path):
+    server = Redis(tmp_path)
+    yield server
+    server.kill()
+
+
+def node(tamis, redis, name):
+    return Daemon(tamis, "-m", name, "--log", redis.url)
+
+
+def change(daemon, name, number, label, op="learn"):
+    """The reply to one request, or None if the daemon is away."""
+    request = {"op": op, "id": str(number), "token": daemon.token(name),
+               "text": samples.sentence("pos", number)}
+    if op == "learn":
+        request["label"] = label
+    with contextlib.suppress(OSError, IndexError):
+        return daemon.ask(request)[0]
+
+
+def settled(tamis, *names):
+    """The models' common description, once they agree and stay so."""
+    def agree():
+        infos = [tamis.info(name) for name in names]
+        time.sleep(0.3)
+        infos += [tamis.info(name) for name in names]
+        return len({info["digest"] for info in infos}) == 1 and infos[0]
+    return wait_until(agree, 90)
+
+
+def health(daemon):
+    status, body = daemon.http("GET", "/healthz")
+    return status, next(iter(json.loads(body)["models"].values()))
+
+
+def test_three_daemons_agree_though_one_and_redis_are_killed(tamis, redis):
+    daemons = {name: node(tamis, redis, name) for name in "abc"}
+    labels = {}  # Of the documents that only one machine changes.
+    done = []
+
+    def work(name):
+        rng = random.Random(name)
+        for _ in range(150):
+            # All three fight over the first ten documents.
+            number = rng.randrange(60)
+            own = number >= 10
+            number += 1000 * ord(name) * own
+            op = "forget" if rng.random() < 0.2 else "learn"
+            label = rng.choice(("pos", "neg")) if own else "shared " + name
+
+            def acknowledged():
+                reply = change(daemons[name], name, number, label, op)
+                assert not reply or "outcome" in reply or reply["retry"]
+                return reply and "outcome" in reply
+            wait_until(acknowledged, 90)
+            if own:
+                labels[number] = label if op == "learn" else None
+            done.append(name)
+
+    workers = [threading.Thread(target=work, args=name) for name in "abc"]
+    try:
+        for worker in workers:
+            worker.start()
+        wait_until(lambda: len(done) > 100, 120)
+        daemons["b"].process.kill()
+        daemons["b"].process.wait()
+        daemons["b"] = node(tamis, redis, "b")
+        wait_until(lambda: len(done) > 250, 120)
+        redis.kill()
+        redis.start()
+        for worker in workers:
+            worker.join()
+        assert len(done) == 450
+        lessons = settled(tamis, *"abc")["lessons"]
+        for label in ("pos", "neg"):
+            assert lessons.pop(label) == list(labels.values()).count(label)
+        assert sum(lessons.values()) <= 10
+        # Each document has its own last acknowledged label, not just some one.
+        for number, label in labels.items():
+            reply = change(daemons["a"], "a", number, None, "forget")
+            assert reply.get("label") == label
+    finally:
+        for daemon in daemons.values():
+            daemon.__exit__()
+
+
+def test_a_push_whose_reply_is_lost_counts_once(tamis, redis):
+    lost = []
+
+    def relay(source, target, state):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                if state.get("pushing") is target and not lost:
+                    lost.append(data)
+                    break
+                if b":pushed:" in data:
+                    state["pushing"] = source
+                target.sendall(data)
+            target.shutdown(socket.SHUT_RDWR)
+
+    def proxy(listener):
+        with contextlib.suppress(OSError):
+            while True:
+                client = listener.accept()[0]
+                server = socket.create_connection(("127.0.0.1", redis.port))
+                state = {}
+                for pair in ((client, server), (server, client)):
+                    threading.Thread(target=relay, args=(*pair, state),
+                                     daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=proxy, args=(listener,), daemon=True).start()
+        url = redis.url.replace(f":{redis.port}/",
+                                f":{listener.getsockname()[1]}/")
+        tamis("learn", "-m", "model", "--log", url, "--label", "pos", "-",
+              stdin="an observation without an id\n")
+    assert lost == [b":1\r\n"]
+    assert redis.call("XLEN tamis:events") == ":1"
+    assert tamis.info()["lessons"] == {"pos": 1}
+
+
+def test_a_model_seeds_a_cluster_and_a_late_machine_catches_up(tamis, redis):
+    samples.learn_reviews(tamis, "first")
+    before = tamis.info("first")["digest"]
+    with node(tamis, redis, "first"):
+        with node(tamis, redis, "late"):
+            assert settled(tamis, "first", "late")["digest"] == before
+        for start in (100, 200):
+            tamis("learn", "-m", "first", "--log", redis.url, "--batch", start,
+                  tamis.write("more.tsv",
+                              samples.reviews(range(start, start + 50))))
+        # The entries that the absent machine lacks are now part of the base.
+        wait_until(lambda: redis.call("XLEN tamis:events") == ":0")
+        tamis("forget", "-m", "third", "--log", redis.url, "--batch", 100,
+              code=66)
+        tamis("forget", "-m", "first", "--log", redis.url, "--batch", 100)
+        with node(tamis, redis, "late"):
+            assert settled(tamis, "first", "late")["lessons"] == {
+                "pos": 110, "neg": 110}
+
+
+def test_a_member_changes_only_through_the_log(tamis, redis):
+    lesson = ("--label", "pos", "-")
+    tamis("learn", "-m", "model", "--log", redis.url, *lesson, stdin="one\n")
+    assert "--log" in tamis("learn", "-m", "model", *lesson, stdin="two\n",
+                            code=64).err
+    samples.learn_reviews(tamis, "other")
+    assert "merge --log" in tamis("serve", "-m", "other", "--log", redis.url,
+                                  code=64).err
+    tamis("merge", "-m", "model", "--log", redis.url, "other")
+    tamis("export", "-m", "model", "backup")
+    tamis("import", "-m", "alone", "backup")
+    tamis("learn", "-m", "alone", *lesson, stdin="two\n")
+    assert tamis.info("alone")["lessons"] == {"pos": 62, "neg": 60}
+
+
+def test_scoring_goes_on_while_redis_is_away(tamis, redis):
+    samples.learn_reviews(tamis)
+    with node(tamis, redis, "model") as daemon:
+        redis.kill()
+        assert change(daemon, "model", 1, "pos")["retry"] is True
+        refused = tamis("learn", "-m", "model", "--log", redis.url, "--label",
+                        "pos", "-", stdin="text\n", code=75)
+        assert "ss word" not in refused.err + daemon.log()
+        assert daemon.ask({"text": "lovely superb"})[0]["label"] == "pos"
+        wait_until(lambda: health(daemon)[1]["shared_log_lag_seconds"] > 1)
+        assert health(daemon)[0] == 503
+        assert b"tamis_shared_log_lag_seconds" in daemon.http(
+            "GET", "/metrics")[1]
+        redis.start()
+        wait_until(lambda: health(daemon)[0] == 200)
+        assert change(daemon, "model", 1, "pos")["outcome"] == "learned"
+
+
+@pytest.mark.parametrize("fate", ["lost", "rewound", "rewound and written on"])
+def test_a_lost_or_rewound_stream_leaves_the_model_alone(tamis, redis, fate):
+    def learn(model, text):
+        tamis("learn", "-m", model, "--log", redis.url, "--label", "pos", "-",
+              stdin=text)
+
+    samples.learn_reviews(tamis, count=500)  # So large that no replay is due.
+    learn("model", "kept\n")
+    backup = shutil.copytree(redis.folder, tamis.folder / "backup")
+    learn("model", "acknowledged, and then lost by Redis\n")
+    before = tamis.info()["digest"]
+    redis.kill()
+    shutil.rmtree(redis.folder)
+    if fate == "lost":
+        redis.folder.mkdir()
+    else:
+        backup.rename(redis.folder)
+    redis.start()
+    if fate == "rewound and written on":
+        learn("other", "one\n")
+        learn("other", "two\n")
+    with node(tamis, redis, "model") as daemon:
+        assert fate.split()[0] in health(daemon)[1]["reason"]
+        assert change(daemon, "model", 1, "pos")["status"] == "error"
+        wait_until(lambda: fate.split()[0] in daemon.log())
+    assert tamis.info()["digest"] == before
