@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "mail/html5.h"
 #include "mail/links.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -42,7 +43,7 @@ bool IsInline(std::string_view name) {
 
 // How an element's text shows. Children inherit it.
 struct Look {
-  bool code = false;     // A script or a style sheet.
+  bool code = false;     // A script, a style sheet or a template.
   bool removed = false;  // Hidden in a way that children cannot undo.
   bool tiny = false;
   std::string color = "000000";
@@ -151,7 +152,7 @@ class HtmlReader {
       status_ = OverLimit("HTML is nested more than {} deep", kMaxHtmlDepth);
     }
     Look& look = looks_.emplace_back(Look(looks_.back()));
-    look.code = name == "script" || name == "style";
+    look.code |= name == "script" || name == "style" || name == "template";
     AddMarkup(name);
     for (; attributes != nullptr && *attributes != nullptr; attributes += 2) {
       const std::string_view key = View(attributes[0]);
@@ -200,10 +201,12 @@ class HtmlReader {
   void Text(std::string_view text) {
     const Look& look = looks_.back();
     if (look.code) return;
-    if (!look.hidden() || Trim(text).empty()) {
+    if (!look.hidden()) {
       fields_->body += text;
-    } else {
+    } else if (!Trim(text).empty()) {
       hidden_bytes_ += text.size();
+    } else if (!look.removed) {
+      fields_->body += ' ';  // A space shows in any colour.
     }
   }
 
@@ -228,7 +231,8 @@ class HtmlReader {
 
 absl::Status ReadHtml(std::string_view html, Fields* fields) {
   [[maybe_unused]] static const bool kReady = (xmlInitParser(), true);
-  return HtmlReader(html, fields).Read();
+  std::string respelled;
+  return HtmlReader(AsHtml4(html, &respelled), fields).Read();
 }
 
 }  // namespace tamis

@@ -9,8 +9,8 @@
 namespace tamis {
 
 // Sloppy mail leaves hundreds of elements open; no real mail comes near these.
-inline constexpr int kMaxHtmlDepth = 2000;
-inline constexpr int kMaxHtmlAttributes = 1000;
+inline constexpr int kMaxHtmlDepth = 1000;
+inline constexpr int kMaxHtmlAttributes = 500;
 
 // Appends the text that a reader of UTF-8 `html` sees to `fields->body`, and
 // adds its links and markup as features. Scripts, styles, comments and hidden

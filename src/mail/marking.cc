@@ -32,6 +32,9 @@ MarkedMessage Mark(std::string_view message, const HeaderList& headers) {
   // Delivery agents take everything up to the blank line for headers, even
   // after a malformed one, so a forgery must not be able to hide there.
   bool dropping = false;
+  // An indented first line would continue our last header.
+  if (rest.starts_with(' ') || rest.starts_with('\t'))
+    head.append("X-Stray-Line:");
   while (!rest.empty()) {
     const std::string_view line =
         rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);

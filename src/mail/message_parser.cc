@@ -10,6 +10,7 @@
 #include "mail/headers.h"
 #include "mail/html.h"
 #include "mail/links.h"
+#include "mail/mime_bounds.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -18,10 +19,6 @@ namespace {
 
 // How much encoded text is read from one message, over all its parts.
 constexpr size_t kTextBudgetBytes = size_t{2} << 20;
-
-// GMime builds an object for each header and part, so it is shown no more than
-// this many lines that could start one.
-constexpr size_t kMaxStructureLines = 50000;
 
 constexpr int kMaxDescribedParts = 50;
 constexpr size_t kMaxFileNameBytes = 200;
@@ -45,16 +42,6 @@ void CopyWithLineFeeds(std::string_view text, std::string* out) {
   }
   out->reserve(text.size());
   while (!text.empty()) out->append(TakeUntil(&text, '\r'));
-}
-
-std::string_view WithinStructureLimit(std::string_view body) {
-  if (body.size() < 3 * kMaxStructureLines) return body;
-  std::string_view rest = body;
-  for (size_t lines = 0; lines < kMaxStructureLines && !rest.empty();) {
-    const std::string_view line = TakeUntil(&rest, '\n');
-    if (line.starts_with("--") || !HeaderName(line).empty()) ++lines;
-  }
-  return body.substr(0, body.size() - rest.size());
 }
 
 }  // namespace
@@ -88,7 +75,8 @@ class MessageParser::Impl {
   // Content headers, which are in entity_, and the body.
   absl::Status ReadBody(std::string_view body) {
     if (!entity_.empty()) {
-      entity_.append("\n").append(WithinStructureLimit(body));
+      entity_ += '\n';
+      AppendBoundedBody(body, &entity_);
       GByteArray bytes{reinterpret_cast<guint8*>(entity_.data()),
                        static_cast<guint>(entity_.size())};
       if (!parser_) {
@@ -134,7 +122,9 @@ class MessageParser::Impl {
     GMimeMessage* inner =
         g_mime_message_part_get_message(GMIME_MESSAGE_PART(object));
     if (inner == nullptr) return absl::OkStatus();
-    fields_->body += TakeFromBudget(View(g_mime_message_get_subject(inner)));
+    fields_->body +=
+        DecodeText(TakeFromBudget(View(g_mime_message_get_subject(inner))),
+                   "utf-8", &converted_);
     fields_->body += '\n';
     return Visit(g_mime_message_get_mime_part(inner), depth + 1);
   }
