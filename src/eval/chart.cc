@@ -39,21 +39,25 @@ double Chart::Y(double value) const {
 }
 
 void Chart::AddDiagonal() {
-  marks_ += fmt::format(R"(<path class="guide" d="M{} {}L{} {}"/>)", kLeft,
-                        kBottom, kRight, kTop);
+  marks_ +=
+      fmt::format(R"(<path class="guide" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)",
+                  X(0), Y(0), X(1), Y(1));
 }
 
-void Chart::AddLine(const Points& points, size_t colour, bool dots) {
+void Chart::AddLine(const Points& points, size_t colour) {
   std::string path;
   for (const auto& [x, y] : points) {
     path += fmt::format("{:.1f},{:.1f} ", X(x), Y(y));
-    if (!dots) continue;
-    marks_ += fmt::format(
-        R"(<circle class="s{}" cx="{:.1f}" cy="{:.1f}" r="3.5"><title>{:.4g}, {:.4g}</title></circle>)",
-        colour % kChartColours, X(x), Y(y), x, y);
   }
   marks_ += fmt::format(R"(<polyline class="s{}" points="{}"/>)",
                         colour % kChartColours, path);
+}
+
+void Chart::AddDot(double x, double y, double radius, std::string_view note) {
+  dots_ +=
+      fmt::format(R"(<circle class="s0" cx="{:.1f}" cy="{:.1f}" r="{:.1f}">)"
+                  "<title>{}</title></circle>",
+                  X(x), Y(y), radius, Escape(note));
 }
 
 void Chart::AddBars(const Points& points, double width, size_t colour) {
@@ -86,7 +90,11 @@ std::string Chart::Svg(std::string_view description) const {
   svg += fmt::format(
       R"svg(<text transform="translate(12 {}) rotate(-90)" text-anchor="middle">{}</text>)svg",
       (kTop + kBottom) / 2, Escape(y_.title));
-  return svg + marks_ + "</svg>";
+  // An inner <svg> clips, a line's width outside the axes.
+  return svg + fmt::format(R"(<svg x="{0}" y="{1}" width="{2}" height="{3}" )"
+                           R"(viewBox="{0} {1} {2} {3}">{4}</svg>{5}</svg>)",
+                           kLeft - 1, kTop - 1, kRight - kLeft + 2,
+                           kBottom - kTop + 2, marks_, dots_);
 }
 
 }  // namespace tamis

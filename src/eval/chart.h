@@ -28,7 +28,10 @@ class Chart {
 
   // The dashed line of chance, or of perfect calibration.
   void AddDiagonal();
-  void AddLine(const Points& points, size_t colour, bool dots = false);
+  // What lies outside the axes is cut off.
+  void AddLine(const Points& points, size_t colour);
+  // `note` shows when the pointer rests on it.
+  void AddDot(double x, double y, double radius, std::string_view note);
   // Bars of the given width that start at each x.
   void AddBars(const Points& points, double width, size_t colour);
 
@@ -39,7 +42,7 @@ class Chart {
   double Y(double value) const;
 
   Axis x_, y_;
-  std::string marks_;
+  std::string marks_, dots_;
 };
 
 // A round number at or above `value`, for the end of an axis.

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kCalibrationBins = 15;
 constexpr double kMinProbability = 1e-15;
 // A curve keeps a point when it has moved this far.
-constexpr double kCurveResolution = 0.002;
+constexpr double kCurveResolution = 0.001;
 
 double Ratio(uint64_t part, uint64_t whole) {
   return whole == 0 ? NAN
@@ -166,15 +166,26 @@ void MeasureCertainty(std::span<const Prediction> predictions,
 }
 
 void Warn(Metrics* metrics) {
+  constexpr size_t kMaxNamedLabels = 10;
+  std::vector<std::string> names;
+  uint64_t documents = 0;
   for (size_t c = 0; c < metrics->labels.size(); ++c) {
     const LabelMetrics& label = metrics->by_label[c];
     if (label.support == 0 || label.recall > 0) continue;
+    names.push_back("'" + metrics->labels[c] + "'");
+    documents += label.support;
+  }
+  if (const size_t count = names.size(); count > 0) {
+    if (count > kMaxNamedLabels) {
+      names.resize(kMaxNamedLabels);
+      names.back() = fmt::format("and {} more", count - kMaxNamedLabels + 1);
+    }
     metrics->warnings.push_back(fmt::format(
-        "'{}' is never found: all {} of its documents got another label, which "
-        "an "
+        "{} {} never found: all {} of {} documents got another label, which an "
         "accuracy of {:.1f}% hides. Try --priors uniform or --balance "
         "oversample",
-        metrics->labels[c], label.support, 100 * metrics->accuracy));
+        fmt::join(names, ", "), count == 1 ? "is" : "are", documents,
+        count == 1 ? "its" : "their", 100 * metrics->accuracy));
   }
   if (metrics->p_value > 0.05) {
     metrics->warnings.push_back(fmt::format(
@@ -185,6 +196,19 @@ void Warn(Metrics* metrics) {
 }
 
 }  // namespace
+
+std::vector<Confusion> LargestConfusions(const Metrics& metrics, size_t count) {
+  std::vector<Confusion> all;
+  for (size_t c = 0; c < metrics.labels.size(); ++c) {
+    for (size_t g = 0; g < metrics.labels.size(); ++g) {
+      if (g != c && metrics.confusion[c][g] > 0)
+        all.push_back({c, g, metrics.confusion[c][g]});
+    }
+  }
+  std::ranges::stable_sort(all, std::greater(), &Confusion::documents);
+  all.resize(std::min(all.size(), count));
+  return all;
+}
 
 double LogOddsOf(const Prediction& prediction, size_t label) {
   if (!prediction.given) return 0;

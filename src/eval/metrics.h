@@ -60,6 +60,14 @@ struct Metrics {
 Metrics Measure(const std::vector<std::string>& labels,
                 std::span<const Prediction> predictions);
 
+// Documents of one label that were given another.
+struct Confusion {
+  size_t truth = 0, given = 0;
+  uint64_t documents = 0;
+};
+
+std::vector<Confusion> LargestConfusions(const Metrics& metrics, size_t count);
+
 // The log odds of `label`.
 double LogOddsOf(const Prediction& prediction, size_t label);
 

@@ -20,6 +20,7 @@ constexpr std::string_view kStyle =
     ;
 
 constexpr size_t kMaxMatrixLabels = 100;
+constexpr size_t kMaxFiguredLabels = 30;  // A larger matrix has colours alone.
 constexpr size_t kMaxShownColumns = 60;
 constexpr size_t kWorstMistakes = 25;
 constexpr size_t kExcerptBytes = 400;
@@ -33,7 +34,7 @@ std::string Card(std::string_view title, std::string_view note,
 
 std::string Table(const TextRows& rows, std::string_view style) {
   std::string html =
-      fmt::format(R"(<div class="card"><table class="{}">)", style);
+      fmt::format(R"(<div class="scroll"><table class="{}">)", style);
   for (const auto& row : rows) {
     html += "<tr>";
     for (const std::string& cell : row) {
@@ -71,75 +72,113 @@ std::vector<size_t> WeakestLabels(const Metrics& metrics, size_t count) {
   return labels;
 }
 
+std::string MatrixCell(const Metrics& metrics, size_t truth, size_t given,
+                       bool figured) {
+  const uint64_t count = metrics.confusion[truth][given];
+  if (count == 0) return figured ? "<td>&middot;</td>" : "<td></td>";
+  const double share = static_cast<double>(count) /
+                       static_cast<double>(metrics.by_label[truth].support);
+  return fmt::format(
+      R"x(<td style="background:rgba(var(--{}),{:.2f})" title="{} {} given {}">{}</td>)x",
+      truth == given ? "good" : "bad",
+      (figured ? 0.08 : 0.3) + 0.5 * std::sqrt(share), count,
+      Escape(metrics.labels[truth]), Escape(metrics.labels[given]),
+      figured ? std::to_string(count) : "");
+}
+
 std::string ConfusionMatrix(const Metrics& metrics) {
   const std::vector<size_t> labels = WeakestLabels(metrics, kMaxMatrixLabels);
-  std::string html = fmt::format(
-      R"(<h2>Confusion matrix</h2><p>Rows are true labels, and columns the labels given.{}</p>)"
-      R"(<div class="card"><table class="matrix{}"><tr><th></th>)",
-      labels.size() < metrics.labels.size()
-          ? " Only the weakest labels are shown."
-          : "",
-      labels.size() > kChartColours ? " wide" : "");
-  for (const size_t c : labels)
+  const bool figured = labels.size() <= kMaxFiguredLabels;
+  std::string html = fmt::format(R"(<table class="matrix{}{}"><tr><th></th>)",
+                                 labels.size() > kChartColours ? " wide" : "",
+                                 figured ? "" : " dense");
+  for (const size_t c : labels) {
     html += fmt::format("<th>{}</th>", Escape(metrics.labels[c]));
+  }
   for (const size_t c : labels) {
     html += fmt::format("</tr><tr><th>{}</th>", Escape(metrics.labels[c]));
-    for (const size_t g : labels) {
-      const auto count = static_cast<double>(metrics.confusion[c][g]);
-      html +=
-          count == 0
-              ? "<td>&middot;</td>"
-              : fmt::format(
-                    R"x(<td style="background:rgba(var(--{}),{:.2f})">{}</td>)x",
-                    c == g ? "good" : "bad",
-                    0.08 + 0.5 * std::sqrt(count /
-                                           static_cast<double>(
-                                               metrics.by_label[c].support)),
-                    count);
-    }
+    for (const size_t g : labels) html += MatrixCell(metrics, c, g, figured);
   }
-  return html + "</tr></table></div>";
+  std::string note = "Rows are true labels, and columns the labels given.";
+  if (!figured) note += " Point at a cell for its count.";
+  if (labels.size() < metrics.labels.size())
+    note += " Only the weakest labels are shown.";
+  return Card("Confusion matrix", note, html + "</tr></table>");
+}
+
+std::string Labels(const Evaluation& evaluation) {
+  std::string html = R"(<h2>Labels</h2><div class="beside">)" +
+                     ConfusionMatrix(evaluation.metrics);
+  if (evaluation.metrics.labels.size() > kChartColours) {
+    html += Card("Most often confused", "",
+                 Table(evaluation.Confusions(), "pairs"));
+  }
+  return html +
+         Card("By label",
+              "Each against the rest. NPV is the negative predictive value.",
+              Table(evaluation.LabelFigures(), "figures")) +
+         "</div>";
 }
 
 std::string Curves(const Metrics& metrics) {
-  Chart roc({"false positive rate"}, {"true positive rate"});
-  Chart precision({"recall"}, {"precision"});
+  const std::vector<size_t> labels = WeakestLabels(metrics, kChartColours);
+  // The curves of a good model would only trace the frame.
+  const bool zoom = std::ranges::all_of(
+      labels, [&](size_t c) { return metrics.by_label[c].roc_area > 0.98; });
+  const double reach = zoom ? 0.2 : 1;
+  Chart roc({"false positive rate", 0, reach},
+            {"true positive rate", 1 - reach, 1});
+  const bool precise = zoom && metrics.macro_f1 > 0.95;
+  Chart precision({"recall", precise ? 1 - reach : 0, 1},
+                  {"precision", precise ? 1 - reach : 0, 1});
   roc.AddDiagonal();
   std::vector<std::string> names;
-  for (const size_t c : WeakestLabels(metrics, kChartColours)) {
+  for (const size_t c : labels) {
     roc.AddLine(metrics.by_label[c].roc, names.size());
     precision.AddLine(metrics.by_label[c].precision_recall, names.size());
     names.push_back(metrics.labels[c]);
   }
-  const std::string_view note =
-      names.size() < metrics.labels.size()
-          ? "Each of the weakest labels against the rest."
-          : "Each label against the rest.";
-  return Card("ROC curves", note, roc.Svg("ROC curves") + Legend(names)) +
-         Card("Precision and recall", note,
+  const auto note = [&](bool corner) {
+    return fmt::format(
+        "{}{}.",
+        names.size() < metrics.labels.size() ? "The weakest labels"
+                                             : "Each label",
+        corner ? ", in the best corner only" : " against the rest");
+  };
+  return Card("ROC curves", note(zoom), roc.Svg("ROC curves") + Legend(names)) +
+         Card("Precision and recall", note(precise),
               precision.Svg("Precision-recall curves") + Legend(names));
 }
 
 std::string Reliability(const Metrics& metrics) {
   Chart chart({"probability given"}, {"share that was right"});
   chart.AddDiagonal();
-  Points points;
   for (const Metrics::Bin& bin : metrics.reliability) {
-    if (bin.documents > 0) points.emplace_back(bin.probability, bin.accuracy);
+    if (bin.probability == 0) continue;
+    const double share = static_cast<double>(bin.documents) /
+                         static_cast<double>(metrics.documents);
+    chart.AddDot(bin.probability, bin.accuracy, 1.5 + 8 * std::cbrt(share),
+                 fmt::format("{} documents, {:.1f}% right", bin.documents,
+                             100 * bin.accuracy));
   }
-  chart.AddLine(points, 0, /*dots=*/true);
   return Card("Reliability diagram",
-              "On the dashed line, probabilities mean what they say.",
-              chart.Svg("Reliability diagram"));
+              "Honest probabilities lie on the dashed line.",
+              chart.Svg("Reliability diagram") +
+                  "<p>A larger dot is more documents.</p>");
 }
 
 std::string Learning(const LearningCurve& curve) {
   if (curve.empty()) return "";
   const double worst =
       std::ranges::min(curve, {}, &Points::value_type::second).second;
-  Chart chart({"lessons", 0, RoundUp(curve.back().first)},
-              {"accuracy", std::max(0.0, 1 - RoundUp(1 - worst)), 1});
-  chart.AddLine(curve, 0, /*dots=*/true);
+  Chart chart(
+      {"lessons", 0, RoundUp(curve.back().first)},
+      {"accuracy", std::max(0.0, 1 - RoundUp(std::max(1 - worst, 0.075))), 1});
+  chart.AddLine(curve, 0);
+  for (const auto& [lessons, accuracy] : curve) {
+    chart.AddDot(lessons, accuracy, 3.5,
+                 fmt::format("{:.4f} with {} lessons", accuracy, lessons));
+  }
   return Card("Learning curve",
               "While it still climbs, more lessons will help.",
               chart.Svg("Learning curve"));
@@ -216,16 +255,18 @@ std::string Distributions(const Evaluation& evaluation) {
 std::string TopFeatures(const Evaluation& evaluation) {
   const auto& all = evaluation.survey.top_features;
   if (all.empty()) return "";
-  std::string html = R"(<h2>Top features</h2><div class="cards">)";
+  std::string html =
+      R"(<h2>Top features</h2><p>What most sets each label apart.</p>)"
+      R"(<div class="cards scroll">)";
   for (size_t c = 0; c < all.size(); ++c) {
+    if (all[c].empty()) continue;
     std::string rows = R"(<table class="bars">)";
     for (const auto& [name, strength] : all[c]) {
       rows += fmt::format("<tr><th>{}</th><td>{}</td></tr>",
                           Escape(Utf8Prefix(name, 80)),
                           Bar(strength / all[c][0].strength, c));
     }
-    html += Card(evaluation.metrics.labels[c],
-                 "What most sets this label apart.", rows + "</table>");
+    html += Card(evaluation.metrics.labels[c], "", rows + "</table>");
   }
   return html + "</div>";
 }
@@ -250,7 +291,9 @@ std::string WorstMistakes(const Corpus& corpus,
   for (const Prediction& one : predictions) {
     if (one.given && one.given != one.truth) wrong.push_back(&one);
   }
-  std::ranges::stable_sort(wrong, std::greater(), &Prediction::log_odds);
+  std::ranges::stable_sort(wrong, std::greater(), [](const Prediction* one) {
+    return std::pair(one->probability, one->log_odds);
+  });
   wrong.resize(std::min(wrong.size(), kWorstMistakes));
   TextRows rows = {{"id", "true", "given", "probability", "document"}};
   for (const Prediction* one : wrong) {
@@ -258,11 +301,11 @@ std::string WorstMistakes(const Corpus& corpus,
     rows.push_back({item.Name(), item.label, corpus.labels[*one->given],
                     fmt::format("{:.4f}", one->probability), Excerpt(item)});
   }
-  return "<h2>Worst mistakes</h2>" + (wrong.empty()
-                                          ? "<p>There were none.</p>"
-                                          : "<p>The most confident first. Some "
-                                            "may be labelled wrongly.</p>" +
-                                                Table(rows, "prose"));
+  if (wrong.empty()) return "<h2>Worst mistakes</h2><p>There were none.</p>";
+  return "<h2>Worst mistakes</h2><p>The most confident first. Some may be "
+         "labelled wrongly.</p>"
+         R"(<div class="card">)" +
+         Table(rows, "prose") + "</div>";
 }
 
 }  // namespace
@@ -276,10 +319,10 @@ std::string FormatHtml(const Evaluation& evaluation, const Corpus& corpus,
       R"(<meta name="viewport" content="width=device-width, initial-scale=1">)"
       R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">)"
       "<title>Tamis evaluation</title><style>{}</style></head><body>"
-      "<h1>Tamis evaluation</h1><p>{} documents tested by {}, with the {} "
+      "<h1>Tamis evaluation</h1><p>{}: {} documents tested by {}, with the {} "
       "kind.</p>",
-      kStyle, metrics.documents, Escape(evaluation.method),
-      Name(evaluation.options.kind));
+      kStyle, Escape(evaluation.source), metrics.documents,
+      Escape(evaluation.method), Name(evaluation.options.kind));
   for (const std::string& warning : evaluation.Warnings()) {
     html +=
         fmt::format(R"(<p class="warning">Warning: {}.</p>)", Escape(warning));
@@ -289,8 +332,7 @@ std::string FormatHtml(const Evaluation& evaluation, const Corpus& corpus,
     html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", Escape(figure[0]),
                         Escape(figure[1]));
   }
-  return html + "</dl>" + ConfusionMatrix(metrics) + "<h2>By label</h2>" +
-         Table(evaluation.LabelFigures(), "figures") +
+  return html + "</dl>" + Labels(evaluation) +
          R"(<h2>Curves</h2><div class="cards">)" + Curves(metrics) +
          Reliability(metrics) + Learning(curve) +
          Histograms(metrics, predictions) + "</div>" + TopFeatures(evaluation) +

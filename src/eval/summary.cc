@@ -26,7 +26,8 @@ bool HasUnlabelled(const Metrics& metrics) {
                              [](const auto& row) { return row.back() > 0; });
 }
 
-std::string FormatConfusion(const Metrics& metrics) {
+std::string FormatConfusion(const Evaluation& evaluation) {
+  const Metrics& metrics = evaluation.metrics;
   std::vector<std::string> given = metrics.labels;
   if (HasUnlabelled(metrics)) given.emplace_back(kNoLabel);
   if (metrics.labels.size() <= kMaxMatrixLabels) {
@@ -40,22 +41,8 @@ std::string FormatConfusion(const Metrics& metrics) {
     }
     return "Confusion matrix\n" + FormatTable(rows);
   }
-  std::vector<std::tuple<uint64_t, size_t, size_t>> mistakes;
-  for (size_t c = 0; c < metrics.labels.size(); ++c) {
-    for (size_t g = 0; g < given.size(); ++g) {
-      if (g != c && metrics.confusion[c][g] > 0) {
-        mistakes.emplace_back(metrics.confusion[c][g], c, g);
-      }
-    }
-  }
-  std::ranges::sort(mistakes, std::greater());
-  mistakes.resize(std::min(mistakes.size(), kListedConfusions));
-  TextRows rows = {{"true", "given", "documents"}};
-  for (const auto& [count, c, g] : mistakes) {
-    rows.push_back({metrics.labels[c], given[g], std::to_string(count)});
-  }
   return "Confusion matrix: the largest mistakes (--json has all)\n" +
-         FormatTable(rows, 2);
+         FormatTable(evaluation.Confusions(), 2);
 }
 
 std::string FormatSurvey(const Evaluation& evaluation) {
@@ -75,6 +62,7 @@ std::string FormatSurvey(const Evaluation& evaluation) {
     std::vector<std::string_view> names;
     for (const auto& feature : survey.top_features[c])
       names.push_back(feature.name);
+    if (names.empty()) continue;
     rows.push_back(
         {evaluation.metrics.labels[c], fmt::to_string(fmt::join(names, ", "))});
   }
@@ -183,12 +171,22 @@ TextRows Evaluation::LabelFigures() const {
   return rows;
 }
 
+TextRows Evaluation::Confusions() const {
+  TextRows rows = {{"true", "given", "documents"}};
+  for (const auto& [truth, given, documents] :
+       LargestConfusions(metrics, kListedConfusions)) {
+    rows.push_back({metrics.labels[truth], metrics.labels[given],
+                    std::to_string(documents)});
+  }
+  return rows;
+}
+
 std::string FormatText(const Evaluation& evaluation) {
   std::string text = fmt::format(
       "{} documents tested by {}, with --kind {}\n\n{}\nOverall\n{}\nBy "
       "label\n{}{}",
       evaluation.metrics.documents, evaluation.method,
-      Name(evaluation.options.kind), FormatConfusion(evaluation.metrics),
+      Name(evaluation.options.kind), FormatConfusion(evaluation),
       FormatTable(evaluation.Figures(), 2),
       FormatTable(evaluation.LabelFigures()), FormatSurvey(evaluation));
   for (const std::string& warning : evaluation.Warnings()) {

@@ -13,6 +13,7 @@
 namespace tamis {
 
 struct Evaluation {
+  std::string source;  // The inputs' names.
   std::string method;  // Such as "5-fold cross-validation, seed 1".
   ModelOptions options;
   Metrics metrics;
@@ -23,6 +24,8 @@ struct Evaluation {
   TextRows Figures() const;
   // A header, and a row for each label.
   TextRows LabelFigures() const;
+  // A header, and a row for each of the pairs of labels most often confused.
+  TextRows Confusions() const;
 };
 
 std::string FormatText(const Evaluation& evaluation);

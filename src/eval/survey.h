@@ -14,8 +14,8 @@ namespace tamis {
 struct Survey {
   struct Feature {
     std::string name;
-    // How much more often it occurs with the label than without, in standard
-    // errors of the log odds ratio.
+    // How clearly it occurs more with the label than without, in standard
+    // errors: the root of the G statistic.
     double strength = 0;
   };
 

@@ -13,7 +13,11 @@ namespace {
 // More would take long and change little.
 constexpr size_t kMaxSurveyedDocuments = 20000;
 
+// Whether a reader sees the feature as a word, unlike markup and most headers.
 bool IsWord(std::string_view name) {
+  if (name.find_first_of(":=", 1) != std::string_view::npos &&
+      !name.starts_with("subject:"))
+    return false;
   return std::ranges::any_of(name, [](char c) {
     return (c & 0x80) != 0 ||
            absl::ascii_isalnum(static_cast<unsigned char>(c));
@@ -32,23 +36,26 @@ void FeatureRanking::Offer(std::string_view name,
       std::accumulate(counts.begin(), counts.end(), 0.0);
   for (size_t c = 0; c < counts.size(); ++c) {
     if (counts[c] == 0) continue;
-    // The four cells of label against feature, each with a half added.
-    const auto count = static_cast<double>(counts[c]);
-    const double both = count + 0.5;
-    const double label_only = sizes_[c] - count + 0.5;
-    const double feature_only = with_feature - count + 0.5;
-    const double neither = documents - sizes_[c] - with_feature + count + 0.5;
-    const double strength =
-        std::log(both * neither / (label_only * feature_only)) /
-        std::sqrt(1 / both + 1 / label_only + 1 / feature_only + 1 / neither);
+    const auto both = static_cast<double>(counts[c]);
+    if (both * documents <= sizes_[c] * with_feature) continue;
+    // One of the four cells of label against feature.
+    const auto term = [documents](double seen, double row, double column) {
+      return seen > 0 ? seen * std::log(seen * documents / (row * column)) : 0;
+    };
+    const double others = documents - sizes_[c];
+    const double without = documents - with_feature;
+    const double strength = std::sqrt(std::max(
+        0.0, 2 * (term(both, sizes_[c], with_feature) +
+                  term(sizes_[c] - both, sizes_[c], without) +
+                  term(with_feature - both, others, with_feature) +
+                  term(others - with_feature + both, others, without))));
     std::vector<Survey::Feature>& best = best_[c];
     const auto place =
         std::ranges::find_if(best, [&](const Survey::Feature& other) {
           return std::pair(-strength, name) <
                  std::pair(-other.strength, std::string_view(other.name));
         });
-    if (strength <= 0 || static_cast<size_t>(place - best.begin()) >= top_)
-      continue;
+    if (static_cast<size_t>(place - best.begin()) >= top_) continue;
     best.insert(place, {std::string(name), strength});
     if (best.size() > top_) best.pop_back();
   }

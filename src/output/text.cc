@@ -1,6 +1,8 @@
 #include "output/text.h"
 
 #include <fmt/format.h>
+#include <unicode/uchar.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <numeric>
@@ -12,9 +14,20 @@
 namespace tamis {
 namespace {
 
+constexpr size_t kMaxCellBytes = 4000;
+
+// In a terminal's columns.
 size_t Width(std::string_view text) {
-  return static_cast<size_t>(
-      std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
+  if (IsAscii(text)) return text.size();
+  const auto wide = icu::UnicodeString::fromUTF8(text);
+  size_t width = 0;
+  for (int32_t i = 0; i < wide.length(); i = wide.moveIndex32(i, 1)) {
+    const UChar32 c = wide.char32At(i);
+    if (u_charType(c) == U_NON_SPACING_MARK) continue;
+    const int32_t kind = u_getIntPropertyValue(c, UCHAR_EAST_ASIAN_WIDTH);
+    width += kind == U_EA_WIDE || kind == U_EA_FULLWIDTH ? 2 : 1;
+  }
+  return width;
 }
 
 // A row of `title` and then each value.
@@ -31,32 +44,62 @@ std::vector<std::string> Row(std::string title, const Values& values) {
   return row;
 }
 
+// The row's own category and the most common others, `top` in all; all for 0.
+std::vector<std::string> ShownCategories(const Explanation::Column& column,
+                                         size_t top) {
+  std::vector<std::pair<uint64_t, std::string>> ranked;
+  for (const auto& [value, counts] : column.frequencies) {
+    ranked.emplace_back(
+        value == column.value
+            ? UINT64_MAX
+            : std::accumulate(counts.begin(), counts.end(), uint64_t{0}),
+        value);
+  }
+  std::ranges::sort(ranked, std::greater());
+  if (top > 0 && top < ranked.size()) ranked.resize(top);
+  std::vector<std::string> shown;
+  shown.reserve(ranked.size());
+  for (auto& [count, value] : ranked) shown.push_back(std::move(value));
+  std::ranges::sort(shown);
+  return shown;
+}
+
 std::string FormatColumnTables(const Explanation::Column& column,
-                               const std::vector<std::string>& labels) {
+                               const std::vector<std::string>& labels,
+                               size_t top) {
   if (column.numeric) {
     return FormatTable({Row(column.name + " (numeric)", labels),
                         Row("  mean", column.means),
                         Row("  standard deviation", column.deviations)});
   }
-  TextRows rows = {Row(column.name + ": frequency", labels)};
-  for (const auto& [value, counts] : column.frequencies) {
-    rows.push_back(Row("  " + value, counts));
-  }
-  rows.push_back(Row(column.name + ": likelihood", labels));
-  for (const auto& [value, likelihoods] : column.category_likelihoods) {
-    rows.push_back(Row("  " + value, likelihoods));
-  }
+  const std::vector<std::string> shown = ShownCategories(column, top);
+  TextRows rows;
+  const auto add = [&](std::string_view title, const auto& table) {
+    rows.push_back(Row(fmt::format("{}: {}", column.name, title), labels));
+    for (const auto& [value, figures] : table) {
+      if (std::ranges::binary_search(shown, value))
+        rows.push_back(Row("  " + value, figures));
+    }
+    if (shown.size() < table.size()) {
+      rows.push_back(
+          {fmt::format("  ({} others)", table.size() - shown.size())});
+    }
+  };
+  add("frequency", column.frequencies);
+  add("likelihood", column.category_likelihoods);
   return FormatTable(rows);
 }
 
-std::string FormatBayesRule(const Explanation& explanation) {
+std::string FormatBayesRule(const Explanation& explanation, size_t top) {
   const std::vector<std::string>& labels = *explanation.result.labels;
   std::string text;
   TextRows rows = {Row("Bayes' rule", labels),
                    Row("  prior", explanation.priors)};
-  std::vector<double> joint = explanation.priors;
+  // A product of hundreds of likelihoods is too small for a double.
+  std::vector<long double> joint(explanation.priors.begin(),
+                                 explanation.priors.end());
   for (const Explanation::Column& column : explanation.columns) {
-    text += FormatColumnTables(column, labels) + "\n";
+    text += FormatColumnTables(column, labels, top) + "\n";
     if (column.likelihoods.empty()) {
       rows.push_back(
           {fmt::format("  {}: {}", column.name,
@@ -72,7 +115,7 @@ std::string FormatBayesRule(const Explanation& explanation) {
   rows.push_back(
       Row("  evidence (their sum)",
           std::vector(joint.size(),
-                      std::accumulate(joint.begin(), joint.end(), 0.0))));
+                      std::accumulate(joint.begin(), joint.end(), 0.0L))));
   rows.push_back(Row("  posterior", explanation.result.posteriors));
   rows.push_back(
       Row("  calibrated probability", explanation.result.probabilities));
@@ -124,14 +167,14 @@ std::string FormatTable(const TextRows& rows, size_t left,
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], Width(OneLine(row[i])));
+      widths[i] = std::max(widths[i], Width(OneLine(row[i], kMaxCellBytes)));
     }
   }
   std::string text;
   for (const auto& row : rows) {
     text += indent;
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string cell = OneLine(row[i]);
+      const std::string cell = OneLine(row[i], kMaxCellBytes);
       const std::string padding(widths[i] - Width(cell), ' ');
       text.append(i > 0 ? "  " : "")
           .append(i < left ? cell + padding : padding + cell);
@@ -163,7 +206,7 @@ std::string FormatExplanation(std::string_view name,
   if (explanation.rival.empty()) return text;
   return text + (explanation.columns.empty()
                      ? FormatContributions(explanation, top)
-                     : FormatBayesRule(explanation));
+                     : FormatBayesRule(explanation, top));
 }
 
 std::string FormatColumnTypes(const ModelInfo& info) {

@@ -22,7 +22,7 @@ std::string FormatTable(const TextRows& rows, size_t left = 1,
 // The likes of "1.5 MiB".
 std::string FormatBytes(uint64_t bytes);
 
-// With the `top` strongest contributions, or all for 0.
+// With the `top` strongest contributions or commonest categories; all for 0.
 std::string FormatExplanation(std::string_view name,
                               const Explanation& explanation, size_t top);
 

@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <filesystem>
 #include <numeric>
 
 #include "cli/inputs.h"
@@ -25,6 +29,17 @@ absl::Status CheckMethod(const Arguments& arguments) {
   }
   if (!arguments.Has("online") && arguments.Has("only-doubts")) {
     return BadUsage("--only-doubts is for --online");
+  }
+  return absl::OkStatus();
+}
+
+// With its value left out, --report would take the first input for its own.
+absl::Status CheckReportPath(const std::filesystem::path& path) {
+  std::error_code error;
+  if (std::filesystem::is_regular_file(path, error) &&
+      !Lower(path.extension().string()).starts_with(".htm")) {
+    return Exists("--report would overwrite {}; name an .html file",
+                  path.string());
   }
   return absl::OkStatus();
 }
@@ -69,15 +84,17 @@ absl::Status WriteReport(const std::string& path, const Experiment& experiment,
       splits.empty() ? OnlineLearningCurve(predictions)
                      : MeasureLearningCurve(experiment.corpus, splits[0],
                                             experiment.trial));
-  NewFile file(path, NewFile::Owner::kCaller);
-  file.Append(FormatHtml(evaluation, experiment.corpus, predictions, curve));
-  TAMIS_RETURN_IF_ERROR(file.Publish(/*durable=*/false));
+  TAMIS_ASSIGN_OR_RETURN(const File file,
+                         File::Open(path, O_WRONLY | O_CREAT | O_TRUNC));
+  TAMIS_RETURN_IF_ERROR(file.Write(
+      FormatHtml(evaluation, experiment.corpus, predictions, curve)));
   Say(fmt::format("wrote {}, which quotes some of the documents", path));
   return absl::OkStatus();
 }
 
 absl::Status Run(const Arguments& arguments) {
   TAMIS_RETURN_IF_ERROR(CheckMethod(arguments));
+  TAMIS_RETURN_IF_ERROR(CheckReportPath(arguments.Get("report")));
   TAMIS_ASSIGN_OR_RETURN(const size_t top, arguments.GetNumber<size_t>(
                                                "top", kDefaultTop, 0, 1000));
   Progress progress("evaluating");
@@ -86,7 +103,9 @@ absl::Status Run(const Arguments& arguments) {
                          LoadExperiment(arguments, &progress, &problems));
   const Corpus& corpus = experiment.corpus;
   const Trial& trial = experiment.trial;
-  Evaluation evaluation = {.options = trial.options};
+  Evaluation evaluation = {
+      .source = OneLine(fmt::to_string(fmt::join(arguments.operands, ", "))),
+      .options = trial.options};
   TAMIS_ASSIGN_OR_RETURN(const std::vector<Split> splits,
                          SplitsFrom(arguments, experiment, &evaluation.method));
   TAMIS_ASSIGN_OR_RETURN(
