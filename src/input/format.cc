@@ -34,6 +34,7 @@ Format RowFormat(std::string_view start, const Emitter& out) {
   const InputOptions& options = out.options();
   const bool piped = out.path() == "-";
   const bool txt = PlainName(out.path()).extension() == ".txt";
+  start = start.substr(0, kSniffedBytes);
   const std::string line = Lower(start.substr(0, start.find_first_of("\r\n")));
   const bool tabs = line.find('\t') != std::string::npos;
   const bool columns = options.table || !options.text_columns.empty() ||
@@ -63,12 +64,22 @@ Format MailFormat(Stream* stream, const Emitter& out) {
                               LooksLikeMail(stream->Peek(1));
     return mail_model || first_lesson ? Format::kMail : Format::kAuto;
   }
-  const std::string_view start = stream->Peek(kSniffedBytes);
+  // The file may be a named pipe, which only the start of mail should hold up.
+  const std::optional<Stream::Line> first = stream->PeekLine(0);
+  const bool may_be_mail = first && (first->text.starts_with("From ") ||
+                                     !HeaderName(first->text).empty());
+  const std::string_view start = stream->Peek(may_be_mail ? kSniffedBytes : 1);
   if (LooksLikeMbox(start)) return Format::kMbox;
   const bool named = PlainName(out.path()).extension() == ".txt" ||
                      start.starts_with("__label__") || start.starts_with("{\"");
   return LooksLikeMail(start) || (mail_model && !named) ? Format::kMail
                                                         : Format::kAuto;
+}
+
+bool HoldsSeveralMessages(std::string_view bytes) {
+  if (!LooksLikeMbox(bytes)) return false;
+  const size_t next = bytes.find("\nFrom ");
+  return next != std::string_view::npos && LooksLikeMbox(bytes.substr(next));
 }
 
 absl::Status CheckUsable(Format format, const Emitter& out) {
@@ -161,6 +172,11 @@ absl::Status ReadStream(Stream stream, Format format, Emitter* out) {
     Item* item = out->Begin(0);
     item->type = Document::Type::kMail;
     item->error = stream.ReadDocument(&item->content);
+    if (out->path() == "-" && HoldsSeveralMessages(item->content)) {
+      out->Note(
+          "standard input is read as one message; if it is a mailbox, give "
+          "--format mbox");
+    }
     return out->Emit();
   }
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/container/flat_hash_set.h"
+#include "input/numbers.h"
 #include "input/row_parser.h"
 #include "text/normalizer.h"
 #include "util/status.h"
@@ -17,6 +19,7 @@ namespace {
 constexpr size_t kMaxTitleRows = 20;
 constexpr size_t kSampledRows = 200;
 constexpr size_t kSampledBytes = size_t{256} << 10;
+constexpr size_t kMaxHeaderBytes = size_t{4} << 20;
 constexpr size_t kMaxNameLength = 200;
 
 struct SampleRow {
@@ -69,10 +72,27 @@ std::pair<size_t, size_t> UsualWidth(const Sample& sample) {
   return {best.first, best.first > 1 ? best.second : 0};
 }
 
-bool Has(const std::vector<std::string>& fields, std::string_view name) {
-  return std::ranges::any_of(
-      fields, [name](const auto& field) { return SameName(field, name); });
+// Equal for names that differ only in case and surrounding spaces.
+std::string NameKey(std::string_view name) {
+  name = Trim(name);
+  return name.size() > kMaxNameLength || IsAscii(name)
+             ? Lower(name)
+             : std::string(Trim(FoldCase(name)));
 }
+
+class NameSet {
+ public:
+  explicit NameSet(const std::vector<std::string>& names) {
+    for (const std::string& name : names) keys_.insert(NameKey(name));
+  }
+
+  bool Has(std::string_view name) const {
+    return keys_.contains(NameKey(name));
+  }
+
+ private:
+  absl::flat_hash_set<std::string> keys_;
+};
 
 // Whether a field could be a column's name rather than a text.
 bool IsNameLike(std::string_view field) {
@@ -116,10 +136,8 @@ class LayoutFinder {
       }
     }
     if (format_ == Format::kTsv && !chosen_) {
-      if (options_.header.value_or(true)) {
-        TAMIS_RETURN_IF_ERROR(CheckBare(TakeSample(bytes, '\t', false)));
-      }
-      return Layout{.bare = true};
+      if (!options_.header.value_or(true)) return Layout{.bare = true};
+      return ResolveBare(TakeSample(bytes, '\t', /*quotes=*/false));
     }
     const bool numbered =
         ParseNumber<size_t>(options_.table ? label_ : text_[0]).has_value();
@@ -161,8 +179,9 @@ class LayoutFinder {
     for (const Sample& sample : samples) {
       for (size_t i = 0; i < std::min(sample.rows.size(), kMaxTitleRows); ++i) {
         const std::vector<std::string>& fields = sample.rows[i].fields;
+        const NameSet present(fields);
         const auto named = [&](const std::string& name) {
-          return !ParseNumber<size_t>(name) && Has(fields, name);
+          return !ParseNumber<size_t>(name) && present.Has(name);
         };
         const size_t found =
             static_cast<size_t>(std::ranges::count_if(wanted, named)) +
@@ -205,30 +224,69 @@ class LayoutFinder {
     return 2 * names > sample.rows[row].filled();
   }
 
-  // Fails if what should be `label<TAB>text` has a header or more columns.
-  absl::Status CheckBare(const Sample& sample) const {
+  // Whether the rows are `text<TAB>label`.
+  static bool IsReversed(std::span<const SampleRow> rows) {
+    absl::flat_hash_set<std::string> firsts;
+    absl::flat_hash_set<std::string> seconds;
+    size_t phrases = 0;
+    for (const SampleRow& row : rows) {
+      if (row.fields.size() != 2 || row.fields[1].empty()) continue;
+      firsts.insert(row.fields[0]);
+      seconds.insert(row.fields[1]);
+      phrases += row.fields[0].size() > 2 * row.fields[1].size() ? 1 : 0;
+    }
+    return firsts.size() >= 2 * seconds.size() + 1 && 2 * phrases > rows.size();
+  }
+
+  // Fails if what should be `label<TAB>text` has a header or other columns.
+  absl::StatusOr<std::optional<Layout>> ResolveBare(
+      const Sample& sample) const {
+    Layout layout{.bare = true, .delimiter = '\t'};
     const auto first = std::ranges::find_if(
         sample.rows, [](const SampleRow& row) { return row.filled() > 1; });
-    if (first == sample.rows.end()) return absl::OkStatus();
-    const auto row = static_cast<size_t>(first - sample.rows.begin());
-    const bool others_repeat =
-        row + 1 < sample.rows.size() && Repeats(sample, row + 1, 0) > 2 &&
-        !std::ranges::all_of(sample.rows[row + 1].fields, IsNameLike);
+    if (first == sample.rows.end()) return layout;
+    const std::span rows(first, sample.rows.end());
+    const size_t row = sample.rows.size() - rows.size();
+    const bool others_repeat = rows.size() > 1 &&
+                               Repeats(sample, row + 1, 0) > 2 &&
+                               !std::ranges::all_of(rows[1].fields, IsNameLike);
     const bool header =
         StartsWithHeader(sample, row) &&
         (std::ranges::any_of(first->fields, IsUsualName) || others_repeat);
-    const bool wide =
-        sample.rows.size() > 1 &&
-        std::all_of(first, sample.rows.end(),
-                    [](const auto& each) { return each.filled() > 2; });
-    if (!header && !wide) return absl::OkStatus();
-    return BadData(
-        "it is not plain label<TAB>text, and has no column 'text'. Line {} "
-        "has: "
-        "{}. Choose columns by name or number with --text-column and "
-        "--label-column, or give --no-header",
-        first->first_line,
-        Printable(fmt::to_string(fmt::join(first->fields, ", "))));
+    const bool wide = sample.rows.size() > 1 &&
+                      std::ranges::all_of(rows, [](const auto& each) {
+                        return each.filled() > 2;
+                      });
+    if (header || wide || IsReversed(rows)) {
+      return BadData(
+          "it is not plain label<TAB>text, and has no column 'text'. Line {} "
+          "has: {}. Choose columns by name or number with --text-column and "
+          "--label-column, or give --no-header",
+          first->first_line,
+          OneLine(fmt::to_string(fmt::join(first->fields, " | "))));
+    }
+    // A spreadsheet writes a title as a row with one cell filled.
+    for (size_t i = 0;
+         i < row && sample.rows[i].fields.size() > 1 &&
+         Repeats(sample, i, 0) == 1 && !sample.rows[i].fields[0].empty();
+         ++i) {
+      layout.skipped_bytes = sample.rows[i].end;
+      layout.skipped_lines = sample.rows[i].last_line;
+      out_->Note(fmt::format(
+          "{}: line {} is taken as a title; if it is a row, give --no-header",
+          out_->path(), layout.skipped_lines));
+    }
+    // Quotes round every label show a program that quotes all text, as R does.
+    const auto quoted = [](const SampleRow& each) {
+      return each.fields[0].starts_with('"') && each.fields[0].ends_with('"');
+    };
+    if (options_.quotes && std::ranges::all_of(rows, quoted)) {
+      layout.bare = false;
+      layout.names = {"label", "text"};
+      layout.label = 0;
+      layout.text = {1};
+    }
+    return layout;
   }
 
   static absl::StatusOr<std::optional<size_t>> Column(
@@ -280,17 +338,18 @@ class LayoutFinder {
                                              !options_.id_column.empty()));
     if (options_.table) {
       TAMIS_RETURN_IF_ERROR(CheckTableColumns(names));
-      layout.decimal_comma = HasDecimalCommas(sample);
+      FindDecimalMark(sample, &layout);
     }
     return layout;
   }
 
   absl::Status CheckTableColumns(const std::vector<std::string>& names) const {
+    const NameSet present(names);
     for (const auto& [name, option] : options_.named_columns) {
-      if (!Has(names, name)) return NoSuchColumn(name, option, names);
+      if (!present.Has(name)) return NoSuchColumn(name, option, names);
     }
     std::vector<std::string> absent = options_.table_columns;
-    std::erase_if(absent, [&](const auto& name) { return Has(names, name); });
+    std::erase_if(absent, [&](const auto& name) { return present.Has(name); });
     if (absent.empty()) return absl::OkStatus();
     if (absent.size() == options_.table_columns.size()) {
       return BadData("it has none of the model's columns ({}), only: {}",
@@ -303,16 +362,17 @@ class LayoutFinder {
     return absl::OkStatus();
   }
 
-  static bool HasDecimalCommas(const Sample& sample) {
-    static const RE2 kComma(R"(-?(\d+,(\d{1,2}|\d{4,})|0,\d+))");
-    static const RE2 kPoint(R"(-?[\d,]+\.(\d{1,2}|\d{4,}))");
+  static void FindDecimalMark(const Sample& sample, Layout* layout) {
+    int lead = 0;  // Of commas over points.
     for (const SampleRow& row : sample.rows) {
       for (const std::string& field : row.fields) {
-        if (RE2::FullMatch(field, kComma)) return true;
-        if (RE2::FullMatch(field, kPoint)) return false;
+        if (const auto mark = EvidentDecimalMark(field))
+          lead += mark == ',' ? 1 : -1;
       }
     }
-    return sample.delimiter == ';';
+    layout->mark_is_settled = lead != 0;
+    const bool comma = lead != 0 ? lead > 0 : sample.delimiter == ';';
+    layout->decimal_mark = comma ? ',' : '.';
   }
 
   const Format format_;
@@ -328,9 +388,9 @@ class LayoutFinder {
 bool SameName(std::string_view a, std::string_view b) {
   a = Trim(a);
   b = Trim(b);
-  if (EqualsIgnoreCase(a, b)) return true;
-  return std::max(a.size(), b.size()) <= kMaxNameLength &&
-         !(IsAscii(a) && IsAscii(b)) && Trim(FoldCase(a)) == Trim(FoldCase(b));
+  return EqualsIgnoreCase(a, b) ||
+         (std::max(a.size(), b.size()) <= kMaxNameLength &&
+          !(IsAscii(a) && IsAscii(b)) && NameKey(a) == NameKey(b));
 }
 
 absl::Status NoSuchColumn(std::string_view wanted, std::string_view option,
@@ -356,10 +416,16 @@ absl::StatusOr<std::optional<Layout>> FindLayout(Stream* stream, Format format,
     TAMIS_RETURN_IF_ERROR(stream->status());
     if (line) size += line->size;
     const std::string_view bytes = stream->buffered();
-    size = std::max(size, bytes.substr(0, kSampledBytes).rfind('\n') + 1);
+    size =
+        std::max(size, bytes.substr(0, kSampledBytes).find_last_of("\r\n") + 1);
     const bool whole = !line || size >= kSampledBytes;
-    TAMIS_ASSIGN_OR_RETURN(std::optional<Layout> layout,
-                           finder.Find(bytes.substr(0, size), whole));
+    TAMIS_ASSIGN_OR_RETURN(
+        std::optional<Layout> layout,
+        finder.Find(bytes.substr(0, std::min(size, kMaxHeaderBytes)), whole));
+    if (layout && layout->skipped_bytes >= kMaxHeaderBytes) {
+      return OverLimit("its header is larger than {} MiB",
+                       kMaxHeaderBytes >> 20);
+    }
     if (layout) return layout;
     if (!whole) continue;
     if (bytes.find_first_not_of(" \t\r\n,;") == std::string_view::npos &&

@@ -13,9 +13,10 @@ namespace tamis {
 
 // How a CSV or TSV file is laid out.
 struct Layout {
-  bool bare = false;  // It is `label<TAB>text` alone; the rest does not apply.
+  bool bare = false;  // It is `label<TAB>text` alone, with no columns.
   char delimiter = ',';
-  bool decimal_comma = false;  // Whether 1,234 is a little over one.
+  char decimal_mark = '.';
+  bool mark_is_settled = false;  // By numbers, and not the delimiter alone.
 
   // The title and header, which come before the rows.
   size_t skipped_bytes = 0;

@@ -32,8 +32,9 @@ void SplitFastText(std::string_view line, bool need_label, Item* item) {
 
 }  // namespace
 
-absl::Status ReadLines(Stream* stream, Format format, Emitter* out) {
-  return ForEachLine(stream, out, [&](std::string_view line, uint64_t number) {
+absl::Status ReadLines(Stream* stream, Format format, Emitter* out,
+                       uint64_t first_line) {
+  const auto read = [&](std::string_view line, uint64_t number) {
     if (format != Format::kLines && Trim(line).empty()) return absl::OkStatus();
     Item* item = out->Begin(number);
     if (format == Format::kFastText) {
@@ -50,7 +51,8 @@ absl::Status ReadLines(Stream* stream, Format format, Emitter* out) {
       item->columns.push_back({"text", item->content});
     }
     return out->Emit();
-  });
+  };
+  return ForEachLine(stream, out, read, first_line);
 }
 
 }  // namespace tamis

@@ -17,15 +17,16 @@ namespace {
 // libarchive would tell by itself, but reads far ahead to do so, which would
 // hold up a pipe.
 bool IsCompressed(Stream* stream) {
-  constexpr std::array<std::string_view, 4> kSignatures = {"\x1f\x8b",
-                                                           "\xfd"
-                                                           "7zXZ",
-                                                           "\x28\xb5\x2f\xfd",
-                                                           "BZh91AY"};
+  // A '?' stands for any byte.
+  constexpr std::array<std::string_view, 4> kSignatures = {
+      "\x1f\x8b", "\3757zXZ", "\x28\xb5\x2f\xfd", "BZh?1AY"};
   return std::ranges::any_of(kSignatures, [stream](std::string_view signature) {
-    const std::string_view start = stream->Peek(1).substr(0, signature.size());
-    return signature.starts_with(start) &&
-           stream->Peek(signature.size()).starts_with(signature);
+    for (size_t i = 0; i < signature.size(); ++i) {
+      const std::string_view start = stream->Peek(i + 1);
+      if (start.size() <= i) return false;
+      if (signature[i] != '?' && signature[i] != start[i]) return false;
+    }
+    return true;
   });
 }
 

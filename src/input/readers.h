@@ -52,7 +52,8 @@ class Emitter {
 absl::Status ReadStream(Stream stream, Format format, Emitter* out);
 
 // These take UTF-8.
-absl::Status ReadLines(Stream* stream, Format format, Emitter* out);
+absl::Status ReadLines(Stream* stream, Format format, Emitter* out,
+                       uint64_t first_line = 1);
 absl::Status ReadRows(Stream* stream, Format format, Emitter* out);
 absl::Status ReadJsonLines(Stream* stream, Emitter* out);
 absl::Status ReadIndex(Stream* stream, Emitter* out);
@@ -72,8 +73,10 @@ absl::Status RefuseBinary(std::string_view start);
 
 // Calls use(text, number) for each line, and reports one that is too long.
 template <typename Use>
-absl::Status ForEachLine(Stream* stream, Emitter* out, Use use) {
-  for (uint64_t number = 1; const auto line = stream->PeekLine(0); ++number) {
+absl::Status ForEachLine(Stream* stream, Emitter* out, Use use,
+                         uint64_t first_line = 1) {
+  for (uint64_t number = first_line; const auto line = stream->PeekLine(0);
+       ++number) {
     absl::Status status = line->text.size() > kMaxDocumentBytes
                               ? out->EmitError(number, DocumentTooLarge())
                               : use(line->text, number);

@@ -1,10 +1,9 @@
 // CSV, and TSV with columns.
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "input/layout.h"
+#include "input/numbers.h"
 #include "input/readers.h"
 #include "input/row_parser.h"
 #include "util/status.h"
@@ -35,16 +34,28 @@ absl::Status CheckWidth(const Row& row, const Layout& layout, bool table) {
   return absl::OkStatus();
 }
 
-// A lone mark before three digits means what the file's other numbers say.
-std::string PlainNumber(std::string_view field, const Layout& layout) {
-  static const RE2 kGrouped(R"( *-?[1-9]\d{0,2}[.,]\d{3} *)");
-  const char group = layout.decimal_comma ? '.' : ',';
-  std::string value(field);
-  if (value.find(group) != std::string::npos &&
-      RE2::FullMatch(field, kGrouped)) {
-    std::erase(value, group);
+// Most cells are plain numbers or words, and need no closer look.
+bool MayBeFormatted(std::string_view cell, char decimal_mark) {
+  return (std::ranges::any_of(cell, absl::ascii_isdigit) || !IsAscii(cell)) &&
+         !(decimal_mark == '.' && ParseNumber<double>(cell));
+}
+
+// Rewrites the formatted numbers, and tells once of a mark that was in doubt.
+void MakeNumbersPlain(Layout* layout, Item* item, Emitter* out) {
+  for (Cell& cell : item->cells) {
+    if (!MayBeFormatted(cell.value, layout->decimal_mark)) continue;
+    std::optional<PlainNumber> number =
+        ReadNumber(cell.value, layout->decimal_mark);
+    if (!number) continue;
+    if (number->guessed && !std::exchange(layout->mark_is_settled, true)) {
+      out->Note(fmt::format(
+          "{}, line {}: '{}' in column '{}' is read as {}, and others like it "
+          "alike; if that is a decimal mark, save the file with another number "
+          "of decimals",
+          out->path(), item->line, cell.value, cell.column, number->text));
+    }
+    cell.value = std::move(number->text);
   }
-  return value;
 }
 
 void Fill(const Row& row, const Layout& layout, const InputOptions& options,
@@ -66,7 +77,7 @@ void Fill(const Row& row, const Layout& layout, const InputOptions& options,
     }
     // A column without a name holds row numbers, or nothing.
     if (options.table && !name.empty() && i != layout.label && i != layout.id) {
-      item->cells.push_back({name, PlainNumber(field(i), layout)});
+      item->cells.push_back({name, std::string(field(i))});
     }
   }
 }
@@ -74,13 +85,15 @@ void Fill(const Row& row, const Layout& layout, const InputOptions& options,
 }  // namespace
 
 absl::Status ReadRows(Stream* stream, Format format, Emitter* out) {
-  TAMIS_ASSIGN_OR_RETURN(const std::optional<Layout> layout,
+  TAMIS_ASSIGN_OR_RETURN(std::optional<Layout> layout,
                          FindLayout(stream, format, out));
   if (!layout) return absl::OkStatus();
-  if (layout->bare) return ReadLines(stream, Format::kTsv, out);
+  stream->Skip(layout->skipped_bytes);
+  if (layout->bare) {
+    return ReadLines(stream, Format::kTsv, out, layout->skipped_lines + 1);
+  }
 
   const InputOptions& options = out->options();
-  stream->Skip(layout->skipped_bytes);
   // A single column has no delimiter, so its texts need no quotes.
   RowParser parser(layout->names.size() == 1 ? '\x1f' : layout->delimiter,
                    options.quotes);
@@ -92,12 +105,13 @@ absl::Status ReadRows(Stream* stream, Format format, Emitter* out) {
       item->error =
           row.error.ok() ? CheckWidth(row, *layout, options.table) : row.error;
       Fill(row, *layout, options, item);
+      MakeNumbersPlain(&*layout, item, out);
       TAMIS_RETURN_IF_ERROR(out->Emit());
     }
     if (row.error.ok()) {
       stream->Skip(row.bytes);
     } else {
-      stream->SkipLine(*stream->PeekLine(0));
+      stream->SkipLine(stream->PeekLine(0).value_or(Stream::Line{}));
       row.lines = 1;
     }
   }

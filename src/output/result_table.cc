@@ -1,6 +1,7 @@
 #include "output/result_table.h"
 
 #include <fmt/compile.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -20,10 +21,9 @@ bool IsFormula(std::string_view text) {
       std::string_view("=+-@").find(text[0]) == std::string::npos) {
     return false;
   }
-  if (text[0] == '=' || text[0] == '@') return true;
-  std::string digits(text.substr(1));
-  std::replace(digits.begin(), digits.end(), ',', '.');
-  return !std::isfinite(ParseNumber<double>(digits).value_or(NAN));
+  static const RE2 kNumber(
+      R"([+-](\p{Sc}?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?( ?[%\p{Sc}])?)?)");
+  return !RE2::FullMatch(text, kNumber);
 }
 
 // The name of a kept column, changed if a result has it.
@@ -120,7 +120,7 @@ void ResultTable::AppendRow(const Item& item, const absl::Status& error,
 }
 
 void ResultTable::AppendJson(const Item& item, const absl::Status& error,
-                             const Result& result, std::string* out) const {
+                             const Result& result, std::string* out) {
   JsonWriter json(out);
   json.Open('{').Member("id", item.Name());
   if (error.ok()) {

@@ -37,8 +37,8 @@ class ResultTable {
 
  private:
   void AppendCell(std::string_view text, bool first, std::string* out) const;
-  void AppendJson(const Item& item, const absl::Status& error,
-                  const Result& result, std::string* out) const;
+  static void AppendJson(const Item& item, const absl::Status& error,
+                         const Result& result, std::string* out);
   bool IsInOrder(const Item& item) const;
 
   const Style style_;

@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include "classifier/labels.h"
+
 namespace tamis::cli {
 namespace {
 
@@ -8,11 +10,25 @@ constexpr size_t kRunBytes = size_t{256} << 10;
 // Batch::Add() starts threads, so it takes longer runs.
 constexpr size_t kBatchScale = 8;
 
+// Fails if there are more labels than any model takes.
+absl::Status CheckLabelCount(std::span<const Item> items) {
+  const ModelOptions any;
+  LabelSpellings spellings(any);
+  for (const Item& item : items) {
+    absl::Status status = spellings.Use(item.label);
+    if (absl::IsFailedPrecondition(status)) return status;
+  }
+  return absl::OkStatus();
+}
+
 class BatchFiller final : public ItemSink {
  public:
   BatchFiller(const std::function<absl::StatusOr<Batch*>()>& open,
-              Progress* progress, Problems* problems)
-      : open_(open), progress_(progress), problems_(problems) {}
+              bool labelled, Progress* progress, Problems* problems)
+      : open_(open),
+        labelled_(labelled),
+        progress_(progress),
+        problems_(problems) {}
 
   absl::Status Start(std::string_view name) override {
     TAMIS_RETURN_IF_ERROR(Flush());
@@ -32,6 +48,8 @@ class BatchFiller final : public ItemSink {
     const std::span<const Item> items = run_.items();
     if (items.empty()) return absl::OkStatus();
     if (batch_ == nullptr) {
+      // Before a model is made for what is probably the wrong column.
+      if (labelled_) TAMIS_RETURN_IF_ERROR(CheckLabelCount(items));
       TAMIS_ASSIGN_OR_RETURN(batch_, open_());
     }
     if (source_) batch_->StartSource(*std::exchange(source_, std::nullopt));
@@ -59,6 +77,7 @@ class BatchFiller final : public ItemSink {
 
  private:
   const std::function<absl::StatusOr<Batch*>()>& open_;
+  const bool labelled_;
   Progress* const progress_;
   Problems* const problems_;
   Batch* batch_ = nullptr;
@@ -123,6 +142,9 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
   options.text_columns = arguments.All("text-column");
   options.label_column = arguments.Get("label-column");
   options.id_column = arguments.Get("id-column");
+  if (arguments.Has("header") && arguments.Has("no-header")) {
+    return BadUsage("give --header or --no-header, not both");
+  }
   if (arguments.Has("header")) options.header = true;
   if (arguments.Has("no-header")) options.header = false;
   options.quotes = !arguments.Has("no-quotes");
@@ -135,8 +157,8 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
   for (const char* name : {"categorical", "numeric", "ignore-column"}) {
     for (const std::string& list : arguments.All(name)) {
       for (std::string& column : SplitList(list)) {
-        options.named_columns.push_back(
-            {std::move(column), std::string("--") + name});
+        options.named_columns.emplace_back(std::move(column),
+                                           std::string("--") + name);
       }
     }
   }
@@ -166,7 +188,8 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
 
 bool ItemRun::Add(Item* item) {
   if (size_ == items_.size()) items_.emplace_back();
-  bytes_ += item->content.size() + sizeof(Cell) * item->cells.size();
+  bytes_ += item->content.size() +
+            sizeof(Cell) * (item->cells.size() + item->columns.size());
   std::swap(items_[size_++], *item);
   return size_ >= scale_ * kRunItems || bytes_ >= scale_ * kRunBytes;
 }
@@ -175,7 +198,7 @@ absl::StatusOr<uint64_t> FillBatch(
     const Arguments& arguments, const InputOptions& options,
     const std::function<absl::StatusOr<Batch*>()>& open, Progress* progress,
     Problems* problems) {
-  BatchFiller filler(open, progress, problems);
+  BatchFiller filler(open, options.need_labels, progress, problems);
   TAMIS_RETURN_IF_ERROR(ReadInputs(arguments.operands, options, &filler));
   TAMIS_RETURN_IF_ERROR(filler.Flush());
   return filler.count();

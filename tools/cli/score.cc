@@ -10,6 +10,8 @@
 namespace tamis::cli {
 namespace {
 
+constexpr size_t kMaxHeldRows = 1000;
+
 absl::StatusOr<ResultTable::Style> StyleFrom(const Arguments& arguments) {
   const std::string name = arguments.Get("output", "tsv");
   if (name == "tsv") return ResultTable::Style::kTsv;
@@ -38,13 +40,27 @@ absl::Status Run(const Arguments& arguments) {
 
   ResultTable table(style, arguments.Has("raw-cells"));
   bool started = false;
+  // The header needs the kept columns, which an unreadable row does not show.
+  // Such rows at the start wait for it.
+  std::vector<Item> held;
+  std::atomic<uint64_t> held_count = 0;
   const auto start = [&](const Item& first) {
-    std::string header;
-    if (!std::exchange(started, true)) table.AppendHeader(first, &header);
-    return Print(header);
+    if (std::exchange(started, true)) return absl::OkStatus();
+    std::string text;
+    table.AppendHeader(first, &text);
+    for (const Item& item : held) table.AppendRow(item, item.error, {}, &text);
+    return Print(text);
   };
   pipeline.admit = [&](const Item& item) -> absl::Status {
-    if (!started) TAMIS_RETURN_IF_ERROR(start(item));
+    if (!started && inputs.keep_columns &&
+        style != ResultTable::Style::kJsonl && !item.error.ok() &&
+        item.columns.empty() && held.size() < kMaxHeldRows) {
+      held.push_back(item);
+      held.back().content = {};
+      ++held_count;
+      return absl::OkStatus();
+    }
+    TAMIS_RETURN_IF_ERROR(start(item));
     return table.CheckColumns(item);
   };
   std::atomic<unsigned> codes = 0;  // A bit for each VerdictCode() seen.
@@ -52,7 +68,7 @@ absl::Status Run(const Arguments& arguments) {
     thread_local Result result;
     absl::Status status = item.error;
     if (status.ok()) status = classifier->Score(item.document(), user, &result);
-    table.AppendRow(item, status, result, out);
+    if (item.number > held_count) table.AppendRow(item, status, result, out);
     const unsigned bit = 1U << VerdictCode(result);
     if ((codes & bit) == 0) codes |= bit;
     return status;
@@ -68,9 +84,9 @@ absl::Status Run(const Arguments& arguments) {
     Say("the model is not ready: it " + info.not_ready);
   if (table.defused_cells() > 0) {
     Say(fmt::format(
-        "{} cells that a spreadsheet would run as formulas now start "
-        "with an apostrophe; --raw-cells leaves them alone",
-        table.defused_cells()));
+        "an apostrophe now starts {} cell{} that a spreadsheet would run as a "
+        "formula; --raw-cells turns this off",
+        table.defused_cells(), table.defused_cells() == 1 ? "" : "s"));
   }
   TAMIS_RETURN_IF_ERROR(problems.Conclude());
   if (!arguments.Has("exit-status") || codes == 0) return absl::OkStatus();

@@ -1,0 +1,114 @@
+"""Naive Bayes on the columns of a table."""
+
+import pytest
+
+PITCH = "pitch,label\n" + "".join(
+    f"{pitch},yes\n" * yes + f"{pitch},no\n" * no
+    for pitch, yes, no in [("Dead", 4, 2), ("Grassy", 1, 4), ("Dusty", 3, 1)])
+POINTS = [(8, 2, 1), (3, 6, 2), (5, 1, 3), (2, 0, 3), (4, 3, 2), (-3, 0, 1),
+          (-2, 1, 1), (3, 1, 2), (-2, 4, 3), (5, 7, 3), (-1, 1, 2)]
+GAUSSIAN = "x,y,label\n" + "".join("%d,%d,%d\n" % point for point in POINTS)
+
+
+def learn(tamis, content, *options, model="model", code=0):
+    return tamis("learn", "-m", model, "--kind", "table", *options,
+                 tamis.write("train.csv", content), code=code)
+
+
+def score(tamis, content, **options):
+    return tamis.score(tamis.write("new.csv", content), **options)
+
+
+def cells(tamis, content):
+    tamis.write("a.csv", content)
+    return [name.removeprefix("x=") for line in tamis.lines(
+        "tokens", "--kind", "table", "a.csv") for name in line["features"]
+        if name.startswith("x=")]
+
+
+def test_pitch_and_batting_first(tamis):
+    learn(tamis, PITCH, "--alpha", 0)
+    [row] = score(tamis, "pitch\nDusty\n")
+    assert row["posteriors"]["yes"] == pytest.approx(0.75, abs=1e-12)
+
+
+def test_explain_walks_through_bayes_rule(tamis):
+    learn(tamis, PITCH, "--alpha", 0)
+    tamis.write("new.csv", "pitch\nDusty\n")
+    lines = [" ".join(line.split()) for line in tamis(
+        "explain", "-m", "model", "new.csv").out.splitlines()]
+    assert {"pitch: frequency no yes", "Dead 2 4", "Dead 0.285714 0.5",
+            "prior 0.466667 0.533333",
+            "likelihood of pitch = Dusty 0.142857 0.375",
+            "evidence (their sum) 0.266667 0.266667",
+            "posterior 0.25 0.75"} <= set(lines)
+    short = tamis("explain", "-m", "model", "--top", 1, "new.csv").out
+    assert "(2 others)" in short and "Dead" not in short
+
+
+def test_gaussian_example(tamis):
+    learn(tamis, GAUSSIAN)
+    rows = score(tamis, "x,y\n5,2\n1,4\n-1,3\n")
+    assert [row["label"] for row in rows] == ["2", "2", "3"]
+    assert list(rows[0]["posteriors"].values()) == pytest.approx(
+        [0.274709, 0.371148, 0.354143], abs=1e-6)
+
+
+def test_missing_unseen_and_constant_cells_are_harmless(tamis):
+    learn(tamis, PITCH.replace("pitch,", "pitch,balls,").replace(
+        ",yes", ",6,yes").replace(",no", ",6,no"))
+    missing, unseen = score(tamis, "pitch,balls\nNA,600\nWet,\n")
+    assert missing["posteriors"]["yes"] == pytest.approx(8 / 15)
+    assert unseen["posteriors"]["yes"] == pytest.approx(8 / 15, abs=0.03)
+
+
+def test_column_types_are_shown_and_can_be_set(tamis):
+    assert "numeric      x, y\n" in learn(tamis, GAUSSIAN).err
+    done = learn(tamis, GAUSSIAN, "--categorical", "X", "--ignore-column", "y",
+                 model="set")
+    assert "categorical  x\n" in done.err and "numeric" not in done.err
+    assert "no column 'z'" in learn(tamis, GAUSSIAN, "--numeric", "z",
+                                    model="typo", code=65).err
+    assert "line 13" in learn(tamis, GAUSSIAN + "many,1,1\n", "--numeric", "x",
+                              model="strict", code=65).err
+
+
+def test_forgetting_a_row_restores_the_model(tamis):
+    learn(tamis, GAUSSIAN)
+    before = tamis.info()["digest"]
+    learn(tamis, "x,y,label\n1e9,0.1,1\n")
+    assert tamis.info()["digest"] != before
+    tamis("forget", "-m", "model", "train.csv")
+    assert tamis.info()["digest"] == before
+
+
+@pytest.mark.parametrize("written, expected", [
+    ("1250.5|0.627|1.234|1,234", "1250.5|0.627|1.234|1234"),
+    ("1250,5|1,234|1.234|1.234.567", "1250.5|1.234|1234|1234567"),
+    ("0.627|1.234", "0.627|1.234"),
+    ("1 250,5|12\u202f000|3,50 €", "1250.5|12000|3.5"),
+    ("$1,250.50|-$3|1'250.5|45%", "1250.5|-3|1250.5|0.45"),
+    ("(0.5)|0.5-|\u22120.5|１２", "-0.5|-0.5|-0.5|12"),
+    ("2024-01-15|15.01.2024|1 2|A5|1-2", "2024-01-15|15.01.2024|1 2|A5|1-2"),
+])
+def test_numbers_as_spreadsheets_format_them(tamis, written, expected):
+    rows = "".join(f"{cell};a\n" for cell in written.split("|"))
+    assert cells(tamis, "x;label\n" + rows) == expected.split("|")
+
+
+def test_a_mark_in_doubt_is_pointed_out(tamis):
+    done = learn(tamis, "x;label\n1.234;a\n5.678;b\n")
+    assert "line 2: '1.234' in column 'x' is read as 1234" in done.err
+    assert done.err.count("is read as") == 1
+
+
+def test_rows_are_matched_to_the_model_by_column_name(tamis):
+    learn(tamis, GAUSSIAN)
+    [plain] = score(tamis, "x,y\n5,2\n")
+    assert score(tamis, "note; Y ;X\nnew;2,0;5\n") == [plain]
+    assert tamis.score(tamis.write("a.jsonl", '{"y": 2, "x": "5"}')) == [plain]
+    done = tamis("score", "-m", "model", tamis.write("a.csv", "x,z\n5,2\n"))
+    assert "lacks the model's columns y" in done.err
+    done = tamis("score", "-m", "model", tamis.write("a.csv", "p,q\n5,2\n"),
+                 code=65)
+    assert "none of the model's columns" in done.err
