@@ -196,21 +196,24 @@ std::string Histograms(const Metrics& metrics,
   for (const Prediction& one : predictions)
     reach = std::max(reach, std::abs(score(one)));
   reach = RoundUp(std::min(reach, 20.0));
-  const double width = 2 * reach / kHistogramBins;
+  // The odds of the given label are seldom far below even.
+  if (!pair) reach = 3 * std::ceil(reach / 3);
+  const double low = pair ? -reach : -reach / 3;
+  const double width = (reach - low) / kHistogramBins;
   std::array<Points, 2> bars;
   for (size_t bin = 0; bin < kHistogramBins; ++bin) {
     for (Points& group : bars)
-      group.emplace_back(-reach + width * static_cast<double>(bin), 0);
+      group.emplace_back(low + width * static_cast<double>(bin), 0);
   }
   double tallest = 1;
   for (const Prediction& one : predictions) {
     const auto bin = static_cast<size_t>(
-        std::clamp((score(one) + reach) / width, 0.0, kHistogramBins - 1.0));
+        std::clamp((score(one) - low) / width, 0.0, kHistogramBins - 1.0));
     const size_t group = pair ? one.truth : size_t{one.given != one.truth};
     tallest = std::max(tallest, ++bars[group][bin].second);
   }
   Chart chart({"log odds of " + (pair ? metrics.labels[1] : "the given label"),
-               -reach, reach},
+               low, reach},
               {"documents", 0, RoundUp(std::max(tallest, 4.0))});
   for (size_t group = 0; group < bars.size(); ++group)
     chart.AddBars(bars[group], width, group);

@@ -44,6 +44,9 @@ absl::Status ReadLines(Stream* stream, Format format, Emitter* out,
       item->content = line;
     } else {
       item->content = line;
+      if (format == Format::kTsv && out->needs_labels()) {
+        item->error = BadData("it has no label, or no tab after it");
+      }
     }
     if (out->options().keep_columns) {
       if (format != Format::kLines)

@@ -128,7 +128,7 @@ def test_bad_rows_are_reported_and_never_learned(tamis):
 def test_lines_after_a_title_keep_their_numbers(tamis):
     done = learn(tamis, "a.tsv", "Reviews\t\n" + BARE + "stray\n", code=65)
     assert "line 1 is taken as a title" in done.err
-    assert "line 6: it has no label" in done.err
+    assert "line 6: it has no label, or no tab" in done.err
 
 
 @pytest.mark.parametrize("name, content, advice", [
