@@ -156,7 +156,7 @@ class BulkBatch final : public Batch {
       return planner.Finish();
     };
     TAMIS_RETURN_IF_ERROR(
-        Write(store_, plan, dry_run ? WriteMode::kDryRun : WriteMode::kEvents)
+        Write(store_, plan, dry_run ? WriteMode::kDryRun : WriteMode::kBulk)
             .status());
     return report;
   }
@@ -242,7 +242,8 @@ class BulkBatch final : public Batch {
     if (std::ssize(*records) == preamble) {
       records->clear();  // Lessons that were refused do not decide the profile.
     } else if (options_.per_user && !maker_.options().user.empty()) {
-      // Personal lessons cause no replay, so their labels are mixed here.
+      // Personal lessons are learned one by one, and may wait long for a
+      // replay.
       std::ranges::stable_sort(
           records->begin() + preamble, records->end(), {},
           [](const Record& record) { return Lesson::HeadOf(record).content; });

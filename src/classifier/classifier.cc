@@ -149,10 +149,9 @@ class StoredClassifier final : public Classifier {
     };
     // Choosing reads every lesson, so none may be damaged.
     TAMIS_RETURN_IF_ERROR(store_->Verify());
-    TAMIS_RETURN_IF_ERROR(
-        Write(store_.get(), plan,
-              dry_run ? WriteMode::kDryRun : WriteMode::kEvents)
-            .status());
+    TAMIS_RETURN_IF_ERROR(Write(store_.get(), plan,
+                                dry_run ? WriteMode::kDryRun : WriteMode::kBulk)
+                              .status());
     return report;
   }
 
@@ -238,7 +237,13 @@ class StoredClassifier final : public Classifier {
   }
 
   absl::Status Refresh() override { return store_->Refresh(); }
-  absl::Status Maintain() override { return store_->Maintain({}); }
+
+  absl::Status Maintain() override {
+    TAMIS_RETURN_IF_ERROR(store_->Maintain({}));
+    // Writers that came meanwhile found the work in hand, and left it to us.
+    return store_->Maintain({});
+  }
+
   uint64_t MaintenanceBytes() const override {
     return store_->MaintenanceBytes();
   }

@@ -8,9 +8,6 @@
 namespace tamis {
 namespace {
 
-// More than this would keep other writers and every reader of the log waiting.
-constexpr uint64_t kMaxEventBytes = uint64_t{4} << 20;
-
 struct Fullness {
   uint64_t retired = 0;
   bool over_limit = false;
@@ -22,17 +19,23 @@ Fullness Measure(const Store& store) {
   return {view.state->retired(), view.state->IsOverLimit()};
 }
 
-bool IsBulk(const State& state, const std::vector<Record>& records) {
+bool IsBulk(const Ledger& ledger, const std::vector<Record>& records) {
   uint64_t lessons = 0;
-  uint64_t shared = 0;
   uint64_t bytes = 0;
+  uint64_t new_shared = 0;
   for (const Record& record : records) {
-    bytes += record.bytes().size();
-    if (record.type() != RecordType::kLesson) continue;
-    ++lessons;
-    shared += Lesson::From(record).is(Lesson::kPersonal) ? 0 : 1;
+    if (record.type() == RecordType::kLesson) {
+      ++lessons;
+      bytes += record.bytes().size();
+      new_shared += Lesson::From(record).is(Lesson::kPersonal) ? 0 : 1;
+    } else if (record.type() == RecordType::kForget) {
+      for (const Removal& removal : RemovalsIn(record)) {
+        ++lessons;
+        bytes += ledger.entries()[ledger.Find(removal)].bytes;
+      }
+    }
   }
-  return Schedule::IsBulk(state.ledger(), shared) ||
+  return Schedule::IsBulk(ledger, new_shared) ||
          (lessons > 1 && bytes > kMaxEventBytes);
 }
 
@@ -60,7 +63,7 @@ absl::StatusOr<uint64_t> Write(Store* store, const Store::Plan& plan,
     TAMIS_RETURN_IF_ERROR(store->Consult(
         [&](const State& state, std::vector<Record>* planned) -> absl::Status {
           TAMIS_RETURN_IF_ERROR(plan(state, planned));
-          bulk = IsBulk(state, *planned);
+          bulk = IsBulk(state.ledger(), *planned);
           return absl::OkStatus();
         },
         &records));

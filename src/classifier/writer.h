@@ -11,7 +11,9 @@ namespace tamis {
 enum class WriteMode {
   kDryRun,  // Only the plan is run.
   kEvents,
-  kBulk,  // Many lessons go straight to a replay, which mixes their labels.
+  // A large change goes straight to a replay, which mixes the labels and holds
+  // up no one.
+  kBulk,
 };
 
 // Stores what `plan` asks for, and then retires lessons until the model is

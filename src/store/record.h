@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace tamis {
@@ -65,6 +66,12 @@ struct Removal {
   uint64_t document;
   uint64_t uid;
 };
+
+inline std::span<const Removal> RemovalsIn(const Record& record) {
+  const std::string_view payload = record.payload();
+  return {reinterpret_cast<const Removal*>(payload.data()),
+          payload.size() / sizeof(Removal)};
+}
 
 }  // namespace tamis
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 namespace tamis {
 namespace {
@@ -23,7 +24,10 @@ void Schedule::Note(const Ledger& ledger, uint32_t entry, int sign) {
     return;
   }
   waste_ += sign < 0 ? 1 : 0;
-  if (noted.personal()) return;
+  if (noted.personal()) {
+    if (entry >= mixed()) unmixed_ += static_cast<uint64_t>(sign);
+    return;
+  }
   later_.resize(ledger.labels().size());
   later_[noted.label] += static_cast<uint64_t>(sign);
 }
@@ -45,8 +49,12 @@ bool Schedule::HasChangedEnough(const Ledger& ledger) const {
          ledger.labels().size() > 1;
 }
 
+bool Schedule::NeedsMixing(const Ledger& ledger) const {
+  return unmixed_ >= std::max(kMinMixedLessons, ledger.kept() / kSortedPeriod);
+}
+
 bool Schedule::IsDue(const Ledger& ledger) const {
-  return IsUndone(ledger) || HasChangedEnough(ledger) ||
+  return IsUndone(ledger) || HasChangedEnough(ledger) || NeedsMixing(ledger) ||
          waste_ >= std::max(kMinWaste, ledger.kept() / 2);
 }
 
@@ -66,24 +74,34 @@ Schedule Schedule::Next(const Ledger& ledger, uint32_t added,
   const std::span<const Ledger::Entry> entries = ledger.entries();
   const bool bulk =
       !std::ranges::all_of(entries.last(added), &Ledger::Entry::personal);
-  if (!bulk && IsUndone(ledger)) {
+  if (bulk) {
+    next.Push({size, size - added});
+    return next;
+  }
+  if (IsUndone(ledger)) {
     while (next.IsUndone(ledger)) next.marks_.pop_back();
     return next;
   }
-  if (!bulk && !HasChangedEnough(ledger)) return next;
-  uint32_t cause = size - added;
-  if (!bulk) {
-    // The cause is the latest lesson that is left. If that has been fitted,
-    // there were only removals, and the same entries are fitted again.
-    while (cause > fitted() &&
-           (entries[cause - 1].gone() || entries[cause - 1].personal())) {
-      --cause;
+  // The cause is the latest lesson that is left. If that has been fitted, there
+  // were only removals, and the same entries are fitted again.
+  const auto latest = [&](bool personal) -> std::optional<uint32_t> {
+    for (uint32_t i = size; i-- > fitted();) {
+      if (!entries[i].gone() && entries[i].personal() == personal) return i;
     }
-    if (cause-- <= fitted()) return next;
+    return std::nullopt;
+  };
+  if (const auto cause = latest(false); cause && HasChangedEnough(ledger)) {
+    next.Push({size, *cause});
+  } else if (const auto last = latest(true);
+             last && (added > 0 || NeedsMixing(ledger))) {
+    next.Push({fitted(), *last});
   }
-  if (next.marks_.size() == kMaxMarks) next.marks_.erase(next.marks_.begin());
-  next.marks_.push_back({size, cause});
   return next;
+}
+
+void Schedule::Push(const Mark& mark) {
+  if (marks_.size() == kMaxMarks) marks_.erase(marks_.begin());
+  marks_.push_back(mark);
 }
 
 Schedule Schedule::Compacted(const Ledger& ledger) const {
@@ -112,7 +130,7 @@ void Schedule::Recount(const Ledger& ledger) {
   for (Mark& mark : marks_) {
     mark = {std::min(mark.fitted, size), std::min(mark.cause, size)};
   }
-  lost_ = waste_ = 0;
+  lost_ = waste_ = unmixed_ = 0;
   later_.assign(ledger.labels().size(), 0);
   for (uint32_t i = 0; i < size; ++i) {
     Note(ledger, i, 1);

@@ -1,6 +1,7 @@
 #ifndef TAMIS_STORE_SCHEDULE_H_
 #define TAMIS_STORE_SCHEDULE_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -18,17 +19,26 @@ namespace tamis {
 // undone, so is the replay: the model returns to exactly what it was before
 // them.
 //
-// Only shared lessons move the fitted part, so that no user's lessons change
-// another's scores.
+// Only shared lessons move the fitted part, so that personal ones never change
+// the shared model. Those cause a replay that just *mixes* the personal layers.
 class Schedule {
  public:
-  // One replay, in entry numbers.
+  // A layer with fewer lessons gains nothing from mixing.
+  static constexpr uint64_t kMinMixedLessons = 32;
+
+  // One replay, in entry numbers. If its cause is not fitted, it mixed the
+  // layers just after that entry.
   struct Mark {
     uint32_t fitted;  // How many it fitted.
     uint32_t cause;   // The first of the lessons that caused it.
   };
 
   uint32_t fitted() const { return marks_.empty() ? 0 : marks_.back().fitted; }
+  // The layers are mixed after this many entries, if that is more than
+  // fitted().
+  uint32_t mixed() const {
+    return marks_.empty() ? 0 : std::max(fitted(), marks_.back().cause + 1);
+  }
 
   // Reports that an entry was added (sign 1) or removed (sign -1).
   void Note(const Ledger& ledger, uint32_t entry, int sign);
@@ -54,10 +64,13 @@ class Schedule {
  private:
   bool IsUndone(const Ledger& ledger) const;
   bool HasChangedEnough(const Ledger& ledger) const;
+  bool NeedsMixing(const Ledger& ledger) const;
+  void Push(const Mark& mark);
 
   std::vector<Mark> marks_;
   uint64_t lost_ = 0;            // Fitted, shared entries that are gone.
   uint64_t waste_ = 0;           // Other entries that are gone.
+  uint64_t unmixed_ = 0;         // Personal entries past mixed().
   std::vector<uint64_t> later_;  // Later shared entries, by label.
 };
 

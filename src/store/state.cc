@@ -1,6 +1,7 @@
 #include "store/state.h"
 
 #include <algorithm>
+#include <map>
 
 #include "model/settings.h"
 #include "util/hash.h"
@@ -41,6 +42,13 @@ uint64_t Retire(uint64_t count, Ledger* ledger) {
     ledger->Remove(removal);
   }
   return before - ledger->counted();
+}
+
+// An order by hash mixes the labels, and depends on nothing but the set.
+// Personal lessons go last, since they correct the shared model.
+uint64_t Rank(const Lesson& lesson) {
+  return Hash(lesson.label, lesson.head.content) >> 1 |
+         uint64_t{lesson.is(Lesson::kPersonal)} << 63;
 }
 
 bool IsUsable(const Trace& trace, size_t labels) {
@@ -103,11 +111,8 @@ absl::Status State::SetOptions(std::string_view text) {
 }
 
 absl::Status State::Remove(const Record& record) {
-  const std::string_view payload = record.payload();
   const uint64_t counted = ledger_.counted();
-  for (const Removal& removal :
-       std::span(reinterpret_cast<const Removal*>(payload.data()),
-                 payload.size() / sizeof(Removal))) {
+  for (const Removal& removal : RemovalsIn(record)) {
     const uint32_t entry = ledger_.Find(removal);
     if (entry == Ledger::kNone) continue;
     schedule_.Note(ledger_, entry, -1);
@@ -245,16 +250,12 @@ absl::StatusOr<uint64_t> State::FitFrom(const Ledger& lessons,
     }
   }
 
-  // An order by hash mixes the labels, and depends on nothing but the set.
   std::vector<std::pair<uint64_t, uint32_t>> order;
   uint64_t features = 0;
   for (uint32_t i = 0; i < ledger_.entries().size(); ++i) {
     if (!ledger_.entry(i).counted()) continue;
     const Lesson lesson = Lesson::From(ledger_.entry(i).record);
-    // Personal lessons go last, since they correct the shared model.
-    const uint64_t rank = Hash(lesson.label, lesson.head.content) >> 1 |
-                          uint64_t{lesson.is(Lesson::kPersonal)} << 63;
-    order.emplace_back(rank, i);
+    order.emplace_back(Rank(lesson), i);
     if (!lesson.is(Lesson::kPersonal)) features += lesson.head.key_count;
   }
   std::sort(order.begin(), order.end());
@@ -293,9 +294,29 @@ absl::StatusOr<uint64_t> State::FitFrom(const Ledger& lessons,
     model_->Learn(PupilOf(order[i].second));
   }
   has_base_ = true;
+  for (const Record& record : later) {
+    TAMIS_RETURN_IF_ERROR(Apply(record));
+    if (ledger_.entries().size() == schedule_.mixed()) MixLayers();
+  }
   schedule_.Recount(ledger_);
-  for (const Record& record : later) TAMIS_RETURN_IF_ERROR(Apply(record));
   return excess();
+}
+
+// Learns the lessons of each personal layer again, in a mixed order.
+void State::MixLayers() {
+  std::map<std::string_view, std::vector<std::pair<uint64_t, uint32_t>>> layers;
+  for (uint32_t i = 0; i < ledger_.entries().size(); ++i) {
+    const Ledger::Entry& entry = ledger_.entry(i);
+    if (!entry.counted() || !entry.personal()) continue;
+    const Lesson lesson = Lesson::From(entry.record);
+    layers[lesson.user].emplace_back(Rank(lesson), i);
+  }
+  for (auto& [user, order] : layers) {
+    if (order.size() < Schedule::kMinMixedLessons) continue;
+    std::sort(order.begin(), order.end());
+    for (const auto& [rank, i] : order) model_->Apply(PupilOf(i), -1);
+    for (const auto& [rank, i] : order) model_->Learn(PupilOf(i));
+  }
 }
 
 bool State::IsOverLimit() const {
@@ -305,7 +326,10 @@ bool State::IsOverLimit() const {
 
 std::vector<Removal> State::Overflow() const {
   if (!IsOverLimit()) return {};
-  return ledger_.NextToRetire(RetirementStep(ledger_.counted()));
+  const uint64_t most =
+      ledger_.counted() * kMaxEventBytes / (ledger_.kept_bytes() + 1) + 1;
+  return ledger_.NextToRetire(
+      std::min(RetirementStep(ledger_.counted()), most));
 }
 
 void State::Relocate(const std::function<Record(const Record&)>& copy) {

@@ -17,6 +17,10 @@
 
 namespace tamis {
 
+// Adding or removing more bytes of lessons than this as events would keep other
+// writers and every reader of the log waiting.
+inline constexpr uint64_t kMaxEventBytes = uint64_t{4} << 20;
+
 // How far a model has followed a shared log. The payload of a kPosition record.
 struct Position {
   enum class Request : uint64_t { kNone, kReplay, kReplayAfresh };
@@ -56,7 +60,7 @@ class State {
   std::string EncodeBase() const;
 
   bool IsOverLimit() const;
-  // The lessons that should retire now to keep within the limits.
+  // The next lessons to retire, while the model is over a limit.
   std::vector<Removal> Overflow() const;
 
   bool has_base() const { return has_base_; }
@@ -86,6 +90,7 @@ class State {
   absl::Status Remove(const Record& record);
   absl::Status Follow(const Ledger::Swap& swap);
   Model::Pupil PupilOf(uint32_t entry);
+  void MixLayers();
   absl::StatusOr<uint64_t> FitFrom(const Ledger& lessons,
                                    const std::stop_token& stop);
 

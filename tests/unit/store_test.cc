@@ -244,7 +244,10 @@ class StoreTest : public testing::Test {
       SCOPED_TRACE(step);
       ChangeAtRandom(&reference);
       const uint32_t choice = dice_.Below(20);
-      if (choice < 6) Must(model_->Maintain());
+      if (choice < 6) {
+        Must(model_->Maintain());
+        EXPECT_EQ(model_->MaintenanceBytes(), 0);
+      }
       if (choice == 6) Must(model_->Rebuild());
       if (choice > 16) ReloadAtRandom();
 
@@ -349,6 +352,29 @@ TEST_F(StoreTest, NoUsersLessonsChangeAnothersVerdicts) {
   Must(model_->Maintain());
   EXPECT_EQ(Verdicts("second"), shared);
   EXPECT_EQ(Verdicts("first"), first);
+}
+
+TEST_F(StoreTest, TheOrderOfAUsersBatchesDoesNotMatter) {
+  std::vector<Row> rows = Fresh(200);
+  std::ranges::sort(rows, {}, &Row::label);
+  const std::vector<Row> shared = Fresh(50);
+  std::vector<std::string> digests;
+  for (int round = 0; round < 2; ++round) {
+    Start({.per_user = true});
+    LearnTogether(shared, {}, model_.get());
+    std::ranges::reverse(rows);
+    for (const auto half : {rows.begin(), rows.begin() + 100}) {
+      LearnTogether({half, half + 100}, {.user = "user"}, model_.get());
+      Must(model_->Maintain());
+    }
+    digests.push_back(Digest(*model_));
+    LearnTogether(Fresh(100), {.batch = "more", .user = "user"}, model_.get());
+    Must(model_->Maintain());
+    Must(model_->Undo({.batch = "more"}, /*dry_run=*/false));
+    Must(model_->Maintain());
+    EXPECT_EQ(Digest(*model_), digests.back());
+  }
+  EXPECT_EQ(digests[0], digests[1]);
 }
 
 TEST_F(StoreTest, AHugeBatchKeepsAsMuchAsFits) {
