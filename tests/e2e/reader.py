@@ -1,0 +1,72 @@
+"""A second reader of logs and exports, written from docs/format.md."""
+
+import ctypes
+import struct
+from collections import namedtuple
+
+XXH3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
+XXH3.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
+XXH3.restype = ctypes.c_uint64
+AUTOMATIC, HAS_COUNTS = 1, 16
+
+Lesson = namedtuple("Lesson", "uid document time flags features label batch "
+                              "user row")
+
+
+def xxh3(data, seed=0):
+    return XXH3(data, len(data), seed)
+
+
+def mix(a, b):
+    return (((a >> 29 ^ a) * 0x9e3779b97f4a7c15 + b)
+            * 0xd6e8feb86659fd93 % 2**64)
+
+
+def token(word):
+    return xxh3(word.encode().ljust(16, b"\0"))
+
+
+def records(data):
+    """Yields (offset, type, payload), checking everything on the way."""
+    magic, version, _, end, chain, checksum = struct.unpack_from("<8s5Q", data)
+    assert (magic, version, checksum) == (b"TAMISLOG", 1, xxh3(data[:40]))
+    offset, passed = 48, 0
+    while offset < end:
+        size, kind, checksum = struct.unpack_from("<I4sQ", data, offset)
+        padded = data[offset + 16:offset + 16 + (size + 7) // 8 * 8]
+        assert checksum == xxh3(padded) ^ struct.unpack_from(
+            "<Q", data, offset)[0]
+        yield offset, kind.decode(), padded[:size]
+        offset, passed = offset + 16 + len(padded), mix(passed, checksum)
+    assert (offset, passed) == (end, chain)
+
+
+def parse_lesson(payload):
+    (uid, document, _, _, _, _, time, count, _, row, label, batch, user,
+     flags) = struct.unpack_from("<6Qq3I4B", payload)
+    arrays = 2 if flags & HAS_COUNTS else 1
+    numbers = struct.unpack_from(f"<{arrays * count}I", payload, 72)
+    features = dict(zip(numbers[:count], numbers[count:] or [1] * count))
+    rest, texts = payload[72 + 4 * len(numbers):], []
+    for size in (label, batch, user, row):
+        texts.append(rest[:size].decode())
+        rest = rest[size:]
+    return Lesson(uid, document, time, flags, features, *texts)
+
+
+def read(data):
+    """The options of a model, and the lessons that count."""
+    options, documents = {}, {}
+    for _, kind, payload in records(data):
+        if kind == "OPTS":
+            options = dict(line.split("=", 1)
+                           for line in payload.decode().splitlines())
+        elif kind == "LESN":
+            new = parse_lesson(payload)
+            documents.setdefault(new.document, {}).setdefault(new.uid, new)
+        elif kind in ("FRGT", "RTIR"):
+            for document, uid in struct.iter_unpack("<QQ", payload):
+                documents.get(document, {}).pop(uid, None)
+    return options, [
+        min(reversed(versions.values()), key=lambda v: v.flags & AUTOMATIC)
+        for versions in documents.values() if versions]
