@@ -13,14 +13,13 @@ import quopri
 import random
 import re
 import shutil
-import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from statistics import mean
 
 from common import (MAIL, Bench, Document, Json, Lines, Table, at_least,
-                    at_most, check, main, share_right, wait_until)
+                    at_most, check, main, only, share_right, shuffled)
 
 TITLE = """\
 Accuracy. The peers' figures are recorded, not measured by this run.
@@ -58,21 +57,8 @@ def percent_sure(bench: Bench, model: Path, documents: Sequence[Document],
     return 100 * mean(is_sure(result, label) for result in results)
 
 
-def only(label: str, documents: Sequence[Document]) -> list[Document]:
-    return [document for document in documents if document.label == label]
-
-
-def shuffled(documents: Sequence[Document]) -> list[Document]:
-    return random.Random(1).sample(documents, len(documents))
-
-
 def percent_of(report: Json, count: str, label: str) -> float:
     return float(100 * report[count] / report["labels"][label]["support"])
-
-
-@cache
-def trained(bench: Bench, name: str) -> Path:
-    return bench.learn(bench.input(shuffled(bench.read(name, "train"))))
 
 
 def calibration(report: Json) -> Lines:
@@ -146,16 +132,11 @@ def text_mean(bench: Bench) -> Lines:
 
 
 def learn_over_socket(bench: Bench, documents: Sequence[Document]) -> Path:
-    def settled() -> bool:
-        digest = bench.info(model)["digest"]
-        time.sleep(3)
-        return bool(bench.info(model)["digest"] == digest)
-
     model = bench.empty_model()
     with bench.serve(model) as daemon:
         for document in documents:
             daemon.ask(document.request("learn"))
-        wait_until(settled, "maintenance to end")
+        bench.settle(model)
     return model
 
 
@@ -169,7 +150,7 @@ def order(name: str, bench: Bench) -> Lines:
     by_label = bench.empty_model()
     for _, group in itertools.groupby(train, lambda d: d.label):
         bench.learn(bench.input(list(group)), model=by_label)
-    base = accuracy(trained(bench, name))
+    base = accuracy(bench.trained(name))
     yield "shuffled: accuracy, %", f"{base:.2f}"
     for how, model in (("one file", bench.learn(bench.input(train))),
                        ("a command per label", by_label),
@@ -239,7 +220,7 @@ def correction(name: str, bench: Bench) -> Lines:
     def ask(pair: Sequence[Document]) -> list[float]:
         return [truth(d, daemon.ask(d.request("score"))) for d in pair]
 
-    model, test = trained(bench, name), bench.read(name, "test")
+    model, test = bench.trained(name), bench.read(name, "test")
     mistakes = [document for document, result
                 in zip(test, bench.score(model, bench.input(test)))
                 if result["label"] != document.label][:50]
@@ -274,7 +255,7 @@ def padding(bench: Bench) -> Lines:
         return b'%s<div style="display:none">%s</div>%s' % (
             body[:at], pad(), body[at:])
 
-    chance, model = random.Random(1), trained(bench, MAIL)
+    chance, model = random.Random(1), bench.trained(MAIL)
     test = bench.read(MAIL, "test")
     spam = only("spam", test)
     html = [d for d in spam if any(

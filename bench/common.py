@@ -4,9 +4,11 @@ import argparse
 import base64
 import contextlib
 import fnmatch
+import io
 import itertools
 import json
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -14,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,21 +54,26 @@ def check(condition: object, complaint: str) -> None:
         raise Failed(complaint)
 
 
-def run(*words: object, stdin: Path | None = None) -> str:
-    """The output of a command that must succeed."""
-    with open(stdin or os.devnull, "rb") as source:
-        done = subprocess.run(list(map(str, words)), stdin=source, timeout=900,
-                              capture_output=True, errors="replace")
+def run(*words: object, stdin: Path | None = None,
+        stdout: Path | None = None) -> str:
+    """Runs a command that must succeed. Returns its output, or files it."""
+    with (open(stdin or os.devnull, "rb") as source,
+          open(stdout or os.devnull, "wb") as sink):
+        done = subprocess.run(
+            list(map(str, words)), stdin=source, stderr=subprocess.PIPE,
+            stdout=sink if stdout else subprocess.PIPE, errors="replace",
+            timeout=900)
     check(done.returncode == 0, f"{' '.join(map(str, words))} exited with "
           f"{done.returncode}: {done.stderr[-500:]}")
-    return done.stdout
+    return done.stdout or ""
 
 
-def wait_until(condition: Callable[[], object], what: str) -> None:
+def wait_until(condition: Callable[[], object], what: str,
+               pause: float = 0.02) -> None:
     deadline = time.monotonic() + 90
     while not condition():
         check(time.monotonic() < deadline, f"timed out waiting for {what}")
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def free_port() -> int:
@@ -99,11 +107,26 @@ def server(ports: Sequence[int], *words: object) -> Iterator[psutil.Process]:
 
 @dataclass
 class Daemon:
-    process: psutil.Process
+    """A running Tamis or Rspamd."""
+    processes: list[psutil.Process]
     port: int
     milter_port: int
+    learn_port: int
     token: str
-    ask: Callable[[Json], Json]  # One JSON line, and its reply.
+
+    @cached_property
+    def _stream(self) -> io.BufferedRWPair:
+        with socket.create_connection(("127.0.0.1", self.port), 60) as peer:
+            return peer.makefile("rwb")
+
+    def ask(self, request: Json) -> Json:
+        """Sends one JSON line, and returns the reply."""
+        self._stream.write(
+            json.dumps(request | {"token": self.token}).encode() + b"\n")
+        self._stream.flush()
+        reply: Json = json.loads(self._stream.readline())
+        check(reply.get("status") != "error", str(reply))
+        return reply
 
 
 class Bench:
@@ -113,6 +136,7 @@ class Bench:
         self.options = options
         self.folder = folder
         self.program: Path = options.tamis.resolve()
+        self.cleanup = contextlib.ExitStack()  # For what outlasts a row.
         self._numbers = itertools.count()
 
     def path(self, suffix: str = "") -> Path:
@@ -179,6 +203,11 @@ class Bench:
         self.tamis("learn", "-m", model, *words)
         return model
 
+    @cache
+    def trained(self, name: str) -> Path:
+        """A model of a corpus's training part, for rows that only read it."""
+        return self.learn(self.input(shuffled(self.read(name, "train"))))
+
     def empty_model(self, *words: object) -> Path:
         self.tamis("init", "-m", model := self.path(), *words)
         return model
@@ -186,21 +215,28 @@ class Bench:
     @contextlib.contextmanager
     def serve(self, model: Path, *words: object) -> Iterator[Daemon]:
         port, milter = free_port(), free_port()
-        with (server([port, milter], self.program, "serve", "-m", model,
-                     "--listen", f"127.0.0.1:{port}",
-                     "--milter", f"127.0.0.1:{milter}", *words) as process,
-              socket.create_connection(("127.0.0.1", port), 60) as connection,
-              connection.makefile("rb") as replies):
-            token = (model / "token").read_text().strip()
+        with server([port, milter], self.program, "serve", "-m", model,
+                    "--listen", f"127.0.0.1:{port}",
+                    "--milter", f"127.0.0.1:{milter}", *words) as process:
+            yield Daemon([process], port, milter, port,
+                         (model / "token").read_text().strip())
 
-            def ask(request: Json) -> Json:
-                line = json.dumps(request | {"token": token}) + "\n"
-                connection.sendall(line.encode())
-                reply: Json = json.loads(replies.readline())
-                check(reply.get("status") != "error", str(reply))
-                return reply
+    def settle(self, model: Path) -> None:
+        """Waits until a daemon's maintenance leaves the model alone."""
+        def unchanged() -> bool:
+            digest = self.info(model)["digest"]
+            time.sleep(3)
+            return bool(self.info(model)["digest"] == digest)
 
-            yield Daemon(process, port, milter, token, ask)
+        wait_until(unchanged, "maintenance to end")
+
+
+def only(label: str, documents: Sequence[Document]) -> list[Document]:
+    return [document for document in documents if document.label == label]
+
+
+def shuffled(documents: Sequence[Document]) -> list[Document]:
+    return random.Random(1).sample(documents, len(documents))
 
 
 def share_right(labels: Sequence[str], documents: Sequence[Document]) -> float:
@@ -210,12 +246,12 @@ def share_right(labels: Sequence[str], documents: Sequence[Document]) -> float:
                in zip(labels, documents)) / len(documents)
 
 
-def at_least(value: float, bound: float, unit: str = "") -> str:
-    return f">= {bound:g}{unit}: {'met' if value >= bound else 'MISSED'}"
+def at_least(value: float, bound: float) -> str:
+    return f">= {bound:.4g}: {'met' if value >= bound else 'MISSED'}"
 
 
-def at_most(value: float, bound: float, unit: str = "") -> str:
-    return f"<= {bound:g}{unit}: {'met' if value <= bound else 'MISSED'}"
+def at_most(value: float, bound: float) -> str:
+    return f"<= {bound:.4g}: {'met' if value <= bound else 'MISSED'}"
 
 
 Lines = Iterator[Sequence[object]]
@@ -253,8 +289,8 @@ def main(parser: argparse.ArgumentParser, *tables: Table) -> None:
     failed = False
     # Not the system's temporary folder: if that is in memory, syncs are free.
     BUILD.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD) as folder:
-        bench = Bench(options, Path(folder))
+    with (tempfile.TemporaryDirectory(prefix="bench-", dir=BUILD) as folder,
+          (bench := Bench(options, Path(folder))).cleanup):
         for table in tables:
             lines = []
             for name in filter(chosen.__contains__, table.rows):
