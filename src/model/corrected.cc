@@ -14,12 +14,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <numeric>
 
 #include "model/count_learner.h"
 #include "model/fixed_log.h"
+#include "model/scales.h"
 #include "model/settings.h"
 #include "util/hash.h"
 
@@ -59,7 +59,6 @@ constexpr Tuning kMailTuning = {.bayes_share = 0.4,
                                 .size_factor = 2,
                                 .size_offset = 5};
 
-constexpr int64_t kMinSpread = 3 * kFixedOne / 10;
 // A document is scaled as if it had at least this share of the average lesson's
 // features, or a few words would seem as telling as a whole review.
 constexpr double kMinSizeShare = 0.3;
@@ -74,22 +73,21 @@ constexpr double kSinglePassFactor = 3;
 // lessons do not outweigh the others.
 constexpr double kCoolingShare = 0.6;
 
-constexpr double kUnit = 1.0 / (kFixedOne * kFixedOne);
-
-// What the cells of one section say, before scaling by x.
-struct Evidence {
-  std::vector<int64_t> sums;  // By label, in units of kUnit.
-  int64_t spread = 0;         // The sum of q, with 1 for an unseen feature.
-  size_t familiar = 0;
-};
+constexpr double kUnit = Evidence::kUnit;
+constexpr auto kWeightsPerUnit = static_cast<int32_t>(kUnit * kFixedOne);
 
 class CorrectedLearner final : public CountLearner {
  public:
   explicit CorrectedLearner(const ModelOptions& options)
       : tuning_(options.profile == Profile::kMail ? kMailTuning : kTextTuning),
         alpha_(static_cast<float>(Alpha(options))),
-        max_spread_(static_cast<int64_t>(tuning_.max_spread * kFixedOne)),
-        bayes_share_(static_cast<int64_t>(tuning_.bayes_share * kFixedOne)) {}
+ section_count_(options.profile == Profile::kMail ? kSections : 1) {
+    for (Scales& scales : scales_) {
+      scales.alpha = alpha_;
+      scales.max_spread = static_cast<float>(tuning_.max_spread);
+      scales.bayes_share = static_cast<float>(tuning_.bayes_share);
+    }
+  }
 
   int PassCount(uint64_t features) const override {
     return features <= kMaxFeaturesForTwoPasses ? 2 : 1;
@@ -120,7 +118,7 @@ class CorrectedLearner final : public CountLearner {
     // A lesson is never scored with its own counts.
     if (pass.number > 0 && !personal) Count(label, vector, cells, -1);
     PrepareFor(label);
-    if (before != nullptr) *before = {std::vector<double>(lessons().size()), 0};
+    if (before != nullptr) before->values.assign(lessons().size(), 0);
 
     const bool both = vector.body_size > 0 && vector.body_size < cells.size();
     const double margin = both ? tuning_.section_margin : tuning_.margin;
@@ -135,9 +133,12 @@ class CorrectedLearner final : public CountLearner {
       const double x = Scale(section, part.size());
       if (before != nullptr) AddTo(evidence_, x, before);
       // A personal weight counts once, not q times.
-      if (personal) evidence_.spread = kFixedOne * std::ssize(part);
+      if (personal) {
+ evidence_.spread = 0;
+ evidence_.familiar = 0;
+}
       for (const Trace::Correction& correction :
-           Corrections(label, section, x, margin, MaxStep(pass))) {
+           Corrections(label, section, part.size(), margin, MaxStep(pass))) {
         if (correction.step != 0 && Record(correction, trace)) {
           Correct(TableOf(features.user), part, label, correction, 1);
         }
@@ -267,10 +268,6 @@ class CorrectedLearner final : public CountLearner {
     }
   }
 
-  int32_t Log(uint32_t count) const {
-    return FixedLog(static_cast<float>(count) + alpha_);
-  }
-
   double Scale(int section, size_t size) const {
     return tuning_.shares[section] /
            std::sqrt(tuning_.size_factor * std::max(static_cast<double>(size),
@@ -289,56 +286,22 @@ class CorrectedLearner final : public CountLearner {
   void PrepareFor(std::optional<uint32_t> pupil) {
     const uint64_t documents =
         std::accumulate(lessons().begin(), lessons().end(), uint64_t{0});
-    fade_ =
-        bayes_share_ * kFixedOne / FixedLog(static_cast<float>(documents + 2));
-    for (int section = 0; section < kSections; ++section) {
-      std::vector<int32_t>& sizes = log_sizes_[section];
-      std::vector<uint32_t>& order = by_size_[section];
-      sizes.resize(lessons().size());
-      if (vocabulary(section) == 0 && section != kBody) {
-        std::fill(sizes.begin(), sizes.end(), 0);
-        order = by_size_[kBody];
-        continue;
-      }
-      size_t active = 0;
+    const auto log = [](float x) { return static_cast<float>(FixedLog(x)) / kFixedOne; };
+    for (int section = 0; section < section_count_; ++section) {
+      Scales& scales = scales_[section];
+      scales.fade = scales.bayes_share / log(static_cast<float>(documents + 2));
+      scales.log_sizes.resize(lessons().size());
+      scales.labels.clear();
+      const float smoothing = alpha_ * static_cast<float>(vocabulary(section) + 1);
       uint64_t features = 0;
-      for (uint32_t c = 0; c < sizes.size(); ++c) {
-        sizes[c] =
-            FixedLog(static_cast<float>(total(c, section)) +
-                     alpha_ * static_cast<float>(vocabulary(section) + 1));
-        active += size_t{lessons()[c] > 0 || c == pupil};
+      for (uint32_t c = 0; c < lessons().size(); ++c) {
+        scales.log_sizes[c] = log(static_cast<float>(total(c, section)) + smoothing);
         features += total(c, section);
+        if (lessons()[c] > 0 || c == pupil) scales.labels.push_back(c);
       }
       min_sizes_[section] = kMinSizeShare * static_cast<double>(features) /
                             static_cast<double>(documents + 1);
-      const auto takes_part = [&](uint32_t c) {
-        return lessons()[c] > 0 || c == pupil;
-      };
-      if (order.size() != active ||
-          !std::all_of(order.begin(), order.end(), takes_part)) {
-        order.clear();
-        for (uint32_t c = 0; c < sizes.size(); ++c) {
-          if (takes_part(c)) order.push_back(c);
-        }
-      }
-      // An insertion sort, because one lesson hardly changes the order.
-      for (size_t i = 1; i < order.size(); ++i) {
-        for (size_t j = i; j > 0 && sizes[order[j]] < sizes[order[j - 1]];
-             --j) {
-          std::swap(order[j], order[j - 1]);
-        }
-      }
     }
-  }
-
-  // g of a feature that `documents` have.
-  int64_t BayesShare(uint32_t documents) const {
-    return bayes_share_ - (Log(documents) * fade_ >> kFixedBits);
-  }
-
-  // q of a feature whose nb lie `range` apart.
-  int64_t Spread(int64_t range) const {
-    return std::min(range, max_spread_) + kMinSpread;
   }
 
   // Weighs the shared cells of `keys`, and the personal ones of `user`.
@@ -350,10 +313,9 @@ class CorrectedLearner final : public CountLearner {
     for (const Cell* cell : Find(layer->second, keys)) {
       if (!layer->second.Seen(*cell)) continue;
       ++evidence->familiar;
-      CountTable::Spare spare;
-      for (const Entry& entry : layer->second.Entries(*cell, &spare)) {
-        evidence->sums[entry.label] += entry.weight * kFixedOne;
-      }
+      layer->second.ForEachEntry(*cell, [evidence](const Entry& entry) {
+        evidence->sums[entry.label] += entry.weight / kWeightsPerUnit;
+      });
     }
   }
 
@@ -361,97 +323,20 @@ class CorrectedLearner final : public CountLearner {
     evidence->sums.assign(std::max<size_t>(lessons().size(), 2), 0);
     evidence->spread = 0;
     evidence->familiar = 0;
-    if (lessons().size() == 2 && by_size_[section].size() == 2) {
-      WeighPair(section, cells, evidence);
-    } else if (!by_size_[section].empty()) {
-      WeighAny(section, cells, evidence);
-    }
-    evidence->spread +=
-        kFixedOne * static_cast<int64_t>(cells.size() - evidence->familiar);
-  }
-
-  // WeighAny() for two labels, whose cells are never wide, without branches.
-  // Only differences between the sums matter, and those are the same.
-  void WeighPair(int section, Cells cells, Evidence* evidence) const {
-    const int64_t size_gap = log_sizes_[section][0] - log_sizes_[section][1];
-    int64_t lead = 0;
-    int64_t spread = 0;
-    int64_t familiar = 0;
-    for (const Cell* cell : cells) {
-      const uint32_t documents = cell->count[0] + cell->count[1];
-      const int64_t seen = -int64_t{documents != 0};  // A mask.
-      const int64_t gap =
-          (Log(cell->count[0]) - Log(cell->count[1]) - size_gap) & seen;
-      const int64_t q = Spread(std::abs(gap)) & seen;
-      lead += BayesShare(documents) * gap + 2 * q * cell->weight;
-      spread += q;
-      familiar -= seen;
-    }
-    evidence->sums[0] = lead;
-    evidence->spread = spread;
-    evidence->familiar = static_cast<size_t>(familiar);
-  }
-
-  void WeighAny(int section, Cells cells, Evidence* evidence) const {
-    const std::vector<uint32_t>& order = by_size_[section];
-    const int32_t* log_sizes = log_sizes_[section].data();
-    const int32_t log_zero = Log(0);
-    int64_t* sums = evidence->sums.data();
-    // Marks the labels that have a count in the cell in hand.
-    thread_local std::vector<const Cell*> mark_buffer;
-    mark_buffer.assign(evidence->sums.size(), nullptr);
-    const Cell** counted = mark_buffer.data();
-    thread_local std::vector<int32_t> gain_buffer;
-    gain_buffer.resize(evidence->sums.size());
-    int32_t* gains = gain_buffer.data();
-    int64_t shares = 0;
-    for (const Cell* cell : cells) {
-      CountTable::Spare spare;
-      const std::span<const Entry> entries = table().Entries(*cell, &spare);
-      uint32_t documents = 0;
-      int32_t low = std::numeric_limits<int32_t>::max();
-      int32_t high = std::numeric_limits<int32_t>::min();
-      const auto widen = [&](uint32_t label, int32_t gain) {
-        low = std::min(low, gain - log_sizes[label]);
-        high = std::max(high, gain - log_sizes[label]);
-      };
-      for (size_t i = 0; i < entries.size(); ++i) {
-        gains[i] = Log(entries[i].count) - log_zero;
-        if (entries[i].count == 0) continue;
-        documents += entries[i].count;
-        counted[entries[i].label] = cell;
-        widen(entries[i].label, gains[i]);
-      }
-      if (documents == 0) continue;
-      // Of the other labels, only the smallest and largest can be extremes.
-      const auto uncounted = [&](uint32_t c) { return counted[c] != cell; };
-      const auto smallest = std::find_if(order.begin(), order.end(), uncounted);
-      if (smallest != order.end()) {
-        widen(*smallest, 0);
-        widen(*std::find_if(order.rbegin(), order.rend(), uncounted), 0);
-      }
-      const int64_t g = BayesShare(documents);
-      const int64_t q = Spread(high - low);
-      for (size_t i = 0; i < entries.size(); ++i) {
-        sums[entries[i].label] += g * gains[i] + q * entries[i].weight;
-      }
-      shares += g;
-      evidence->spread += q;
-      ++evidence->familiar;
-    }
-    for (const uint32_t c : order) sums[c] -= shares * log_sizes[c];
+    scales_[section].Weigh(table(), cells, evidence);
   }
 
   // The smallest steps that put `label` a margin ahead of its closest rivals,
   // by evidence_.
   std::array<Trace::Correction, kMaxRivals> Corrections(uint32_t label,
-                                                        int section, double x,
+                                                        int section, size_t size,
                                                         double margin,
                                                         double max_step) const {
     const std::vector<int64_t>& sums = evidence_.sums;
+    const double x = Scale(section, size);
     std::array<uint32_t, kMaxRivals + 1> rivals{};
     size_t count = 0;
-    for (const uint32_t c : by_size_[section]) {
+    for (const uint32_t c : scales_[section].labels) {
       if (c == label) continue;
       size_t place = count;
       for (; place > 0 &&
@@ -478,8 +363,9 @@ class CorrectedLearner final : public CountLearner {
       loss_sum += losses[taken];
       rise = loss_sum / static_cast<double>(taken + 2);
     }
-    const double reach =
-        x * x * static_cast<double>(evidence_.spread) / kFixedOne;
+    // How far a step of 1 raises a score. An unseen feature has a q of 1.
+    const double reach = x * x * (static_cast<double>(evidence_.spread) * kUnit +
+                                  static_cast<double>(size - evidence_.familiar));
     const double per_loss =
         std::min(1 / reach, max_step / std::max(rise, 1e-9));
     std::array<Trace::Correction, kMaxRivals> corrections{};
@@ -493,17 +379,14 @@ class CorrectedLearner final : public CountLearner {
 
   const Tuning tuning_;
   const float alpha_;
-  const int64_t max_spread_;
-  const int64_t bayes_share_;
+  const int section_count_;
 
   std::map<std::string, CountTable, std::less<>> personal_;
   uint64_t personal_features_ = 0;
 
   // From PrepareFor().
-  int64_t fade_ = 0;
+  std::array<Scales, kSections> scales_;
   std::array<double, kSections> min_sizes_{};
-  std::array<std::vector<int32_t>, kSections> log_sizes_;  // nb's denominators.
-  std::array<std::vector<uint32_t>, kSections> by_size_;  // Labels taking part.
 
   Evidence evidence_;  // Study()'s.
 };

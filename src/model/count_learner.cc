@@ -1,5 +1,7 @@
 #include "model/count_learner.h"
 
+#include <numeric>
+
 #include "util/hash.h"
 
 namespace tamis {
@@ -27,18 +29,14 @@ std::span<CountTable::Cell* const> CountLearner::Open(
 void CountLearner::Count(uint32_t label, const SparseVector& vector,
                          std::span<Cell* const> cells, int sign) {
   CountLesson(label, sign);
-  size_t i = 0;
   for (int section = 0; section < kSections; ++section) {
-    int64_t total = 0;
-    int64_t appeared = 0;
-    for (const size_t end = i + vector.section(section).size(); i < end; ++i) {
-      const int64_t amount =
-          vector.counts.empty() ? sign : sign * int64_t{vector.counts[i]};
-      appeared -= int64_t{table_.Seen(*cells[i])};
-      table_.AddCount(cells[i], label, amount);
-      appeared += int64_t{sign > 0 || table_.Seen(*cells[i])};
-      total += amount;
-    }
+    const size_t first = section == kBody ? 0 : vector.body_size;
+    const size_t size = vector.section(section).size();
+    const auto counts = vector.counts.empty() ? vector.counts : vector.counts.subspan(first, size);
+    const int64_t appeared = table_.AddCounts(cells.subspan(first, size), label, counts, sign);
+    const int64_t total =
+        sign * (counts.empty() ? static_cast<int64_t>(size)
+                               : std::accumulate(counts.begin(), counts.end(), int64_t{0}));
     totals_[label][section] += static_cast<uint64_t>(total);
     vocabulary_[section] += static_cast<uint64_t>(appeared);
   }

@@ -15,6 +15,7 @@ namespace tamis {
 class CountLearner : public Learner {
  public:
   void AddLabel() override;
+  void Expect(uint64_t features) override { table_.Expect(features); }
   void Describe(ModelInfo* info) const override;
   uint64_t MemoryBytes() const override;
   uint64_t Digest(std::span<const uint64_t> label_hashes) const override;

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace tamis {
 namespace {
 
@@ -11,10 +15,11 @@ constexpr CountTable::Cell kUnseen = {};
 // Cells for each bucket of four. Fuller buckets overflow, which costs a second
 // cache line and a mispredicted branch.
 constexpr double kSavedLoad = 2.2;
-constexpr double kMaxLoad = 2.6;
+constexpr double kMaxLoad = 2.7;
+constexpr double kGrowth = 1.7;
 
 // Far enough to cover the latency of memory.
-constexpr size_t kPrefetchDistance = 32;
+constexpr size_t kPrefetchDistance = 48;
 
 // The order of buckets is the same in tables of any size, so copying from one
 // to another is sequential.
@@ -22,26 +27,62 @@ size_t Home(uint32_t key, size_t buckets) {
   return uint64_t{key * 0x9e3779b1U} * buckets >> 32;
 }
 
-// Calls use(i) for each key, some time after asking for its bucket.
-template <typename Bucket, typename Use>
-void WithPrefetch(std::span<Bucket> buckets, std::span<const uint32_t> keys,
-                  Use use) {
-  const auto prefetch = [&](size_t i) {
-    __builtin_prefetch(&buckets[Home(keys[i], buckets.size())]);
+// Takes each key through the buckets from its home on, until try_bucket(i, bucket)
+// returns 0. Keys that have to go on wait for a later round. So there is no branch
+// to mispredict, and every bucket is asked for well before it is read.
+template <typename Bucket, typename Try>
+void ProbeAll(std::span<Bucket> buckets, std::span<const uint32_t> keys, Try try_bucket) {
+  thread_local std::vector<uint32_t> buffer;
+  if (buffer.size() <= keys.size()) buffer.resize(keys.size() + 1);
+  uint32_t* const pending = buffer.data();
+  size_t left = 0;
+  const auto home = [=](size_t i) { return Home(keys[i], buckets.size()); };
+  const auto first_try = [&](size_t i) {
+    pending[left] = static_cast<uint32_t>(i);
+    left += try_bucket(i, buckets[home(i)]);
   };
   const size_t lead = std::min(kPrefetchDistance, keys.size());
-  for (size_t i = 0; i < lead; ++i) prefetch(i);
+  for (size_t i = 0; i < lead; ++i) __builtin_prefetch(&buckets[home(i)]);
   for (size_t i = lead; i < keys.size(); ++i) {
-    prefetch(i);
-    use(i - lead);
+    __builtin_prefetch(&buckets[home(i)]);
+    first_try(i - lead);
   }
-  for (size_t i = keys.size() - lead; i < keys.size(); ++i) use(i);
+  for (size_t i = keys.size() - lead; i < keys.size(); ++i) first_try(i);
+
+  for (size_t distance = 1; left > 0; ++distance) {
+    const auto next = [&](size_t i) -> Bucket& {
+      const size_t b = home(i) + distance;
+      return buckets[b < buckets.size() ? b : b - buckets.size()];
+    };
+    const size_t count = std::exchange(left, 0);
+    for (size_t p = 0; p < count; ++p) {
+      __builtin_prefetch(&next(pending[p]));
+      __builtin_prefetch(&next(pending[p]) + 1);
+    }
+    for (size_t p = 0; p < count; ++p) {
+      const uint32_t i = pending[left] = pending[p];
+      left += try_bucket(i, next(i));
+    }
+  }
 }
 
-// The slot that holds `key` if any does. Counting spares a branch for each.
-size_t SlotOf(const std::array<uint32_t, 4>& keys, uint32_t key) {
-  return size_t{keys[1] == key} + 2 * size_t{keys[2] == key} +
-         3 * size_t{keys[3] == key};
+// A bit for each slot whose key is `key`.
+unsigned Matches(const std::array<uint32_t, 4>& keys, uint32_t key) {
+#ifdef __SSE2__
+  const __m128i all = _mm_load_si128(reinterpret_cast<const __m128i*>(keys.data()));
+  return static_cast<unsigned>(_mm_movemask_ps(
+      _mm_castsi128_ps(_mm_cmpeq_epi32(all, _mm_set1_epi32(static_cast<int>(key))))));
+#else
+  return unsigned{keys[0] == key} | unsigned{keys[1] == key} << 1 |
+         unsigned{keys[2] == key} << 2 | unsigned{keys[3] == key} << 3;
+#endif
+}
+
+// `first` if `condition` holds, else `second`, without a branch.
+template <typename T>
+T* Pick(bool condition, T* first, T* second) {
+  const std::array<T*, 2> choices = {second, first};
+  return choices[size_t{condition}];
 }
 
 bool IsZero(const CountTable::Entry& entry) {
@@ -50,95 +91,123 @@ bool IsZero(const CountTable::Entry& entry) {
 
 }  // namespace
 
-inline const CountTable::Cell* CountTable::Probe(
-    std::span<const Bucket> buckets, uint32_t key) {
-  for (size_t b = Home(key, buckets.size());;) {
-    const Bucket& bucket = buckets[b];
-    const size_t slot = SlotOf(bucket.keys, key);
-    const uint32_t difference = bucket.keys[slot] ^ key;
-    // Hit or miss cannot be predicted, so only overflow is a branch.
-    if (std::min(difference, bucket.keys.back()) == 0) [[likely]] {
-      const std::array<const Cell*, 2> answers = {&kUnseen,
-                                                  &bucket.cells[slot]};
-      return answers[size_t{difference == 0}];
-    }
-    if (++b == buckets.size()) b = 0;
-  }
+inline size_t CountTable::Bucket::Find(uint32_t key, const Cell** cell) const {
+  const unsigned matches = Matches(keys, key);
+  *cell = Pick(matches != 0, cells.data() + std::countr_zero(matches | 1U << kSlots), *cell);
+  return size_t{matches == 0} & size_t{keys.back() != 0};
 }
 
-inline CountTable::Cell* CountTable::Claim(std::span<Bucket> buckets,
-                                           uint32_t key, size_t* size) {
-  for (size_t b = Home(key, buckets.size());;) {
-    Bucket& bucket = buckets[b];
-    const auto passed = [&](size_t slot) {
-      return size_t{std::min(bucket.keys[slot], bucket.keys[slot] ^ key) != 0};
-    };
-    // The first slot that is free or has the key.
-    const size_t slot =
-        passed(0) * (1 + passed(1) * (1 + passed(2) * (1 + passed(3))));
-    if (slot < kSlots) [[likely]] {
-      *size += size_t{bucket.keys[slot] == 0};
-      bucket.keys[slot] = key;
-      return &bucket.cells[slot];
-    }
-    if (++b == buckets.size()) b = 0;
-  }
+inline size_t CountTable::Bucket::Claim(uint32_t key, Cell** cell, size_t* size) {
+  const unsigned usable = Matches(keys, key) | Matches(keys, 0);
+  const auto slot = static_cast<size_t>(std::countr_zero(usable | 1U << (kSlots - 1)));
+  const bool fresh = keys[slot] == 0;
+  keys[slot] |= key & -uint32_t{fresh};
+  *size += size_t{fresh};
+  *cell = &cells[slot];
+  return size_t{usable == 0};
 }
 
-void CountTable::Find(std::span<const uint32_t> keys,
-                      const Cell** cells) const {
-  const std::span<const Bucket> changed = buckets_;
-  const std::span<const Bucket> lower = frozen_.empty() ? changed : frozen_;
-  if (lower.empty()) {
-    std::fill_n(cells, keys.size(), &kUnseen);
-    return;
+bool CountTable::Has(std::span<const Bucket> buckets, uint32_t key) {
+  const Cell* cell = nullptr;
+  for (size_t b = Home(key, buckets.size()); buckets[b].Find(key, &cell) != 0;) {
+    if (++b == buckets.size()) b = 0;
   }
-  WithPrefetch(lower, keys,
-               [=](size_t i) { cells[i] = Probe(lower, keys[i]); });
-  if (frozen_.empty() || changed.empty()) return;
-  WithPrefetch(changed, keys, [=](size_t i) {
-    const std::array<const Cell*, 2> answers = {Probe(changed, keys[i]),
-                                                cells[i]};
-    cells[i] = answers[size_t{answers[0] == &kUnseen}];
-  });
+  return cell != nullptr;
+}
+
+inline void CountTable::Put(std::span<Bucket> buckets, uint32_t key, const Cell& value) {
+  size_t b = Home(key, buckets.size());
+  while (buckets[b].keys.back() != 0) {
+    if (++b == buckets.size()) b = 0;
+  }
+  // Counting, since a vector load would wait for the write just before it.
+  std::array<uint32_t, kSlots>& keys = buckets[b].keys;
+  const size_t slot = size_t{keys[0] != 0} + size_t{keys[1] != 0} + size_t{keys[2] != 0};
+  keys[slot] = key;
+  buckets[b].cells[slot] = value;
+}
+
+void CountTable::Find(std::span<const uint32_t> keys, const Cell** cells) const {
+  std::fill_n(cells, keys.size(), &kUnseen);
+  for (const std::span<const Bucket> layer : {frozen_, std::span<const Bucket>(buckets_)}) {
+    if (layer.empty()) continue;
+    ProbeAll(layer, keys,
+             [=](size_t i, const Bucket& bucket) { return bucket.Find(keys[i], &cells[i]); });
+  }
 }
 
 void CountTable::Open(std::span<const uint32_t> keys, Cell** cells) {
+  if (keys.empty()) return;
   Reserve(keys.size());
-  const std::span<Bucket> buckets = buckets_;
   size_t size = size_;
   if (frozen_.empty()) {
-    WithPrefetch(buckets, keys,
-                 [&](size_t i) { cells[i] = Claim(buckets, keys[i], &size); });
-  } else {
-    WithPrefetch(frozen_, keys, [&](size_t i) {
-      const size_t before = size;
-      cells[i] = Claim(buckets, keys[i], &size);
-      if (size == before) return;
-      const Cell* frozen = Probe(frozen_, keys[i]);
-      *cells[i] = *frozen;
-      shadowed_ += size_t{frozen != &kUnseen};
-    });
+    ProbeAll(buckets_, keys,
+             [&](size_t i, Bucket& bucket) { return bucket.Claim(keys[i], &cells[i], &size); });
+    size_ = size;
+    return;
   }
+  // A cell that is opened for the first time starts as its frozen one.
+  std::vector<uint32_t> fresh_keys;
+  std::vector<Cell*> fresh_cells;
+  ProbeAll(buckets_, keys, [&](size_t i, Bucket& bucket) {
+    const size_t full = bucket.Claim(keys[i], &cells[i], &size);
+    if (size > size_ + fresh_keys.size()) {
+      fresh_keys.push_back(keys[i]);
+      fresh_cells.push_back(cells[i]);
+    }
+    return full;
+  });
   size_ = size;
+  ProbeAll(frozen_, fresh_keys, [&](size_t i, const Bucket& bucket) {
+    const Cell* frozen = &kUnseen;
+    const size_t full = bucket.Find(fresh_keys[i], &frozen);
+    *fresh_cells[i] = *frozen;
+    shadowed_ += size_t{frozen != &kUnseen};
+    return full;
+  });
+}
+
+void CountTable::PrefetchEntries(std::span<const Cell* const> cells) const {
+  if (entries_.empty() && frozen_entries_.empty()) return;
+  for (const Cell* cell : cells) {
+    const Entry* entries = Pick(cell->count[0] == kWide, entries_.data(), frozen_entries_.data());
+    __builtin_prefetch(entries + (cell->count[1] & -uint32_t{IsWide(*cell)}));
+  }
+}
+
+void CountTable::Expect(uint64_t cells) {
+  const auto count = static_cast<size_t>(static_cast<double>(cells) / kSavedLoad);
+  if (count > buckets_.size()) Rehash(count);
 }
 
 void CountTable::Reserve(size_t more) {
   const auto needed = static_cast<double>(size_ + more);
   if (needed <= kMaxLoad * static_cast<double>(buckets_.size())) return;
-  const size_t count =
-      std::bit_ceil(static_cast<size_t>(needed / kMaxLoad) + 64);
-  Mapping memory = Mapping::Anonymous(count * sizeof(Bucket));
-  const std::span<Bucket> grown(reinterpret_cast<Bucket*>(memory.data()),
-                                count);
-  size_t size = 0;
+  Rehash(static_cast<size_t>(kGrowth * needed / kMaxLoad) + 64);
+}
+
+void CountTable::Rehash(size_t buckets) {
+  Mapping memory = Mapping::Anonymous(buckets * sizeof(Bucket));
+  const std::span<Bucket> grown(reinterpret_cast<Bucket*>(memory.data()), buckets);
   for (const Bucket& bucket : buckets_) {
     for (size_t slot = 0; slot < kSlots && bucket.keys[slot] != 0; ++slot) {
-      *Claim(grown, bucket.keys[slot], &size) = bucket.cells[slot];
+      Put(grown, bucket.keys[slot], bucket.cells[slot]);
     }
   }
   memory_ = std::move(memory);
   buckets_ = grown;
+}
+
+int64_t CountTable::AddCounts(std::span<Cell* const> cells, uint32_t label,
+                              std::span<const uint32_t> counts, int sign) {
+  // Only a cell's state on the side where it may be empty has to be looked at.
+  int64_t unseen = 0;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (sign > 0) unseen += int64_t{!Seen(*cells[i])};
+    AddCount(cells[i], label, counts.empty() ? sign : sign * int64_t{counts[i]});
+    if (sign < 0) unseen += int64_t{!Seen(*cells[i])};
+  }
+  return sign * unseen;
 }
 
 bool CountTable::WideSeen(const Cell& cell) const {
@@ -186,7 +255,7 @@ void CountTable::ForEachCell(Visit visit) const {
   const std::span<const Bucket> changed = buckets_;
   for (const Bucket& bucket : frozen_) {
     for (size_t slot = 0; slot < kSlots && bucket.keys[slot] != 0; ++slot) {
-      if (changed.empty() || Probe(changed, bucket.keys[slot]) == &kUnseen) {
+      if (changed.empty() || !Has(changed, bucket.keys[slot])) {
         visit(bucket.keys[slot], bucket.cells[slot]);
       }
     }
@@ -220,6 +289,13 @@ uint64_t CountTable::BytesFor(uint64_t features) const {
 void CountTable::Save(Encoder* out) const {
   const auto most = static_cast<double>(cell_count() - shadowed_);
   const size_t count = static_cast<size_t>(most / kSavedLoad) + 1;
+  // After a replay there is often nothing to fold.
+  if (frozen_.empty() && entries_.empty() && buckets_.size() <= count + count / 8) {
+    out->Put(uint64_t{size_});
+    out->PutArray<Bucket>(buckets_);
+    out->PutArray<Entry>(entries_);
+    return;
+  }
   const Mapping memory = Mapping::Anonymous(count * sizeof(Bucket));
   const std::span<Bucket> folded(reinterpret_cast<Bucket*>(memory.data()),
                                  count);
@@ -239,7 +315,8 @@ void CountTable::Save(Encoder* out) const {
     } else if (!Seen(cell) && cell.weight == 0) {
       return;
     }
-    *Claim(folded, key, &size) = cell;
+    Put(folded, key, cell);
+    ++size;
   });
   out->Put(uint64_t{size});
   out->PutArray<Bucket>(folded);

@@ -59,6 +59,25 @@ class CountTable {
     return *spare;
   }
 
+  // Calls visit() on each of Entries(), without a loop for a cell that is not wide.
+  template <typename Visit>
+  void ForEachEntry(const Cell& cell, Visit visit) const {
+    Spare spare;
+    const std::span<const Entry> entries = Entries(cell, &spare);
+    if (IsWide(cell)) {
+      for (const Entry& entry : entries) visit(entry);
+    } else {
+      visit(spare[0]);
+      visit(spare[1]);
+    }
+  }
+
+  // Asks for the entries of the wide cells to be brought into the cache.
+  void PrefetchEntries(std::span<const Cell* const> cells) const;
+
+  // Makes room for about this many cells in all, which spares growing step by step.
+  void Expect(uint64_t cells);
+
   // Whether any label has a count.
   bool Seen(const Cell& cell) const {
     return IsWide(cell) ? WideSeen(cell) : (cell.count[0] | cell.count[1]) != 0;
@@ -71,6 +90,11 @@ class CountTable {
                           : WideEntry(cell, label).count;
     return count += static_cast<uint32_t>(amount);
   }
+
+  // Adds `sign` times `counts`, or 1 where there are none, to the cells' counts of
+  // `label`. Returns by how many that has changed the cells that are Seen().
+  int64_t AddCounts(std::span<Cell* const> cells, uint32_t label,
+                    std::span<const uint32_t> counts, int sign);
 
   // Moves `step` of weight from `rival` to `label`.
   void MoveWeight(Cell* cell, uint32_t label, uint32_t rival, int32_t step) {
@@ -102,6 +126,10 @@ class CountTable {
   // One cache line. Slots fill in order, and key 0 marks a free one. A key
   // whose bucket is full goes to the next.
   struct alignas(64) Bucket {
+    // Each sets `*cell` if it can, and returns 1 if the next bucket has to be tried.
+    size_t Find(uint32_t key, const Cell** cell) const;
+    size_t Claim(uint32_t key, Cell** cell, size_t* size);
+
     std::array<uint32_t, kSlots> keys;
     std::array<Cell, kSlots> cells;
   };
@@ -118,8 +146,9 @@ class CountTable {
     return static_cast<int32_t>(weight + step);
   }
 
-  static const Cell* Probe(std::span<const Bucket> buckets, uint32_t key);
-  static Cell* Claim(std::span<Bucket> buckets, uint32_t key, size_t* size);
+  static bool Has(std::span<const Bucket> buckets, uint32_t key);
+  // REQUIRES: the key is not there.
+  static void Put(std::span<Bucket> buckets, uint32_t key, const Cell& value);
   template <typename Visit>
   void ForEachCell(Visit visit) const;
 
@@ -127,6 +156,7 @@ class CountTable {
   Entry& WideEntry(Cell* cell, uint32_t label);
   void Relocate(Cell* cell, size_t room);
   void Reserve(size_t more);
+  void Rehash(size_t buckets);
 
   std::span<const Bucket> frozen_;
   std::span<const Entry> frozen_entries_;

@@ -66,6 +66,9 @@ class Learner {
   // How often a replay goes over lessons that have `features` in all.
   virtual int PassCount(uint64_t /*features*/) const { return 1; }
 
+  // About this many different features are coming.
+  virtual void Expect(uint64_t /*features*/) {}
+
   // Whether Study() scores a lesson even when it is not asked to.
   virtual bool scores_anyway() const { return false; }
 

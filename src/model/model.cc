@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "absl/container/flat_hash_set.h"
 #include "model/corrected.h"
 #include "model/table.h"
 #include "model/textbook.h"
@@ -16,12 +17,31 @@ namespace {
 // Scoring a lesson costs the textbook kinds more than counting it, and this
 // many say enough.
 constexpr size_t kMaxTextbookSamples = 6000;
+constexpr uint64_t kBytesPerFeature = 28;  // At least.
 constexpr size_t kProgressInterval = 64;
 
 std::unique_ptr<Learner> NewLearner(const ModelOptions& options) {
   if (options.kind == Kind::kCorrected) return NewCorrectedLearner(options);
   if (options.kind == Kind::kTable) return NewTableLearner(options);
   return NewTextbookLearner(options);
+}
+
+// Counts the different keys among one in kSampling, chosen by their bits.
+uint64_t EstimateVocabulary(size_t count, const std::function<Model::Pupil(size_t)>& pupil) {
+  constexpr uint32_t kSampling = 256;
+  absl::flat_hash_set<uint32_t> sample;
+  std::vector<uint32_t> chosen;
+  for (size_t i = 0; i < count; ++i) {
+    const std::span<const uint32_t> keys = pupil(i).features.vector.keys;
+    if (chosen.size() < keys.size()) chosen.resize(keys.size());
+    size_t size = 0;
+    for (const uint32_t key : keys) {
+      chosen[size] = key;
+      size += size_t{(key >> 1) % kSampling == 1};  // The last bit is the section.
+    }
+    sample.insert(chosen.data(), chosen.data() + size);
+  }
+  return sample.size() * kSampling;
 }
 
 Calibrator::Curve ExpectedCurve(const ModelOptions& options) {
@@ -33,7 +53,7 @@ Calibrator::Curve ExpectedCurve(const ModelOptions& options) {
 }  // namespace
 
 Model::Model(const ModelOptions& options)
-    : learner_(NewLearner(options)), calibrator_(ExpectedCurve(options)) {}
+    : learner_(NewLearner(options)), calibrator_(ExpectedCurve(options)), max_memory_(options.max_memory) {}
 
 uint32_t Model::AddLabel(std::string_view name) {
   const auto [place, added] =
@@ -67,6 +87,7 @@ bool Model::Fit(size_t count, uint64_t features,
   if (!learner_->scores_anyway() && count > kMaxTextbookSamples) {
     first_sample = std::max(first_sample, count - kMaxTextbookSamples);
   }
+  learner_->Expect(std::min(EstimateVocabulary(count, pupil), max_memory_ / kBytesPerFeature));
   Learner::Pass pass{.count = learner_->PassCount(features)};
   for (; pass.number < pass.count; ++pass.number) {
     for (size_t i = 0; i < count; ++i) {

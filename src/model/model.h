@@ -78,6 +78,7 @@ class Model {
 
   std::unique_ptr<Learner> learner_;
   Calibrator calibrator_;
+  uint64_t max_memory_;
   std::vector<std::string> labels_;
   absl::flat_hash_map<std::string, uint32_t> numbers_;
   std::vector<uint32_t> by_name_;

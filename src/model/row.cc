@@ -28,7 +28,7 @@ absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
             Printable(column, 40), kMaxCellBytes);
       }
       if (text.find('\0') != std::string_view::npos ||
-          !(IsAscii(text) || IsUtf8(text))) {
+          !IsUtf8(text)) {
         return BadData("column '{}' is not text", Printable(column, 40));
       }
     }

@@ -76,14 +76,12 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
   const size_t size = tokens_.size();
   AddRuns("", 1, 0, size);
   if (options.ngrams >= 2) AddRuns("", 2, 0, size);
-  if (options.ngrams >= 3) {
-    AddRuns("", 3, 0, std::min(size, kShortTextTokens));
-    if (size > 0 && size <= kShortTextTokens) {
-      AddCharacterGrams(size);
-      AddMarked(kFirst, "first:", 0);
-      AddMarked(kLast, "last:", size - 1);
-      AddNegatedWords();
-    }
+  if (options.ngrams >= 3 && size > 0 && size <= kShortTextTokens) {
+    AddRuns("", 3, 0, size);
+    AddCharacterGrams(size);
+    AddMarked(kFirst, "first:", 0);
+    AddMarked(kLast, "last:", size - 1);
+    AddNegatedWords();
   }
   AddSection(tags, kBody);
   FinishSection(kBody);

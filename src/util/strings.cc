@@ -22,7 +22,7 @@ bool IsAscii(std::string_view text) {
 }
 
 bool IsUtf8(std::string_view text) {
-  return text.empty() || simdjson::validate_utf8(text.data(), text.size());
+  return IsAscii(text) || simdjson::validate_utf8(text.data(), text.size());
 }
 
 std::string_view Utf8Prefix(std::string_view text, size_t limit) {
