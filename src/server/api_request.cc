@@ -16,7 +16,8 @@ namespace {
 
 using simdjson::dom::element;
 
-constexpr size_t kMaxIdBytes = 1024;
+// Each member of an array has its own copy of the fields in the query.
+constexpr size_t kMaxFieldBytes = 1024;
 
 absl::Status SetType(Document::Type type, ApiRequest* request) {
   if (request->type)
@@ -40,17 +41,35 @@ absl::Status SetRow(element value, ApiRequest* request) {
   return SetType(Document::Type::kRow, request);
 }
 
+absl::Status SetContent(std::string_view field, element value,
+                        ApiRequest* request) {
+  std::string_view text;
+  if (value.get(text) != simdjson::SUCCESS)
+    return BadData("the field '{}' must be a string", field);
+  if (field == "text") {
+    request->content = text;
+    return SetType(Document::Type::kText, request);
+  }
+  if (!absl::Base64Unescape(ToAbsl(text), &request->content)) {
+    return BadData("message_base64 is not valid base64");
+  }
+  return SetType(Document::Type::kMail, request);
+}
+
 absl::Status SetField(std::string_view field, element value,
                       ApiRequest* request) {
   if (field == "row") return SetRow(value, request);
+  if (field == "text" || field == "message_base64")
+    return SetContent(field, value, request);
+  if (field == "id" && !value.is_null())
+    request->numeric_id = value.is_number();
   if (value.is_string())
     return request->Set(field, value.get_string().value_unsafe());
   const std::optional<std::string> text = ScalarText(value);
-  if (!text || field == "text" || field == "message_base64") {
+  if (!text) {
     return BadData("the field '{}' must be a string", OneLine(field));
   }
   if (value.is_null()) return absl::OkStatus();  // As if it were not there.
-  if (field == "id") request->numeric_id = true;
   return request->Set(field, *text);
 }
 
@@ -77,15 +96,12 @@ std::optional<ApiRequest::Op> ApiRequest::OpNamed(std::string_view name) {
 }
 
 absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
-  if (field == "text") {
-    content = value;
-    return SetType(Document::Type::kText, this);
+  if (field == "text" || field == "message_base64" || field == "row") {
+    return BadData("{} belongs in the body", field);
   }
-  if (field == "message_base64") {
-    if (!absl::Base64Unescape(ToAbsl(value), &content)) {
-      return BadData("message_base64 is not valid base64");
-    }
-    return SetType(Document::Type::kMail, this);
+  if (value.size() > kMaxFieldBytes) {
+    return OverLimit("the field '{}' is longer than {} bytes", OneLine(field),
+                     kMaxFieldBytes);
   }
   if (field == "op") {
     const std::optional<Op> named = OpNamed(value);
@@ -93,8 +109,6 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
     if (op && op != named) return BadData("op does not agree with the path");
     op = named;
   } else if (field == "id") {
-    if (value.size() > kMaxIdBytes)
-      return OverLimit("the id is longer than {} bytes", kMaxIdBytes);
     id = value;
   } else if (field == "top") {
     const std::optional<size_t> number = ParseNumber<size_t>(value);
@@ -143,7 +157,9 @@ bool ParseApiRequests(std::string_view json, bool allow_array,
           parser.parse(json.empty() ? "" : json.data(), json.size())
               .get(root)) {
     requests->emplace_back().error =
-        BadData("it is not valid JSON: {}", simdjson::error_message(error));
+        error == simdjson::MEMALLOC ? NoMemory()
+                                    : BadData("it is not valid JSON: {}",
+                                              simdjson::error_message(error));
   } else if (!allow_array || root.get(array) != simdjson::SUCCESS) {
     Fill(root, &requests->emplace_back(defaults));
   } else if (array.size() > kMaxRequestsInArray) {

@@ -26,7 +26,7 @@ struct ApiRequest {
             id ? std::string_view(*id) : std::string_view()};
   }
 
-  // Sets one of the fields that hold a single value.
+  // Sets one of the fields that hold a short value: not the document.
   absl::Status Set(std::string_view field, std::string_view value);
 
   // Whether the fields make sense together.

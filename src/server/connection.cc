@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "server/guarded.h"
+
 namespace tamis {
 namespace {
 
 constexpr size_t kFirstReadBytes = size_t{16} << 10;
 constexpr size_t kMaxReadBytes = size_t{64} << 10;
-constexpr size_t kMaxUnsentBytes = size_t{64} << 20;
 
 // Closing a socket that has unread input would destroy the reply on its way, so
 // the peer gets this long between bytes to finish sending.
@@ -15,6 +16,12 @@ constexpr auto kLingerTime = std::chrono::seconds(5);
 
 // When the daemon stops, a client that has only just connected may still speak.
 constexpr auto kGreetingTime = std::chrono::milliseconds(500);
+
+// Keeps the memory for next time, unless it is more than the budget overlooks.
+void Empty(std::string* buffer) {
+  if (buffer->capacity() > Limits::kQuickBytes) std::string().swap(*buffer);
+  buffer->clear();
+}
 
 }  // namespace
 
@@ -26,25 +33,35 @@ Connection::Connection(Loop* loop, Socket socket,
       input_(kFirstReadBytes),
       output_share_(loop->service->budget()) {}
 
+template <typename... Args>
+auto Connection::Handler(void (Connection::*method)(Args...)) {
+  return [self = shared_from_this(), method](Args... args) {
+    if (!Guarded([&] { (*self.*method)(args...); }).ok()) self->Close();
+  };
+}
+
 void Connection::Start() {
-  loop_->connections.insert(shared_from_this());
-  Read();
+  const auto start = [this] {
+    loop_->connections.insert(shared_from_this());
+    Read();
+  };
+  if (!Guarded(start).ok()) Close();
 }
 
 void Connection::Read() {
   // A read that filled the buffer has more behind it.
   const bool filled = end_ == input_.size();
-  std::copy(input_.data() + start_, input_.data() + end_, input_.data());
+  if (start_ > 0)
+    std::copy(input_.data() + start_, input_.data() + end_, input_.data());
   end_ -= std::exchange(start_, 0);
-  if (filled && input_.size() - end_ < kMaxReadBytes)
+  if (filled && input_.size() - end_ < kMaxReadBytes) {
     input_.resize(2 * input_.size());
+  }
   reading_ = true;
   socket_.async_read_some(
       asio::buffer(input_.data() + end_,
                    std::min(input_.size() - end_, kMaxReadBytes)),
-      [self = shared_from_this()](const ErrorCode& error, size_t count) {
-        self->OnRead(error, count);
-      });
+      Handler(&Connection::OnRead));
 }
 
 void Connection::OnRead(const ErrorCode& error, size_t count) {
@@ -56,79 +73,97 @@ void Connection::OnRead(const ErrorCode& error, size_t count) {
   if (phase_ == Phase::kFinishing) return Finish();
   if (!mid_request()) request_start_ = last_activity_;
   end_ += count;
-  Proceed(Advance(/*may_block=*/false));
+  Proceed(Advance(Protocol::Step::kRead));
 }
 
-Protocol::Step Connection::Advance(bool may_block) {
+Protocol::Step Connection::Advance(Protocol::Step thread) {
   Protocol::Turn turn = {
-      {input_.data() + start_, end_ - start_}, ended_, may_block, &produced_};
-  const Protocol::Step step = protocol_->Advance(&turn);
+      {input_.data() + start_, end_ - start_}, ended_, thread, &produced_};
+  Protocol::Step step = Protocol::Step::kClose;
+  const absl::Status failure =
+      Guarded([&] { step = protocol_->Advance(&turn); });
   start_ = end_ - turn.input.size();
+  if (!failure.ok()) {
+    produced_.clear();  // It may end in half a reply.
+    Abort(failure);
+  }
   return step;
 }
 
+void Connection::Abort(const absl::Status& why) {
+  if (!Guarded([&] { protocol_->Abort(why, &produced_); }).ok())
+    produced_.clear();
+}
+
 void Connection::Proceed(Protocol::Step step) {
-  if (phase_ == Phase::kClosed) return;
   if (std::exchange(requests_, protocol_->requests()) !=
       protocol_->requests()) {
     request_start_ = last_activity_;
   }
   if (queued_.empty()) queued_.swap(produced_);
   queued_ += produced_;
-  produced_.clear();
-  const bool has_room =
-      output_share_.Resize(unsent()) && unsent() < kMaxUnsentBytes;
+  Empty(&produced_);
+  const bool has_room = ChargeOutput();
   Write();
 
   if (step == Protocol::Step::kClose) {
     phase_ = Phase::kFinishing;
     Finish();
+  } else if (!has_room) {
+    phase_ = Phase::kPaused;
+    paused_at_ = step;
   } else if (step == Protocol::Step::kRead) {
-    phase_ = has_room ? Phase::kReading : Phase::kPaused;
-    if (has_room) Read();
+    phase_ = Phase::kReading;
+    Read();
   } else {
     phase_ = Phase::kWorking;
     asio::post(
         *(step == Protocol::Step::kWait ? loop_->waiters : loop_->computers),
-        [self = shared_from_this()]() mutable {
-          const Protocol::Step next = self->Advance(/*may_block=*/true);
-          asio::io_context& context = self->loop_->context;
-          asio::post(context, [self = std::move(self), next] {
-            self->last_activity_ = Clock::now();
-            self->Proceed(next);
-          });
+        [this, step, done = Handler(&Connection::OnWorked)]() mutable {
+          const Protocol::Step next = Advance(step);
+          // Moved, so that the last reference goes on the loop's thread.
+          asio::post(loop_->context,
+                     [done = std::move(done), next] { done(next); });
         });
   }
 }
 
+void Connection::OnWorked(Protocol::Step step) {
+  if (phase_ == Phase::kClosed) return;
+  last_activity_ = Clock::now();
+  Proceed(step);
+}
+
+bool Connection::ChargeOutput() {
+  return output_share_.Overdraw(sending_.size() + queued_.size()) &&
+         unsent() < loop_->service->limits().unsent_bytes();
+}
+
 void Connection::Write() {
   if (writing_ || unsent() == 0) return;
-  if (sent_ == sending_.size()) {
-    sending_.clear();
-    sending_.swap(queued_);
-    sent_ = 0;
-  }
+  if (sending_.empty()) sending_.swap(queued_);
   writing_ = true;
   socket_.async_write_some(
       asio::buffer(sending_.data() + sent_, sending_.size() - sent_),
-      [this, self = shared_from_this()](const ErrorCode& error, size_t count) {
-        writing_ = false;
-        if (error || phase_ == Phase::kClosed) return Close();
-        last_activity_ = Clock::now();
-        sent_ += count;
-        if (sent_ == sending_.size() &&
-            sending_.capacity() > Limits::kQuickBytes) {
-          std::string().swap(sending_);
-          sent_ = 0;
-        }
-        output_share_.Resize(unsent());
-        if (phase_ == Phase::kPaused) {
-          request_start_ = last_activity_;
-          return Proceed(Protocol::Step::kRead);
-        }
-        Write();
-        if (phase_ == Phase::kFinishing) Finish();
-      });
+      Handler(&Connection::OnWritten));
+}
+
+void Connection::OnWritten(const ErrorCode& error, size_t count) {
+  writing_ = false;
+  if (error || phase_ == Phase::kClosed) return Close();
+  last_activity_ = Clock::now();
+  sent_ += count;
+  if (sent_ == sending_.size()) {
+    Empty(&sending_);
+    sent_ = 0;
+  }
+  if (phase_ == Phase::kPaused) {
+    request_start_ = last_activity_;
+    return Proceed(paused_at_);
+  }
+  ChargeOutput();
+  Write();
+  if (phase_ == Phase::kFinishing) Finish();
 }
 
 void Connection::Finish() {
@@ -155,10 +190,7 @@ void Connection::Sweep(Clock::time_point now, bool stopping) {
     }
   } else if (mid_request()) {
     if (now - request_start_ <= limits.request_time) return;
-    const absl::Status late =
-        absl::DeadlineExceededError("the request took too long to arrive");
-    loop_->service->NoteRefusal("socket", late);
-    protocol_->Abort(late, &produced_);
+    Abort(absl::DeadlineExceededError("the request took too long to arrive"));
     Proceed(Protocol::Step::kClose);
   } else if (quiet > limits.idle_time ||
              (stopping && !protocol_->mid_message() &&

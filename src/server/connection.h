@@ -31,6 +31,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Connection(Loop* loop, Socket socket, std::unique_ptr<Protocol> protocol);
 
+  // REQUIRES: it is counted in Service::connections(), which Close() undoes.
   void Start();
 
   // Call often. Ends the connection if it has passed a time limit or, when the
@@ -48,11 +49,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
     kClosed,
   };
 
+  // A completion handler that keeps the connection alive, and closes it if
+  // `method` throws.
+  template <typename... Args>
+  auto Handler(void (Connection::*method)(Args...));
+
   void Read();
   void OnRead(const ErrorCode& error, size_t count);
-  Protocol::Step Advance(bool may_block);
+  Protocol::Step Advance(Protocol::Step thread);
+  void Abort(const absl::Status& why);
   void Proceed(Protocol::Step step);
+  void OnWorked(Protocol::Step step);
   void Write();
+  void OnWritten(const ErrorCode& error, size_t count);
+  // Charges the output to the budget, and returns whether there may be more.
+  bool ChargeOutput();
   void Finish();
   size_t unsent() const { return sending_.size() - sent_ + queued_.size(); }
   bool mid_request() const { return end_ > start_ || protocol_->mid_request(); }
@@ -61,6 +72,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Socket socket_;
   const std::unique_ptr<Protocol> protocol_;
   Phase phase_ = Phase::kReading;
+  Protocol::Step paused_at_ = Protocol::Step::kRead;
 
   std::vector<char> input_;
   size_t start_ = 0, end_ = 0;  // Of the input that is not yet used.

@@ -6,6 +6,7 @@
 
 #include "absl/time/clock.h"
 #include "output/json.h"
+#include "server/guarded.h"
 #include "util/sleep.h"
 #include "util/strings.h"
 
@@ -22,8 +23,10 @@ Journal::Journal(std::function<void(std::string_view)> sink)
     : sink_(std::move(sink)) {
   if (!sink_) return;
   writer_ = std::jthread([this](const std::stop_token& stop) {
-    while (Sleep(stop, kFlushInterval)) Flush();
-    Flush();
+    for (bool more = true; more;) {
+      more = Sleep(stop, kFlushInterval);
+      Guarded([this] { Flush(); }).IgnoreError();
+    }
   });
 }
 

@@ -1,6 +1,9 @@
 #include "server/limits.h"
 
+#include <utility>
+
 #include "output/text.h"
+#include "server/guarded.h"
 #include "util/status.h"
 
 namespace tamis {
@@ -15,16 +18,25 @@ absl::Status TooBusy(std::string_view why) {
       fmt::format("the daemon is too busy: {}", why));
 }
 
+const absl::Status& NoMemory() {
+  static const auto* const kStatus =
+      new absl::Status(TooBusy("it is out of memory"));
+  return *kStatus;
+}
+
 bool Budget::Share::Resize(uint64_t bytes) {
+  const uint64_t before = charged_;
+  if (Overdraw(bytes) || bytes <= before) return true;
+  Overdraw(before);
+  return false;
+}
+
+bool Budget::Share::Overdraw(uint64_t bytes) {
   const uint64_t charge = bytes > Limits::kQuickBytes ? bytes : 0;
-  if (charge == charged_) return true;
-  const uint64_t change = charge - charged_;  // Wraps round when it shrinks.
-  if ((budget_->used_ += change) > budget_->limit_ && charge > charged_) {
-    budget_->used_ -= change;
-    return false;
-  }
-  charged_ = charge;
-  return true;
+  // The difference wraps round when the share shrinks.
+  if (charge != charged_)
+    budget_->used_ += charge - std::exchange(charged_, charge);
+  return charge == 0 || budget_->used_ <= budget_->limit_;
 }
 
 void Body::Reset(uint64_t limit) {
@@ -45,7 +57,7 @@ void Body::Append(std::string_view bytes) {
   Expect(received_);
   if (!refusal_.ok()) return;
   if (share_.Resize(received_)) {
-    bytes_ += bytes;
+    Refuse(Guarded([&] { bytes_ += bytes; }));
   } else {
     Refuse(TooBusy("its buffers are full"));
   }

@@ -1,6 +1,7 @@
 #ifndef TAMIS_SERVER_LIMITS_H_
 #define TAMIS_SERVER_LIMITS_H_
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
@@ -13,8 +14,7 @@
 
 namespace tamis {
 
-// What a client may ask of the daemon. docs/limits.md says what happens past
-// each.
+// What a client may ask of the daemon. docs/api.md says what happens past each.
 struct Limits {
   // A request's first line and headers, in every protocol.
   static constexpr size_t kMaxHeadBytes = size_t{64} << 10;
@@ -23,6 +23,11 @@ struct Limits {
 
   // A JSON line or body has room for a whole message in base64.
   uint64_t json_bytes() const { return message_bytes / 2 * 3 + kMaxHeadBytes; }
+
+  // A connection is not read while this many bytes of replies wait for it.
+  uint64_t unsent_bytes() const {
+    return std::max<uint64_t>(buffered_bytes / 4, kQuickBytes);
+  }
 
   uint64_t message_bytes = kMaxDocumentBytes;   // Also once it is inflated.
   uint64_t buffered_bytes = uint64_t{1} << 30;  // Over all connections.
@@ -45,10 +50,14 @@ class Budget {
     explicit Share(Budget* budget) : budget_(budget) {}
     Share(const Share&) = delete;
     Share& operator=(const Share&) = delete;
-    ~Share() { Resize(0); }
+    ~Share() { Overdraw(0); }
 
     // Returns false, and changes nothing, if the budget has no room.
     bool Resize(uint64_t bytes);
+
+    // For bytes that exist already, and so count even if the budget has no
+    // room. Returns whether it had.
+    bool Overdraw(uint64_t bytes);
 
    private:
     Budget* const budget_;
@@ -88,6 +97,7 @@ class Body {
 
 absl::Status TooLarge(uint64_t limit);
 absl::Status TooBusy(std::string_view why);
+const absl::Status& NoMemory();
 
 }  // namespace tamis
 

@@ -63,13 +63,12 @@ class MilterProtocol final : public Protocol {
       std::string_view rest = turn->input;
       const uint32_t size = TakeNumber(&rest);
       if (size == 0 || size > kMaxPacketBytes) {
-        service_->NoteRefusal(
-            "milter",
-            OverLimit("a packet of {} bytes is not a milter's", size));
+        Abort(OverLimit("a packet of {} bytes is not a milter's", size),
+              turn->output);
         return Step::kClose;
       }
       if (rest.size() < size) break;
-      if (rest[0] == 'E' && !turn->may_block &&
+      if (rest[0] == 'E' && !turn->Allows(Step::kCompute) &&
           message_.bytes().size() > Limits::kQuickBytes) {
         return Step::kCompute;
       }
@@ -82,8 +81,13 @@ class MilterProtocol final : public Protocol {
   }
 
   // The mail server's own default action decides what then happens to the mail.
-  void Abort(const absl::Status& /*why*/, std::string* /*output*/) override {}
-  bool mid_request() const override { return false; }
+  void Abort(const absl::Status& why, std::string* /*output*/) override {
+    service_->NoteRefusal("milter", why);
+    EndMessage();
+  }
+
+  // A mail server has all of a message before it sends the first header.
+  bool mid_request() const override { return message_.received() > 0; }
   bool mid_message() const override { return in_message_; }
   uint64_t requests() const override { return packets_; }
 

@@ -25,18 +25,29 @@ class Protocol {
   };
 
   struct Turn {
-    std::string_view input;  // Advance() removes what it has used.
-    bool ended = false;      // No more input will come.
-    bool may_block = false;
+    // Whether this thread will do for work that asks for `step`.
+    bool Allows(Step step) const {
+      return thread == step || thread == Step::kWait;
+    }
+
+    // Whether to stop before the next request. Small requests can have large
+    // replies, which must not pile up for a client that is not reading.
+    bool full() const { return output->size() > Limits::kQuickBytes; }
+
+    std::string_view input;     // Advance() removes what it has used.
+    bool ended = false;         // No more input will come.
+    Step thread = Step::kRead;  // The step that asked for this turn.
     std::string* output = nullptr;
   };
 
   virtual ~Protocol() = default;
 
-  // Uses all the input that it can. What it leaves is at most about a megabyte.
+  // Uses all the input that it can. What it leaves with kRead is at most about
+  // a megabyte.
   virtual Step Advance(Turn* turn) = 0;
 
-  // Says, as well as the protocol can, why the connection is about to close.
+  // Says, as well as the protocol can, why the connection is about to close. A
+  // message that was waiting for its verdict passes unscanned.
   virtual void Abort(const absl::Status& why, std::string* output) = 0;
 
   // Whether it has used part of a request, and waits for the rest.

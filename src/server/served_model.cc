@@ -1,5 +1,6 @@
 #include "server/served_model.h"
 
+#include "server/guarded.h"
 #include "store/directory.h"
 #include "util/file.h"
 #include "util/status.h"
@@ -15,15 +16,23 @@ ServedModel::ServedModel(std::string name, std::string path,
       failure_(Unavailable("the model is not open yet")) {}
 
 absl::Status ServedModel::Open() {
-  if (classifier_ != nullptr) return absl::OkStatus();
-  absl::StatusOr<std::unique_ptr<Classifier>> opened =
-      Classifier::Open(path_, options_);
-  if (!opened.ok()) {
-    const std::scoped_lock lock(mutex_);
-    return failure_ = opened.status();
+  if (owned_ == nullptr) {
+    absl::StatusOr<std::unique_ptr<Classifier>> opened;
+    const absl::Status thrown =
+        Guarded([&] { opened = Classifier::Open(path_, options_); });
+    if (!opened.ok()) {
+      const std::scoped_lock lock(mutex_);
+      return failure_ = thrown.ok() ? opened.status() : thrown;
+    }
+    owned_ = *std::move(opened);
+    classifier_ = owned_.get();
   }
-  owned_ = *std::move(opened);
-  classifier_ = owned_.get();
+  // Kept through a failure, or a damaged text model would draw the mail to it.
+  if (owned_->Health().ok()) {
+    const ModelOptions options = owned_->options();
+    may_take_mail_ =
+        options.profile != Profile::kText && options.kind != Kind::kTable;
+  }
   return absl::OkStatus();
 }
 
@@ -38,11 +47,6 @@ absl::Status ServedModel::Health() const {
   return open->Health();
 }
 
-bool ServedModel::MayTakeMail() const {
-  const Classifier* open = classifier_;
-  return open == nullptr || open->options().profile != Profile::kText;
-}
-
 absl::StatusOr<std::string> ServedModel::Token() const {
   TAMIS_ASSIGN_OR_RETURN(const std::string text, ReadFile(TokenPath(path_)));
   return std::string(Trim(text));
@@ -54,25 +58,34 @@ std::vector<absl::StatusOr<Receipt>> ServedModel::Apply(
   if (!open.ok()) return {changes.size(), open.status()};
 
   Caller self{changes};
+  self.receipts.reserve(
+      changes.size());  // Nothing may throw once in the queue.
   std::unique_lock lock(mutex_);
   callers_.push_back(&self);
   self.turn.wait(lock, [&] { return self.done || callers_.front() == &self; });
   if (self.done) return std::move(self.receipts);
 
   const size_t group = callers_.size();
-  std::vector<Change> all;
-  for (const Caller* caller : callers_) {
-    all.insert(all.end(), caller->changes.begin(), caller->changes.end());
-  }
-  lock.unlock();
-  std::vector<absl::StatusOr<Receipt>> receipts = (*open)->Apply(all);
-  lock.lock();
+  std::vector<absl::StatusOr<Receipt>> receipts;
+  const absl::Status failure = Guarded([&] {
+    std::vector<Change> all;
+    for (const Caller* caller : callers_) {
+      all.insert(all.end(), caller->changes.begin(), caller->changes.end());
+    }
+    lock.unlock();
+    receipts = (*open)->Apply(all);
+  });
+  if (!lock.owns_lock()) lock.lock();
 
   auto next = std::make_move_iterator(receipts.begin());
   for (size_t i = 0; i < group; ++i, callers_.pop_front()) {
     Caller* caller = callers_.front();
-    caller->receipts.assign(next, next + std::ssize(caller->changes));
-    next += std::ssize(caller->changes);
+    if (failure.ok()) {
+      caller->receipts.assign(next, next + std::ssize(caller->changes));
+      next += std::ssize(caller->changes);
+    } else {
+      caller->receipts.assign(caller->changes.size(), failure);
+    }
     caller->done = true;
     caller->turn.notify_one();
   }

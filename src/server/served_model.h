@@ -22,7 +22,8 @@ class ServedModel {
  public:
   ServedModel(std::string name, std::string path, OpenOptions options);
 
-  // Does nothing once it has succeeded. Call from one thread at a time.
+  // Call now and then, from one thread at a time. Once it has succeeded, it
+  // only notes what the model is for.
   absl::Status Open();
 
   const std::string& name() const { return name_; }
@@ -33,7 +34,7 @@ class ServedModel {
   absl::Status Health() const;
 
   // Whether it may be for mail: it is, or nothing says otherwise yet.
-  bool MayTakeMail() const;
+  bool MayTakeMail() const { return may_take_mail_; }
 
   // The contents of MODEL/token as they are now.
   absl::StatusOr<std::string> Token() const;
@@ -57,6 +58,7 @@ class ServedModel {
 
   std::unique_ptr<Classifier> owned_;
   std::atomic<Classifier*> classifier_ = nullptr;
+  std::atomic<bool> may_take_mail_ = true;
 
   mutable std::mutex mutex_;  // Guards these two.
   absl::Status failure_;

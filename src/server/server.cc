@@ -9,6 +9,7 @@
 #include <deque>
 
 #include "server/connection.h"
+#include "server/guarded.h"
 #include "server/listener.h"
 #include "util/parallel.h"
 #include "util/status.h"
@@ -20,6 +21,9 @@ using Clock = Connection::Clock;
 
 constexpr auto kSweepInterval = std::chrono::milliseconds(100);
 constexpr auto kDrainTime = std::chrono::seconds(10);
+
+// However few the cores, a large message need not queue behind a huge one.
+constexpr size_t kMinComputingThreads = 4;
 
 // This many connections can share one write to disk.
 constexpr size_t kWaitingThreads = 16;
@@ -51,10 +55,10 @@ class Server {
             std::min(MostConnections(),
                      service->limits().connections + kOverflowConnections)),
         served_connections_(std::min(service->limits().connections,
-                                     most_connections_ * 9 / 10)),
+                                     MostConnections() * 9 / 10)),
         loops_(options.threads),
         signals_(loops_[0].context, SIGINT, SIGTERM),
-        computers_(options.threads),
+        computers_(std::max(options.threads, kMinComputingThreads)),
         waiters_(kWaitingThreads) {
     for (Loop& loop : loops_) {
       loop.service = service;
@@ -78,10 +82,11 @@ class Server {
   }
 
   void Run() {
+    accepting_ = listeners_.size();
     for (const auto& listener : listeners_) Accept(listener.get());
     signals_.async_wait([this](const ErrorCode&, int) {
       service_->journal().Write("stopping");
-      for (const auto& listener : listeners_) listener->Close();
+      for (const auto& listener : listeners_) StopListening(listener.get());
       stop_by_ = Clock::now() + kDrainTime;
     });
     RunInParallel(loops_.size(), [this](size_t i) {
@@ -89,19 +94,28 @@ class Server {
       Sweep(&loops_[i], &timer);
       loops_[i].context.run();
     });
+    // Work that has not begun is for connections that are closed.
+    computers_.stop();
+    waiters_.stop();
     computers_.join();
     waiters_.join();
   }
 
  private:
+  Loop* NextLoop() { return &loops_[next_loop_++ % loops_.size()]; }
+
   void Accept(Listener* listener) {
-    Loop* loop = &loops_[next_loop_++ % loops_.size()];
+    if (!listener->acceptor().is_open()) {
+      --accepting_;
+      return;
+    }
+    Loop* loop = NextLoop();
     listener->acceptor().async_accept(
         loop->context,
         [this, listener, loop](const ErrorCode& error, Socket socket) {
           if (!error) Admit(listener->address(), loop, std::move(socket));
-          if (!listener->acceptor().is_open()) return;
-          if (!error) return Accept(listener);
+          if (!error || !listener->acceptor().is_open())
+            return Accept(listener);
           // Such as a shortage of files, which trying again at once would not
           // cure.
           auto pause = std::make_shared<asio::steady_timer>(loops_[0].context,
@@ -109,6 +123,19 @@ class Server {
           pause->async_wait(
               [this, listener, pause](const ErrorCode&) { Accept(listener); });
         });
+  }
+
+  // Clients in the system's queue believe that they are connected, and may have
+  // sent their mail.
+  void StopListening(Listener* listener) {
+    ErrorCode error;
+    listener->acceptor().non_blocking(true, error);
+    for (int i = 0; i < Acceptor::max_listen_connections && !error; ++i) {
+      Loop* loop = NextLoop();
+      Socket socket = listener->acceptor().accept(loop->context, error);
+      if (!error) Admit(listener->address(), loop, std::move(socket));
+    }
+    listener->Close();
   }
 
   void Admit(const Address& address, Loop* loop, Socket socket) {
@@ -132,10 +159,13 @@ class Server {
     ++service_->connections();
     asio::dispatch(loop->context, [this, loop, peer, milter = address.milter,
                                    socket = std::move(socket)]() mutable {
-      std::make_shared<Connection>(
-          loop, std::move(socket),
-          (milter ? NewMilterProtocol : NewAnyProtocol)(service_, peer))
-          ->Start();
+      const auto start = [&] {
+        std::make_shared<Connection>(
+            loop, std::move(socket),
+            (milter ? NewMilterProtocol : NewAnyProtocol)(service_, peer))
+            ->Start();
+      };
+      if (!Guarded(start).ok()) --service_->connections();
     });
   }
 
@@ -144,15 +174,16 @@ class Server {
     const Clock::time_point now = Clock::now();
     const Clock::time_point stop_by = stop_by_;
     const bool stopping = stop_by != Clock::time_point::max();
-    for (const auto& connection :
-         std::vector(loop->connections.begin(), loop->connections.end())) {
-      if (now > stop_by) {
+    for (auto next = loop->connections.begin();
+         next != loop->connections.end();) {
+      const std::shared_ptr<Connection> connection = *next++;  // It may leave.
+      if (now > stop_by ||
+          !Guarded([&] { connection->Sweep(now, stopping); }).ok()) {
         connection->Close();
-      } else {
-        connection->Sweep(now, stopping);
       }
     }
-    if (stopping && service_->connections() == 0) return;
+    // Until the last accept has returned, any loop may yet be given a client.
+    if (stopping && accepting_ == 0 && service_->connections() == 0) return;
     timer->expires_after(kSweepInterval);
     timer->async_wait(
         [this, loop, timer](const ErrorCode&) { Sweep(loop, timer); });
@@ -168,6 +199,7 @@ class Server {
   asio::thread_pool computers_;
   asio::thread_pool waiters_;
   size_t next_loop_ = 0;
+  std::atomic<size_t> accepting_ = 0;  // Listeners that may yet admit one.
   std::atomic<Clock::time_point> stop_by_ = Clock::time_point::max();
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include "server/guarded.h"
 #include "util/sleep.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -32,9 +33,10 @@ Service::Service(std::vector<std::unique_ptr<ServedModel>> models,
 void Service::Watch(const std::stop_token& stop) {
   std::vector<absl::Status> reported(models_.size());
   std::vector<std::optional<uint64_t>> retired(models_.size());
-  while (true) {
+  const auto look = [&] {
     for (size_t i = 0; i < models_.size(); ++i) {
       ServedModel& model = *models_[i];
+      model.Open().IgnoreError();
       const absl::Status health = model.Health();
       if (std::exchange(reported[i], health).code() != health.code()) {
         journal_.Write(
@@ -52,9 +54,10 @@ void Service::Watch(const std::stop_token& stop) {
                                    model.name(), info->retired - before));
       }
     }
-    if (!Sleep(stop, std::chrono::seconds(1))) return;
-    for (const auto& model : models_) model->Open().IgnoreError();
-  }
+  };
+  do {
+    Guarded(look).IgnoreError();
+  } while (Sleep(stop, std::chrono::seconds(1)));
 }
 
 absl::StatusOr<ServedModel*> Service::Find(std::string_view name) const {
@@ -99,9 +102,11 @@ absl::Status Service::Score(std::string_view via, ServedModel* model,
                             Result* result) {
   const Clock::time_point start = Clock::now();
   const absl::StatusOr<Classifier*> classifier = model->classifier();
-  absl::Status status = classifier.ok()
-                            ? (*classifier)->Score(document, user, result)
-                            : classifier.status();
+  absl::Status status = classifier.status();
+  const auto score = [&] {
+    status = (*classifier)->Score(document, user, result);
+  };
+  if (status.ok()) status.Update(Guarded(score));
   if (status.ok()) {
     NoteVerdict(via, model, Name(result->certainty), result->label,
                 result->probability, start);
@@ -117,9 +122,13 @@ MailVerdict Service::Check(std::string_view via, std::string_view message,
   ServedModel* model = MailModel();
   const absl::StatusOr<Classifier*> classifier =
       refusal.ok() ? model->classifier() : refusal;
-  MailVerdict verdict = classifier.ok()
-                            ? MailVerdict::Of(**classifier, message, user)
-                            : MailVerdict::Unscanned(classifier.status());
+  MailVerdict verdict;
+  const auto judge = [&] {
+    verdict = MailVerdict::Of(**classifier, message, user);
+  };
+  const absl::Status failure =
+      classifier.ok() ? Guarded(judge) : classifier.status();
+  if (!failure.ok()) verdict = MailVerdict::Unscanned(failure);
   if (!refusal.ok()) NoteRefusal(via, refusal);
   const double spam = verdict.probability.value_or(0);
   const std::string_view label = spam > 0.5 ? "spam" : "ham";

@@ -33,8 +33,8 @@ struct Request {
 
   std::string verb;
   bool rspamc = false;
-  bool lengths =
-      true;  // Before version 1.3, which is Exim's, replies have none.
+  // Replies have none before version 1.3, and Exim speaks 1.2.
+  bool lengths = true;
   std::optional<uint64_t> length;
   bool compressed = false;
   std::string user, label, set, remove;
@@ -124,6 +124,10 @@ void AppendReply(const Request& request, const MailVerdict& verdict,
         words[2 * size_t{verb == "REPORT_IFSPAM"} + size_t{verdict.spam()}],
         verdict.points, MailVerdict::kSpamPoints);
   }
+  // For the verbs that have no other place to say why there are no points.
+  if (request.lengths && !verdict.reason.empty()) {
+    *out += fmt::format("X-Tamis-Status: {}\r\n", verdict.Summary());
+  }
   out->append("\r\n").append(body.head).append(body.body);
 }
 
@@ -146,18 +150,25 @@ class SpamdProtocol final : public Protocol {
   Step Advance(Turn* turn) override {
     const absl::StatusOr<Step> step = Serve(turn);
     if (step.ok()) return *step;
-    service_->NoteRefusal("spamd", step.status());
-    AppendError(step.status(), turn->output);
+    Fail(step.status(), turn->output);
     return Step::kClose;
   }
 
   void Abort(const absl::Status& why, std::string* output) override {
-    AppendError(why, output);
+    body_.Refuse(why);
+    const absl::Status failure = in_body_ ? Answer(body_, output) : why;
+    if (!failure.ok()) Fail(failure, output);
   }
   bool mid_request() const override { return true; }
   uint64_t requests() const override { return 0; }
 
  private:
+  void Fail(const absl::Status& why, std::string* output) {
+    service_->NoteRefusal("spamd", why);
+    AppendError(why, output);
+    body_.Reset(0);
+  }
+
   absl::StatusOr<Step> Serve(Turn* turn) {
     if (!in_body_) {
       TAMIS_ASSIGN_OR_RETURN(in_body_, ReadHead(turn));
@@ -170,7 +181,7 @@ class SpamdProtocol final : public Protocol {
       }
       if (!in_body_) return Step::kRead;
       body_.Reset(Limit());
-      body_.Refuse(peer_.refusal);
+      if (!request_.echoes()) body_.Refuse(peer_.refusal);
       body_.Expect(request_.length.value_or(0));
     }
     const uint64_t wanted =
@@ -189,10 +200,11 @@ class SpamdProtocol final : public Protocol {
             *request_.length, body_.received());
       }
     }
-    if (!turn->may_block) {
-      if (request_.verb == "TELL") return Step::kWait;
-      if (request_.compressed || body_.bytes().size() > Limits::kQuickBytes)
-        return Step::kCompute;
+    if (request_.verb == "TELL" && !turn->Allows(Step::kWait))
+      return Step::kWait;
+    if ((request_.compressed || body_.bytes().size() > Limits::kQuickBytes) &&
+        !turn->Allows(Step::kCompute)) {
+      return Step::kCompute;
     }
     Body inflated(service_->budget(), Limit());
     const bool inflate = request_.compressed && body_.refusal().ok();
@@ -239,6 +251,7 @@ class SpamdProtocol final : public Protocol {
     if (request_.verb == "TELL") return Tell(body.bytes(), out);
     const uint64_t limit = service_->limits().message_bytes;
     if (body.bytes().size() > limit) refusal = TooLarge(limit);
+    refusal.Update(peer_.refusal);
     const MailVerdict verdict =
         service_->Check("spamd", body.bytes(), request_.user, refusal);
     if (request_.rspamc) {

@@ -27,7 +27,7 @@ struct HttpRequest {
   std::function<std::optional<std::string_view>(std::string_view name)> header;
   std::string_view body;
   absl::Status refusal;  // Why the body was not taken, if it was not.
-  bool may_block = false;
+  const Protocol::Turn* turn = nullptr;  // For the kind of thread.
 };
 
 struct HttpResponse {

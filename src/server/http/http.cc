@@ -85,12 +85,11 @@ class HttpProtocol final : public Protocol {
     while (true) {
       const absl::StatusOr<bool> ready = Read(turn);
       if (!ready.ok()) {
-        service_->NoteRefusal("http", ready.status());
-        Abort(ready.status(), turn->output);
+        Fail(ready.status(), turn->output);
         return Step::kClose;
       }
       if (!*ready) return turn->ended ? Step::kClose : Step::kRead;
-      const HttpResponse response = Answer(turn->may_block);
+      const HttpResponse response = Answer(*turn);
       if (response.thread_needed) return *response.thread_needed;
       // After a refusal the rest of the body is not read, only drained.
       const bool keep_alive = body_.refusal().ok() && parser_->keep_alive();
@@ -99,18 +98,29 @@ class HttpProtocol final : public Protocol {
       ++count_;
       Restart();
       if (!keep_alive) return Step::kClose;
+      if (turn->full() && !turn->input.empty()) return Step::kCompute;
     }
   }
 
   void Abort(const absl::Status& why, std::string* output) override {
-    Append(HttpResponse::Failure(why), /*keep_alive=*/false,
-           /*head_only=*/false, output);
+    if (!parser_->is_header_done()) return Fail(why, output);
+    body_.Refuse(why);
+    const HttpResponse response = Answer({});
+    if (response.thread_needed) return Fail(why, output);
+    Append(response, /*keep_alive=*/false, /*head_only=*/false, output);
   }
 
   bool mid_request() const override { return parser_->got_some(); }
   uint64_t requests() const override { return count_; }
 
  private:
+  void Fail(const absl::Status& why, std::string* output) {
+    service_->NoteRefusal("http", why);
+    body_.Reset(0);
+    Append(HttpResponse::Failure(why), /*keep_alive=*/false,
+           /*head_only=*/false, output);
+  }
+
   void Restart() {
     parser_.emplace();
     parser_->header_limit(Limits::kMaxHeadBytes);
@@ -143,8 +153,8 @@ class HttpProtocol final : public Protocol {
           used = parser_->put(
               boost::asio::buffer(turn->input.data(), turn->input.size()),
               error);
-        } catch (
-            const std::length_error&) {  // One header is too long to store.
+        } catch (const std::length_error&) {
+          // One header is too long to store.
           error = http::error::header_limit;
         }
       }
@@ -177,13 +187,14 @@ class HttpProtocol final : public Protocol {
     }
   }
 
-  HttpResponse Answer(bool may_block) {
+  HttpResponse Answer(const Turn& turn) {
+    const bool may_compute = turn.Allows(Step::kCompute);
     HttpRequest request = {
         .method = View(parser_->get().method_string()),
         .header = [this](std::string_view name) { return Header(name); },
         .body = body_.bytes(),
         .refusal = body_.refusal(),
-        .may_block = may_block};
+        .turn = &turn};
     std::string_view target = View(parser_->get().target());
     request.path = TakeUntil(&target, '?');
     while (!target.empty()) {
@@ -197,8 +208,8 @@ class HttpProtocol final : public Protocol {
         Header("Compression")
             .value_or(Header("Content-Encoding").value_or("identity"));
     Body inflated(service_->budget(),
-                  may_block ? BodyLimit() : Limits::kQuickBytes);
-    if (!may_block && request.body.size() > Limits::kQuickBytes) {
+                  may_compute ? BodyLimit() : Limits::kQuickBytes);
+    if (!may_compute && request.body.size() > Limits::kQuickBytes) {
       return {.thread_needed = Step::kCompute};
     }
     if (coding != "identity" && request.refusal.ok() && !request.body.empty()) {
@@ -206,7 +217,7 @@ class HttpProtocol final : public Protocol {
           coding == "zstd" ? InflateZstd(request.body, &inflated)
                            : BadData("only zstd compression is known");
       if (!status.ok()) return HttpResponse::Failure(status);
-      if (!may_block &&
+      if (!may_compute &&
           (!inflated.refusal().ok() || inflated.received() > BodyLimit())) {
         return {.thread_needed = Step::kCompute};
       }

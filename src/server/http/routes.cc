@@ -76,11 +76,12 @@ absl::Status CheckOrigin(const HttpRequest& request, const Service& service,
 
 HttpResponse Api(const HttpRequest& request, ApiRequest::Op op,
                  Service* service, const Peer& peer) {
-  ApiRequest defaults = {.op = op, .token = std::string(request.Token())};
+  ApiRequest defaults = {.op = op};
   if (const auto needed = ThreadNeeded({&defaults, 1});
-      needed && !request.may_block) {
+      needed && !request.turn->Allows(*needed)) {
     return {.thread_needed = needed};
   }
+  defaults.error = defaults.Set("token", request.Token());
   for (const auto& [field, value] : request.query) {
     if (!EqualsIgnoreCase(field, "password"))
       defaults.error.Update(defaults.Set(field, value));
@@ -131,10 +132,10 @@ void AddModel(const ServedModel& model, bool full, JsonWriter* json) {
 }
 
 HttpResponse Models(const HttpRequest& request, const Service& service) {
-  // A full description reads all of a model.
+  // A full description reads all of a model from the disk.
   const bool full = request.HeaderOrParameter("brief").empty();
-  if (full && !request.may_block)
-    return {.thread_needed = Protocol::Step::kCompute};
+  if (full && !request.turn->Allows(Protocol::Step::kWait))
+    return {.thread_needed = Protocol::Step::kWait};
   HttpResponse response;
   JsonWriter json(&response.body);
   json.Open('{').Key("models").Open('[');

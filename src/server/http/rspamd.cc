@@ -25,6 +25,10 @@ HttpResponse Refusal(int status, std::string_view reason) {
   return response;
 }
 
+HttpResponse Refusal(const absl::Status& why) {
+  return Refusal(HttpStatusFor(why), Message(why));
+}
+
 HttpResponse Check(const HttpRequest& request, Service* service) {
   const MailVerdict verdict =
       service->Check(kVia, request.body, User(request), request.refusal);
@@ -66,15 +70,16 @@ HttpResponse Learn(const HttpRequest& request, std::string_view label,
                    Service* service, const Peer& peer) {
   if (auto refusal = RefuseOtherMethods(request, "POST"))
     return *std::move(refusal);
-  if (!request.may_block) return {.thread_needed = Protocol::Step::kWait};
-  const absl::StatusOr<Receipt> receipt =
-      request.refusal.ok()
-          ? service->Teach(
-                kVia, peer, request.Token(),
-                {Document::Mail(request.body), label, {.user = User(request)}})
-          : request.refusal;
-  if (!receipt.ok())
-    return Refusal(HttpStatusFor(receipt.status()), Message(receipt.status()));
+  if (!request.refusal.ok()) {
+    service->NoteRefusal(kVia, request.refusal);
+    return Refusal(request.refusal);
+  }
+  if (!request.turn->Allows(Protocol::Step::kWait))
+    return {.thread_needed = Protocol::Step::kWait};
+  const absl::StatusOr<Receipt> receipt = service->Teach(
+      kVia, peer, request.Token(),
+      {Document::Mail(request.body), label, {.user = User(request)}});
+  if (!receipt.ok()) return Refusal(receipt.status());
   if (receipt->outcome == Outcome::kKnown) {
     return Refusal(
         208, fmt::format("the message has been already learned as {}", label));
@@ -92,8 +97,7 @@ HttpResponse Stat(Service* service) {
   absl::StatusOr<ModelInfo> info = classifier.ok()
                                        ? (*classifier)->Describe(/*full=*/false)
                                        : classifier.status();
-  if (!info.ok())
-    return Refusal(HttpStatusFor(info.status()), Message(info.status()));
+  if (!info.ok()) return Refusal(info.status());
   const uint64_t spam = model->traffic().spam;
   uint64_t scanned = 0;
   for (const Traffic::Counter& count : model->traffic().verdicts)

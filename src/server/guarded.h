@@ -1,0 +1,29 @@
+#ifndef TAMIS_SERVER_GUARDED_H_
+#define TAMIS_SERVER_GUARDED_H_
+
+#include <exception>
+#include <new>
+
+#include "absl/status/status.h"
+#include "server/limits.h"
+
+namespace tamis {
+
+// Calls `work`, and returns what it throws as a failure. One request that runs
+// out of memory must not end the daemon, and with it everyone's mail.
+template <typename Work>
+absl::Status Guarded(const Work& work) {
+  const absl::Status& no_memory = NoMemory();  // Made before it runs out.
+  try {
+    work();
+    return absl::OkStatus();
+  } catch (const std::bad_alloc&) {
+    return no_memory;
+  } catch (const std::exception& error) {
+    return absl::InternalError(error.what());
+  }
+}
+
+}  // namespace tamis
+
+#endif  // TAMIS_SERVER_GUARDED_H_
