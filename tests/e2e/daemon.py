@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import re
+import signal
 import socket
 import subprocess
 import time
@@ -23,12 +24,12 @@ def wait_until(condition, seconds=30):
 class Daemon:
     """Listens on a free loopback port, as well as wherever `words` say."""
 
-    def __init__(self, tamis, *words, env=None):
+    def __init__(self, tamis, *words, env=None, program=(PROGRAM,)):
         self.folder = tamis.folder
         self.log_path = tamis.folder / f"daemon-{time.monotonic_ns()}.log"
         with self.log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                [PROGRAM, "serve", *map(str, words),
+                [*program, "serve", *map(str, words),
                  "--listen", "127.0.0.1:0"],
                 cwd=tamis.folder, stdin=subprocess.DEVNULL, stderr=log,
                 env=env)
@@ -47,8 +48,16 @@ class Daemon:
 
     def __exit__(self, *_):
         if self.process.poll() is None:
-            self.process.terminate()
+            self.stop()
+        # A test may kill it, but a crash or a sanitizer's report is a failure.
+        assert self.process.returncode in (0, -signal.SIGKILL), self.log()
+
+    def stop(self):
+        self.process.terminate()
+        try:
             assert self.process.wait(30) == 0, self.log()
+        finally:
+            self.process.kill()
 
     def log(self):
         return self.log_path.read_text(errors="replace")
@@ -56,21 +65,28 @@ class Daemon:
     def token(self, model="model"):
         return (self.folder / model / "token").read_text().strip()
 
-    def connect(self):
-        return socket.create_connection(("127.0.0.1", self.port), timeout=30)
+    def connect(self, address=None):
+        """A connection to one of `addresses`; by default the last."""
+        kind, _, place = (address or self.addresses[-1]).partition(":")
+        if kind != "unix":
+            return socket.create_connection((kind, int(place)), timeout=30)
+        connection = socket.socket(socket.AF_UNIX)
+        connection.settimeout(30)
+        connection.connect(str(self.folder / place))
+        return connection
 
-    def exchange(self, request):
+    def exchange(self, request, address=None):
         """Sends bytes, half-closes, and returns all that comes back."""
-        with self.connect() as connection:
+        with self.connect(address) as connection:
             connection.sendall(request)
             connection.shutdown(socket.SHUT_WR)
             return connection.makefile("rb").read()
 
-    def ask(self, *requests):
+    def ask(self, *requests, address=None):
         """The replies to pipelined JSON lines."""
         lines = "".join(json.dumps(request) + "\n" for request in requests)
-        return [json.loads(line)
-                for line in self.exchange(lines.encode()).splitlines()]
+        replies = self.exchange(lines.encode(), address)
+        return [json.loads(line) for line in replies.splitlines()]
 
     def http(self, method, path, body=None, headers=None):
         """The status and body of the response."""
@@ -79,3 +95,9 @@ class Daemon:
             connection.request(method, path, body, headers or {})
             response = connection.getresponse()
             return response.status, response.read()
+
+    def metrics(self):
+        """Each sample's value, by its name and labels."""
+        lines = self.http("GET", "/metrics")[1].decode().splitlines()
+        samples = (line.rpartition(" ") for line in lines if line[0] != "#")
+        return {name: float(value) for name, _, value in samples}

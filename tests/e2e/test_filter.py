@@ -1,0 +1,71 @@
+"""`tamis filter`, which must never lose the mail."""
+
+import subprocess
+
+import pytest
+
+from letters import (DOUBTFUL, SPAM, crlf, forged, header, padded,
+                     spam_probability)
+from program import PROGRAM
+from samples import learn_mail, learn_reviews
+
+FROM_LINE = b"From alice@example.org Mon Jan  4 09:00:00 2027\n"
+
+
+def test_only_the_verdict_headers_change(tamis):
+    def run(letter):
+        return tamis("filter", "-m", "model", stdin=letter).stdout
+
+    learn_mail(tamis)
+    marked = run(DOUBTFUL)
+    assert marked.endswith(DOUBTFUL)
+    assert (header(marked, "X-Spam-Probability")
+            == spam_probability(tamis.score("-", stdin=DOUBTFUL)[0]))
+    assert run(forged(DOUBTFUL)) == run(marked) == marked
+    assert run(crlf(DOUBTFUL)) == crlf(marked)
+    assert run(FROM_LINE + DOUBTFUL) == FROM_LINE + marked
+
+    odd = SPAM + b"\nFrom here\nX-Spam-Flag: NO\r\r\n\0\xff\n\n\nno end"
+    assert run(odd).endswith(odd)
+    assert header(run(odd), "X-Spam-Flag") == "YES"
+    assert b"forged" not in run(b"no colon\n" + forged(SPAM))
+    assert run(b"").startswith(b"X-Spam-Status: No")
+
+
+def damage(tamis):
+    learn_mail(tamis)
+    tamis.write("model/log", b"\xff" * 5000)
+
+
+@pytest.mark.parametrize("prepare, status", [
+    (lambda tamis: None, "unscanned (the model is missing)"),
+    (damage, "unscanned (the model is damaged)"),
+    (lambda tamis: tamis("init", "-m", "model"),
+     "not-ready (needs lessons of at least two labels)"),
+    (learn_reviews, "not-ready (the model needs the labels ham and spam)")])
+def test_mail_passes_without_a_verdict(tamis, prepare, status):
+    prepare(tamis)
+    marked = tamis("filter", "-m", "model", stdin=forged(SPAM)).stdout
+    assert header(marked, "X-Tamis-Status") == status
+    assert header(marked, "X-Spam-Flag") is None
+    assert marked.endswith(SPAM)
+
+
+def test_mail_over_the_limit_passes_whole(tamis):
+    learn_mail(tamis)
+    large = padded(SPAM, 65 << 20)
+    marked = tamis("filter", "-m", "model", stdin=forged(large)).stdout
+    assert marked.endswith(large)
+    assert b"X-Tamis-Status: unscanned (" in marked[:-len(large)]
+
+
+def test_wrong_options_still_pass_the_mail(tamis):
+    done = tamis("filter", "--modle", "model", stdin=SPAM, code=64)
+    assert done.stdout.endswith(SPAM)
+
+
+def test_a_failed_write_asks_to_be_tried_again(tamis):
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run([PROGRAM, "filter", "-m", tamis.folder],
+                              input=SPAM, stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 75

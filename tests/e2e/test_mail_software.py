@@ -1,0 +1,391 @@
+"""The recipes of docs/mail.md, with the real programs."""
+
+import imaplib
+import json
+import re
+import smtplib
+
+import pytest
+
+from daemon import wait_until
+from letters import (DOUBTFUL, HAM, SPAM, body, crlf, forged, header, padded,
+                     spam_probability)
+from peers import boot, recipe, wait_for_port
+from samples import mbox, message
+
+SCORE = "-U /run/tamis/score.sock"
+TEACH = "-U /run/tamis/teach.sock"
+
+POSTFIX_MAIN = """\
+compatibility_level = 3.6
+myhostname = mx.example.test
+mydestination = example.test
+inet_interfaces = 127.0.0.1
+inet_protocols = ipv4
+smtpd_peername_lookup = no
+maillog_file = /var/log/postfix
+alias_maps =
+home_mailbox = Maildir/
+local_header_rewrite_clients =
+biff = no
+in_flow_delay = 0
+smtpd_sasl_type = dovecot
+smtpd_sasl_path = private/auth
+"""
+
+EXIM = """\
+primary_hostname = mx.example.test
+local_interfaces = 127.0.0.1
+keep_environment =
+tls_advertise_hosts =
+host_lookup =
+log_file_path = /var/spool/exim4/%slog
+acl_smtp_rcpt = accept
+acl_smtp_data = data
+{address}
+begin acl
+data:
+{acl}
+  accept
+begin routers
+everyone:
+  driver = accept
+  transport = maildir
+begin transports
+maildir:
+  driver = appendfile
+  directory = /home/bob/Maildir
+  maildir_format
+  user = bob
+begin authenticators
+plain:
+  driver = plaintext
+  public_name = PLAIN
+  server_prompts = :
+  server_condition = ${{if eq{{$auth3}}{{secret}}}}
+"""
+
+DOVECOT = """\
+protocols = imap
+listen = 127.0.0.1
+ssl = no
+log_path = /var/log/dovecot
+mail_location = maildir:~/Maildir
+passdb {
+  driver = static
+  args = password=secret
+}
+userdb {
+  driver = passwd
+}
+!include_try conf.d/*.conf
+"""
+
+
+@pytest.fixture
+def machine(tamis):
+    with boot(tamis) as machine:
+        machine.learn()
+        yield machine
+
+
+def send(*letters, login=False):
+    with smtplib.SMTP("127.0.0.1", 25, "client.example.org", 60) as smtp:
+        if login:
+            smtp.login("bob", "secret")
+        for letter in letters:
+            smtp.sendmail("alice@example.org", "bob@example.test",
+                          crlf(letter))
+
+
+def start_dovecot(machine, more=""):
+    machine.write("/etc/dovecot/dovecot.conf", DOVECOT + more)
+    machine.run("dovecot")
+    wait_for_port(143)
+
+
+def start_postfix(machine, more=""):
+    machine.write("/etc/postfix/main.cf", POSTFIX_MAIN + more)
+    # Debian's own services, with smtpd in a chroot.
+    machine.run("cp /usr/share/postfix/master.cf.dist /etc/postfix/master.cf\n"
+                "install -d -o postfix /var/lib/postfix\n"
+                "postfix start\n" + recipe("Postfix")[0])
+
+
+def start_exim(machine, address):
+    machine.write("/etc/exim4/exim4.conf",
+                  EXIM.format(address=address, acl=recipe("Exim")[1]))
+    machine.run("install -d -o Debian-exim /var/spool/exim4 /run/exim4\n"
+                "chmod u+s /usr/sbin/exim4\n"
+                "exim4 -bd")
+    wait_for_port(25)
+
+
+def test_postfix_marks_mail(machine):
+    start_postfix(machine)
+    with machine.serve("max-message-size = 1M\n") as daemon:
+        send(forged(SPAM))
+        letter = machine.delivered()
+        assert header(letter, "X-Spam-Flag") == "YES"
+        assert header(letter, "X-Tamis-Status") == "sure"
+        assert b"forged" not in letter and body(letter) == body(SPAM)
+
+        send(forged(HAM))
+        letter = machine.delivered()
+        assert header(letter, "X-Spam-Flag") is None
+        assert header(letter, "X-Spam-Status").endswith("tests=TAMIS_HAM")
+
+        for sent in (DOUBTFUL, padded(DOUBTFUL, 300_000)):
+            send(sent)
+            assert (header(machine.delivered(), "X-Spam-Probability")
+                    == spam_probability(machine.score(sent)))
+
+        large = padded(SPAM, 2 << 20)
+        send(forged(large))
+        letter = machine.delivered()
+        assert header(letter, "X-Tamis-Status").startswith("unscanned (")
+        assert b"forged" not in letter and body(letter) == body(large)
+    assert re.search(r"verdict via=milter queue=\w+ ", daemon.log())
+
+    send(SPAM)  # The daemon is down.
+    assert body(machine.delivered()) == body(SPAM)
+
+
+def test_postfix_rejects_or_holds_only_sure_spam(machine):
+    start_postfix(machine)
+    with machine.serve("milter-action = reject\n"):
+        with smtplib.SMTP("127.0.0.1", 25, "client.example.org", 60) as smtp:
+            envelope = "alice@example.org", "bob@example.test"
+            with pytest.raises(smtplib.SMTPDataError) as refusal:
+                smtp.sendmail(*envelope, crlf(SPAM))
+            smtp.sendmail(*envelope, crlf(HAM))
+        assert refusal.value.args == (550, b"5.7.1 Message refused as spam")
+        assert body(machine.delivered()) == body(HAM)
+
+    with machine.serve("milter-action = quarantine\n"):
+        send(SPAM, HAM)
+        assert body(machine.delivered()) == body(HAM)
+        queue = map(json.loads, machine.run("postqueue -j").out.splitlines())
+        (held,) = [each for each in queue if each["queue_name"] == "hold"]
+        machine.run(f"postsuper -H {held['queue_id']}; postqueue -f")
+        assert header(machine.delivered(), "X-Spam-Flag") == "YES"
+
+
+def test_postfix_leaves_authenticated_mail_unmarked(machine):
+    start_postfix(machine, "smtpd_sasl_auth_enable = yes\n")
+    start_dovecot(machine, "service auth {\n"
+                  "unix_listener /var/spool/postfix/private/auth {\n"
+                  "mode = 0666\n}\n}\n")
+    with machine.serve("milter-action = reject\n"):
+        send(forged(SPAM), login=True)
+        letter = machine.delivered()
+    assert not re.search(rb"(?i)x-spam|x-tamis", letter)
+
+
+@pytest.mark.parametrize("block", [0, 2], ids=["spamd", "rspamd"])
+def test_exim(machine, block):
+    start_exim(machine, recipe("Exim")[block])
+    with machine.serve("max-message-size = 1M\n"):
+        send(forged(SPAM))
+        letter = machine.delivered()
+        assert header(letter, "X-Spam-Flag") == "YES"
+        assert 5 <= float(header(letter, "X-Spam-Score")) < 10
+        assert b"forged" not in letter
+
+        send(forged(HAM))
+        letter = machine.delivered()
+        assert header(letter, "X-Spam-Flag") is None
+        assert "TAMIS_HAM: sure" in header(letter, "X-Spam-Report")
+
+        # What Exim has scanned includes its own Received header.
+        send(DOUBTFUL)
+        letter = machine.delivered()
+        assert (f"spam probability {spam_probability(machine.score(letter))}"
+                in header(letter, "X-Spam-Report"))
+
+        send(padded(SPAM, 8 << 20))
+        letter = machine.delivered()
+        assert header(letter, "X-Spam-Flag") is None
+        assert "TAMIS_UNSCANNED" in header(letter, "X-Spam-Report")
+
+        send(SPAM, login=True)
+        assert b"X-Spam" not in machine.delivered()
+
+    send(forged(SPAM))  # The daemon is down.
+    assert b"X-Spam" not in machine.delivered()
+
+
+def test_spamc_scores(machine):
+    def spamc(flags, letter, code=0):
+        return machine.run(f"spamc -x {SCORE} {flags}", letter, code).stdout
+
+    with machine.serve("max-message-size = 1M\n"):
+        spamc("-K", b"")
+        assert re.fullmatch(rb"[5-9]\.\d/5\.0\n", spamc("-c", SPAM, code=1))
+        assert re.fullmatch(rb"-\d\.\d/5\.0\n", spamc("-c", HAM))
+        assert spamc("-y", SPAM).strip() == b"TAMIS_SPAM"
+        assert b"TAMIS_HAM: sure" in spamc("-R", HAM)
+        assert b"TAMIS_SPAM: sure" in spamc("-r", SPAM)
+        assert spamc("-r", HAM) == b""
+        spamc("-E", SPAM, code=1)
+
+        for letter in (DOUBTFUL, crlf(DOUBTFUL), forged(DOUBTFUL),
+                       b"From alice Mon Jan  4 09:00:00 2027\n" + DOUBTFUL):
+            marked = spamc("", letter)
+            assert marked == spamc("--headers", letter)
+            assert marked == machine.run(f"tamis filter -m {machine.MODEL}",
+                                         letter).stdout
+            assert (header(marked, "X-Spam-Probability")
+                    == spam_probability(machine.score(DOUBTFUL)))
+
+        large = padded(SPAM, 4 << 20)
+        marked = spamc("-s 9000000", forged(large))
+        assert header(marked, "X-Tamis-Status").startswith("unscanned (")
+        assert marked.endswith(large)
+        assert spamc("-s 9000000 -c", large) == b"0.0/5.0\n"
+
+
+def test_spamc_teaches(machine):
+    def tell(flags, letter=SPAM, code=0, user="root"):
+        return machine.run(f"spamc {flags}", letter, code, user).out
+
+    with machine.serve(recipe("spamc")[1]):
+        machine.write("message.eml", SPAM)
+        assert "successfully" in machine.run(recipe("spamc")[0]).out
+        marked = machine.path("/home/bob/marked.eml").read_bytes()
+        assert header(marked, "X-Spam-Flag") == "YES"
+        assert "already" in tell(f"{TEACH} -L spam", crlf(marked))
+        assert machine.lessons() == {"ham": 80, "spam": 81}
+
+        assert "successfully" in tell("-L ham")  # At spamd's own address.
+        tell(f"{SCORE} -L spam", code=74)
+        tell(f"{TEACH} -L spam --connect-retries 1", code=77, user="bob")
+        assert machine.lessons() == {"ham": 81, "spam": 80}
+
+        assert "successfully" in tell(f"{TEACH} -L forget")
+        assert "already" in tell(f"{TEACH} -L forget")
+        assert machine.lessons() == {"ham": 80, "spam": 80}
+
+
+def test_rspamc(machine):
+    def rspamc(words, letter=b"", code=0):
+        return machine.run(f"rspamc -h 127.0.0.1:11333 {words}", letter,
+                           code).out
+
+    with machine.serve("listen = 127.0.0.1:11333\nmax-message-size = 1M\n"):
+        expected = machine.score(DOUBTFUL)["probabilities"]["spam"]
+        for flags in ("--json", "--json -z"):
+            reply = json.loads(rspamc(flags, DOUBTFUL))
+            assert reply["spam_probability"] == pytest.approx(expected,
+                                                              abs=1e-6)
+            assert "TAMIS_UNSCANNED" in rspamc(flags, padded(SPAM, 8 << 20))
+        assert "Spam: false" in rspamc("", HAM)
+        assert "X-Spam: yes" in rspamc("--mime", SPAM)
+
+        machine.write("message.eml", SPAM)
+        out = machine.run(recipe("rspamc")[0]).out
+        for line in ("Spam: true", "Symbol: TAMIS_SPAM", "success = true",
+                     "Messages scanned: 7", "Messages learned: 161"):
+            assert line in out
+
+        password = f'-P "$(cat {machine.MODEL}/token)"'
+        rspamc("learn_ham", SPAM, code=1)
+        rspamc("-P wrong learn_ham", SPAM, code=1)
+        rspamc(f"{password} learn_spam", SPAM)
+        assert machine.lessons() == {"ham": 80, "spam": 81}
+        rspamc(f"{password} -z learn_ham", SPAM)
+        assert machine.lessons() == {"ham": 81, "spam": 80}
+
+
+def test_dovecot_learns_from_moves(machine):
+    def move(source, target):
+        imap.select(source)
+        (uid,) = imap.uid("SEARCH", "ALL")[1][0].split()
+        assert imap.uid("MOVE", uid, target)[0] == "OK"
+
+    install = recipe("Dovecot")[0].replace("doveadm reload", "")
+    machine.run("mkdir /etc/dovecot/conf.d\n" + install)
+    start_dovecot(machine)
+    log = machine.path("/var/log/dovecot")
+    with imaplib.IMAP4("127.0.0.1", timeout=60) as imap:
+        imap.login("bob", "secret")
+        imap.create("Junk")
+        imap.create("Trash")
+        with machine.serve():
+            # It is larger than spamc sends by default.
+            imap.append("INBOX", None, None, padded(SPAM, 1 << 20))
+            move("INBOX", "Junk")
+            assert machine.lessons() == {"ham": 80, "spam": 81}
+            move("Junk", "INBOX")
+            assert machine.lessons() == {"ham": 81, "spam": 80}
+            move("INBOX", "Junk")
+            move("Junk", "Trash")
+            assert machine.lessons() == {"ham": 80, "spam": 81}
+            imap.append("Junk", None, None, DOUBTFUL)
+            assert machine.lessons() == {"ham": 80, "spam": 82}
+            assert "Error" not in log.read_text()
+
+        move("Junk", "INBOX")  # The daemon is down.
+        wait_until(lambda: "tamis-learn" in log.read_text())
+    machine.run(f"tamis forget -m {machine.MODEL} --user bob")
+    assert machine.lessons() == {"ham": 80, "spam": 80}
+
+
+def set_up_procmail(machine):
+    machine.write("~/.procmailrc", "DEFAULT=$HOME/Maildir/\n"
+                  + recipe("procmail")[0], "bob")
+    return "procmail -f alice@example.org"
+
+
+def set_up_maildrop(machine):
+    machine.write("~/.mailfilter", 'DEFAULT="$HOME/Maildir/"\n'
+                  + recipe("maildrop")[0], "bob", "600")
+    return "maildrop"
+
+
+def set_up_sieve(machine):
+    program, settings, script = recipe("Sieve")
+    machine.write("/usr/local/lib/sieve/tamis", program, mode="755")
+    machine.write("/etc/dovecot/dovecot.conf", DOVECOT + settings)
+    machine.write("~/.dovecot.sieve", script, "bob")
+    return "/usr/lib/dovecot/dovecot-lda -o log_path= -o mail_plugins=sieve"
+
+
+@pytest.mark.parametrize(
+    "set_up", [set_up_procmail, set_up_maildrop, set_up_sieve])
+def test_delivery_agents(machine, set_up):
+    def deliver(letter, folder=""):
+        machine.run(agent, letter, user="bob")
+        return machine.delivered(f"/home/bob/Maildir/{folder}")
+
+    agent = set_up(machine)
+    machine.run("for name in Maildir Maildir/.Junk; do "
+                "mkdir -p $name/cur $name/new $name/tmp; done", user="bob")
+    letter = deliver(forged(SPAM))
+    assert (header(letter, "X-Tamis-Status")
+            == "unscanned (the model is missing)")
+    assert b"forged" not in letter and body(letter).startswith(body(SPAM))
+
+    machine.learn("~/.tamis", "bob")
+    assert header(deliver(SPAM, ".Junk"), "X-Spam-Flag") == "YES"
+    assert header(deliver(b"X-Spam-Flag: YES\n" + HAM), "X-Spam-Flag") is None
+    assert (header(deliver(DOUBTFUL), "X-Spam-Probability")
+            == spam_probability(machine.score(DOUBTFUL, ".tamis")))
+
+
+def test_sieve_files_marked_spam(machine):
+    agent = set_up_sieve(machine)
+    machine.write("~/.dovecot.sieve", recipe("Dovecot")[1], "bob")
+    marked = machine.run(f"tamis filter -m {machine.MODEL}", SPAM).stdout
+    machine.run(agent, marked, user="bob")
+    assert body(machine.delivered("/home/bob/Maildir/.Junk")) == body(SPAM)
+
+
+def test_moving_from_another_filter(machine):
+    old = "X-Spam-Flag: YES\nX-Bogosity: Spam, spamicity=1.000000\n"
+    machine.run("mkdir -p Maildir/new Maildir/.Junk/new", user="bob")
+    machine.write("Maildir/cur/1:2,S", HAM, "bob")
+    machine.write("Maildir/.Junk/cur/2:2,", message("spam", 0, old), "bob")
+    machine.write("mail/spam.mbox", mbox("spam", range(3)), "bob")
+    machine.run(recipe("Moving from another filter")[0], user="bob")
+    assert machine.lessons(".tamis") == {"ham": 1, "spam": 3}
