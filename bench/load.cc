@@ -93,8 +93,8 @@ std::vector<Stage> MilterStages(const std::string& message) {
   Stage body = {0x10, 0x80000};
   for (size_t at = 0; at < text.size(); at += kMilterChunk)
     body.packets.push_back(Packet('B', text.substr(at, kMilterChunk)));
-  const std::string client =
-      Terminated("client.example.org") + "4\x30\x39" + Terminated("192.0.2.7");
+  const std::string client = Terminated("client.example.org") + "4" +
+                             Word(49999).substr(2) + Terminated("192.0.2.7");
   return {{0x1, 0x1000, {Packet('C', client)}},
           {0x2, 0x2000, {Packet('H', Terminated("client.example.org"))}},
           {0x4, 0x4000, {Packet('M', Terminated("<a@example.org>"))}},

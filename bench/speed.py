@@ -11,6 +11,7 @@ import importlib.util
 import json
 import mailbox
 import os
+import random
 import re
 import resource
 import shutil
@@ -35,6 +36,7 @@ PEERS = BUILD / "peers"
 MB = 10**6
 SHORT = "airline_tweets"
 Documents = Sequence[Document]
+Writer = Callable[[Bench, Documents], Path]
 
 
 # Measuring
@@ -198,7 +200,7 @@ def check_lessons(bench: Bench, model: Path, count: int) -> None:
 
 
 def tamis(bench: Bench, work: Work, *options: object,
-          write: Callable[[Bench, Documents], Path] = Bench.input) -> Costs:
+          write: Writer = Bench.input) -> Costs:
     model = bench.path()
     return Costs(tamis_learn(bench, model, len(work.train), *options,
                              write(bench, work.train)),
@@ -529,6 +531,7 @@ def cluster(bench: Bench) -> Lines:
         def answer(node: Daemon) -> Json:
             return node.ask(lesson.request("score"))
 
+        time.sleep(random.uniform(0, 0.04))  # Out of step with any timer.
         before = answer(nodes[0])
         start = time.monotonic()
         nodes[0].ask(lesson.request("learn"))
@@ -582,9 +585,6 @@ def growth(job: Job) -> Row:
 
 def scaled(bench: Bench, name: str, scale: int) -> Work:
     """Some of a training set in varied copies, and a repeated test set."""
-    if name == MAIL:
-        return Work(shuffled(bench.read(name, "train"))[:480 * scale],
-                    bench.read(name, "test")[::2] * scale)
     return Work(varied(bench.read(name, "train")[:5000], scale),
                 bench.read(name, "test") * 2 * scale)
 
@@ -613,31 +613,37 @@ def write_compressed(program: str, suffix: str, bench: Bench,
     return Path(f"{path}{suffix}")
 
 
-def text_job(name: str, write: Callable[[Bench, Documents], Path],
-             bench: Bench, scale: int) -> Steps:
+def text_job(name: str, write: Writer, bench: Bench, scale: int) -> Steps:
     work = scaled(bench, name, scale)
     return steps(work, tamis(bench, work, write=write))
 
 
-def mailbox_job(kind: type[mailbox.mbox | mailbox.Maildir], bench: Bench,
-                scale: int) -> Steps:
-    def write(label: str) -> tuple[Path, list[Document]]:
-        box = kind(path := bench.path())
-        for document in (part := only(label, work.train)):
+def write_mbox(bench: Bench, documents: Documents) -> Path:
+    with contextlib.closing(mailbox.mbox(path := bench.path())) as box:
+        for document in documents:
             box.add(document.content)
-        box.close()
-        return path, part
+    return path
 
-    work = scaled(bench, MAIL, scale)
-    (ham_box, ham), (spam_box, spam) = write("ham"), write("spam")
+
+def write_maildir(bench: Bench, documents: Documents) -> Path:
+    mailbox.Maildir(path := bench.path())  # Its add() syncs every message.
+    for i, document in enumerate(documents):
+        (path / f"cur/{i:06}.example:2,S").write_bytes(document.content)
+    return path
+
+
+def mailbox_job(write: Writer, bench: Bench, scale: int) -> Steps:
+    train = shuffled(bench.read(MAIL, "train"))[:480 * scale]
+    test = bench.read(MAIL, "test")[::2] * scale
+    ham = only("ham", train)
     yield "learn", len(ham), tamis_learn(
-        bench, bench.path(), len(ham), "--label", "ham", ham_box), None
-    yield "score", len(work.train), tamis_score(
-        bench, bench.trained(MAIL), ham + spam, ham_box, spam_box), None
+        bench, bench.path(), len(ham), "--label", "ham",
+        write(bench, ham)), None
+    yield "score", len(test), tamis_score(
+        bench, bench.trained(MAIL), test, write(bench, test)), None
 
 
-def scikit_learn(bench: Bench, name: str, work: Work,
-                 write: Callable[[Bench, Documents], Path]) -> Costs:
+def scikit_learn(bench: Bench, name: str, work: Work, write: Writer) -> Costs:
     if not importlib.util.find_spec("sklearn"):
         raise Skipped("scikit-learn is missing")
     model, output = bench.path(), bench.path()
@@ -674,20 +680,21 @@ def table_job(name: str, label: int, peer: str, bench: Bench,
 def analysis_job(bench: Bench, scale: int) -> Steps:
     def check_report(output: str) -> None:
         report = json.loads(output)
-        check(report["documents"] == len(work.train)
+        check(report["documents"] == len(train)
               and report["accuracy"] > report["no_information_rate"], output)
 
-    work = scaled(bench, SHORT, scale)
-    test, train = work.test[:1000 * scale], bench.input(work.train)
+    train = varied(bench.read(SHORT, "train")[:2000], scale)
+    test = bench.read(SHORT, "test") * scale
     yield "explain", len(test), measure(
         bench, [bench.program, "explain", "-m", bench.trained(SHORT),
                 "--json", bench.input(test)],
         partial(check_results, documents=test)), None
     for method in "--online", "--folds=5":
-        yield f"eval {method}", len(work.train), measure(
-            bench, [bench.program, "eval", "--json", method, train],
+        yield f"eval {method}", len(train), measure(
+            bench, [bench.program, "eval", "--json", method,
+                    bench.input(train)],
             check_report), None
-    few = varied(work.train[:1000], scale)
+    few = varied(train[:500], scale)
     yield "tune", len(few), measure(
         bench, [bench.program, "tune", bench.input(few)],
         lambda output: check("--alpha" in output, output)), None
@@ -731,8 +738,8 @@ JOBS: dict[str, Job] = {
     "zstd": partial(text_job, SHORT,
                     partial(write_compressed, "zstd", ".zst")),
     "chinese": partial(text_job, "waimai_zh", Bench.input),
-    "mbox": partial(mailbox_job, mailbox.mbox),
-    "maildir": partial(mailbox_job, mailbox.Maildir),
+    "mbox": partial(mailbox_job, write_mbox),
+    "maildir": partial(mailbox_job, write_maildir),
     **{kind: partial(textbook_job, kind)
        for kind in ("multinomial", "bernoulli", "complement")},
     "numbers": partial(table_job, "pima", -1, "GaussianNB"),
