@@ -183,7 +183,7 @@ void Warn(Metrics* metrics) {
     metrics->warnings.push_back(fmt::format(
         "{} {} never found: all {} of {} documents got another label, which an "
         "accuracy of {:.1f}% hides. Try --priors uniform or --balance "
-        "oversample",
+        "undersample",
         fmt::join(names, ", "), count == 1 ? "is" : "are", documents,
         count == 1 ? "its" : "their", 100 * metrics->accuracy));
   }

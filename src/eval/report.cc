@@ -209,7 +209,8 @@ std::string Histograms(const Metrics& metrics,
   for (const Prediction& one : predictions) {
     const auto bin = static_cast<size_t>(
         std::clamp((score(one) - low) / width, 0.0, kHistogramBins - 1.0));
-    const size_t group = pair ? one.truth : size_t{one.given != one.truth};
+    const size_t group =
+        pair ? one.truth : static_cast<size_t>(one.given != one.truth);
     tallest = std::max(tallest, ++bars[group][bin].second);
   }
   Chart chart({"log odds of " + (pair ? metrics.labels[1] : "the given label"),

@@ -137,7 +137,12 @@ bool Separates(const Series& series, const Corpus& corpus) {
 }
 
 double Pearson(const Series& a, const Series& b, size_t step) {
-  double count = 0, mean_a = 0, mean_b = 0, aa = 0, bb = 0, ab = 0;
+  double count = 0;
+  double mean_a = 0;
+  double mean_b = 0;
+  double aa = 0;
+  double bb = 0;
+  double ab = 0;
   for (size_t row = 0; row < a.numbers.size(); row += step) {
     const double x = a.numbers[row] - mean_a;
     const double y = b.numbers[row] - mean_b;

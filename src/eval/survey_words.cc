@@ -52,8 +52,8 @@ void FeatureRanking::Offer(std::string_view name,
     std::vector<Survey::Feature>& best = best_[c];
     const auto place =
         std::ranges::find_if(best, [&](const Survey::Feature& other) {
-          return std::pair(-strength, name) <
-                 std::pair(-other.strength, std::string_view(other.name));
+          return strength > other.strength ||
+                 (strength == other.strength && name < other.name);
         });
     if (static_cast<size_t>(place - best.begin()) >= top_) continue;
     best.insert(place, {std::string(name), strength});

@@ -31,11 +31,8 @@ std::string Item::Name() const {
 }
 
 absl::Status Item::Locate(const absl::Status& status) const {
-  const std::string_view file =
-      path == "-" ? "standard input" : std::string_view(path);
-  return At(
-      line == 0 ? std::string(file) : fmt::format("{}, line {}", file, line),
-      status);
+  const std::string file = path == "-" ? "standard input" : path;
+  return At(line == 0 ? file : fmt::format("{}, line {}", file, line), status);
 }
 
 }  // namespace tamis

@@ -12,6 +12,10 @@ namespace {
 using simdjson::dom::element;
 using simdjson::dom::object;
 
+std::string_view NameOr(std::string_view name, std::string_view usual) {
+  return name.empty() ? usual : name;
+}
+
 // The value of the key `name`; an exact match wins over one in another case.
 std::optional<element> Member(object row, std::string_view name) {
   std::optional<element> found;
@@ -47,11 +51,8 @@ absl::Status Fill(object row, const Emitter& out, Item* item) {
   if (row.size() > kMaxColumns) {
     return OverLimit("it has more than {} keys", kMaxColumns);
   }
-  const std::string_view label = options.label_column.empty()
-                                     ? "label"
-                                     : std::string_view(options.label_column);
-  const std::string_view id =
-      options.id_column.empty() ? "id" : std::string_view(options.id_column);
+  const std::string_view label = NameOr(options.label_column, "label");
+  const std::string_view id = NameOr(options.id_column, "id");
   TAMIS_RETURN_IF_ERROR(
       Take(row, id, "--id-column", !options.id_column.empty(), &item->id));
   if (options.keep_columns) {

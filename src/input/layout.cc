@@ -185,10 +185,10 @@ class LayoutFinder {
         };
         const size_t found =
             static_cast<size_t>(std::ranges::count_if(wanted, named)) +
-            size_t{named(label_)};
+            (named(label_) ? 1 : 0);
         // In `label<TAB>text` rows, one such word may be a row's own.
         const bool doubtful = format_ == Format::kTsv && !chosen_ &&
-                              found + size_t{named(id_)} < 2 &&
+                              found + (named(id_) ? 1 : 0) < 2 &&
                               (i > 0 || !named(text_[0]));
         const std::pair score(found, fields.size());
         const bool better = &sample == best.first ? found > best_score.first
@@ -219,7 +219,7 @@ class LayoutFinder {
       if (fields[column].empty()) continue;
       if (Repeats(sample, row, column) > 1 && sample.rows.size() > 1)
         return false;
-      names += size_t{IsNameLike(fields[column])};
+      names += IsNameLike(fields[column]) ? 1 : 0;
     }
     return 2 * names > sample.rows[row].filled();
   }

@@ -23,7 +23,7 @@ RowParser::RowParser(char delimiter, bool quotes)
   csv_init(parser_.get(), 0);
   csv_set_delim(parser_.get(), static_cast<unsigned char>(delimiter));
   csv_set_space_func(parser_.get(),
-                     [](unsigned char c) { return int{c == ' '}; });
+                     [](unsigned char c) { return c == ' ' ? 1 : 0; });
   csv_set_blk_size(parser_.get(), size_t{1} << 20);  // It grows by this much.
 }
 
@@ -118,7 +118,7 @@ void RowParser::ParseQuoted(Stream* stream, size_t offset, Row* row) {
   row->lines = lines;
   size_t start = 0;
   for (const size_t end : ends_) {
-    row->fields.push_back(std::string_view(text_).substr(start, end - start));
+    row->fields.emplace_back(text_.data() + start, end - start);
     start = end;
   }
 }

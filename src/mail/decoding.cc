@@ -59,7 +59,7 @@ std::string_view DecodeText(std::string_view bytes, std::string_view charset,
   UErrorCode error = U_ZERO_ERROR;
   const icu::LocalUConverterPointer converter(
       name.empty() ? nullptr : ucnv_open(name.c_str(), &error));
-  if (converter.isNull()) {
+  if (converter.getAlias() == nullptr) {
     InitGmime();
     buffer->assign(bytes);
     std::replace(buffer->begin(), buffer->end(), '\0', ' ');

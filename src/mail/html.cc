@@ -183,8 +183,8 @@ class HtmlReader {
 
   void Close(std::string_view name) {
     if (name == "a" && !link_host_.empty()) {
-      const std::string shown =
-          UrlHost(std::string_view(fields_->body).substr(link_start_));
+      const std::string_view body = fields_->body;
+      const std::string shown = UrlHost(body.substr(link_start_));
       if (!shown.empty() && Domain(shown) != Domain(link_host_)) {
         fields_->AddTag("link-text", "other-host");
       }

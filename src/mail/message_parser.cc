@@ -171,10 +171,10 @@ class MessageParser::Impl {
   std::string_view TransferDecode(GMimeDataWrapper* content) {
     // The parser leaves content in place, as a range of entity_.
     const GMimeStream* range = g_mime_data_wrapper_get_stream(content);
-    const std::string_view encoded =
-        TakeFromBudget(std::string_view(entity_).substr(
-            static_cast<size_t>(range->bound_start),
-            static_cast<size_t>(range->bound_end - range->bound_start)));
+    const std::string_view entity = entity_;
+    const std::string_view encoded = TakeFromBudget(entity.substr(
+        static_cast<size_t>(range->bound_start),
+        static_cast<size_t>(range->bound_end - range->bound_start)));
     const GMimeContentEncoding encoding =
         g_mime_data_wrapper_get_encoding(content);
     if (encoding != GMIME_CONTENT_ENCODING_BASE64 &&

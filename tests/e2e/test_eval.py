@@ -53,6 +53,13 @@ def test_remedies_for_imbalance_leave_the_test_part_alone(tamis, remedy):
         "a": {"a": 140, "b": 60}, "b": {"a": 2, "b": 18}}
 
 
+def test_oversampling_the_corrected_kind_is_warned_of(tamis):
+    words = ("--folds", 2, "--balance", "oversample",
+             tamis.write("a.tsv", reviews(range(20))))
+    assert "makes none on a copy" in tamis("eval", *words).out
+    assert evaluate(tamis, *words, "--kind", "multinomial")["warnings"] == []
+
+
 def test_splits_are_stratified_and_seeded_and_touch_no_model(tamis):
     words = ("--split", 0.8, "--kind", "table", tamis.write("a.csv", RARE))
     result = evaluate(tamis, *words, env={"TAMIS_MODEL": "model"})

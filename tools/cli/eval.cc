@@ -117,6 +117,13 @@ absl::Status Run(const Arguments& arguments) {
     return BadData("there are no documents left to test on");
 
   evaluation.metrics = Measure(corpus.labels, result.predictions);
+  if (trial.balance == Balance::kOversample &&
+      trial.options.kind == Kind::kCorrected) {
+    evaluation.metrics.warnings.emplace_back(
+        "the corrected kind learns from its mistakes and makes none on a copy, "
+        "so oversampling can make rare labels harder to find. Try --priors "
+        "uniform or --balance undersample");
+  }
   if (trial.options.kind == Kind::kTable) {
     evaluation.survey = SurveyColumns(corpus, trial.options, top);
   } else if (top > 0) {

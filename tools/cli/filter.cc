@@ -46,7 +46,7 @@ absl::Status Pass(const absl::StatusOr<Arguments>& arguments) {
 
 absl::Status Run(const Arguments& arguments) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  const absl::Status status = Pass(arguments);
+  absl::Status status = Pass(arguments);
   if (status.ok()) return status;
   Say(Message(status));
   return ExitWith(EX_TEMPFAIL);
