@@ -81,7 +81,7 @@ class CorrectedLearner final : public CountLearner {
   explicit CorrectedLearner(const ModelOptions& options)
       : tuning_(options.profile == Profile::kMail ? kMailTuning : kTextTuning),
         alpha_(static_cast<float>(Alpha(options))),
- section_count_(options.profile == Profile::kMail ? kSections : 1) {
+        section_count_(options.profile == Profile::kMail ? kSections : 1) {
     for (Scales& scales : scales_) {
       scales.alpha = alpha_;
       scales.max_spread = static_cast<float>(tuning_.max_spread);
@@ -134,9 +134,9 @@ class CorrectedLearner final : public CountLearner {
       if (before != nullptr) AddTo(evidence_, x, before);
       // A personal weight counts once, not q times.
       if (personal) {
- evidence_.spread = 0;
- evidence_.familiar = 0;
-}
+        evidence_.spread = 0;
+        evidence_.familiar = 0;
+      }
       for (const Trace::Correction& correction :
            Corrections(label, section, part.size(), margin, MaxStep(pass))) {
         if (correction.step != 0 && Record(correction, trace)) {
@@ -286,16 +286,20 @@ class CorrectedLearner final : public CountLearner {
   void PrepareFor(std::optional<uint32_t> pupil) {
     const uint64_t documents =
         std::accumulate(lessons().begin(), lessons().end(), uint64_t{0});
-    const auto log = [](float x) { return static_cast<float>(FixedLog(x)) / kFixedOne; };
+    const auto log = [](float x) {
+      return static_cast<float>(FixedLog(x)) / kFixedOne;
+    };
     for (int section = 0; section < section_count_; ++section) {
       Scales& scales = scales_[section];
       scales.fade = scales.bayes_share / log(static_cast<float>(documents + 2));
       scales.log_sizes.resize(lessons().size());
       scales.labels.clear();
-      const float smoothing = alpha_ * static_cast<float>(vocabulary(section) + 1);
+      const float smoothing =
+          alpha_ * static_cast<float>(vocabulary(section) + 1);
       uint64_t features = 0;
       for (uint32_t c = 0; c < lessons().size(); ++c) {
-        scales.log_sizes[c] = log(static_cast<float>(total(c, section)) + smoothing);
+        scales.log_sizes[c] =
+            log(static_cast<float>(total(c, section)) + smoothing);
         features += total(c, section);
         if (lessons()[c] > 0 || c == pupil) scales.labels.push_back(c);
       }
@@ -313,9 +317,10 @@ class CorrectedLearner final : public CountLearner {
     for (const Cell* cell : Find(layer->second, keys)) {
       if (!layer->second.Seen(*cell)) continue;
       ++evidence->familiar;
-      layer->second.ForEachEntry(*cell, [evidence](const Entry& entry) {
+      CountTable::Spare spare;
+      for (const Entry& entry : layer->second.Entries(*cell, &spare)) {
         evidence->sums[entry.label] += entry.weight / kWeightsPerUnit;
-      });
+      }
     }
   }
 
@@ -329,7 +334,8 @@ class CorrectedLearner final : public CountLearner {
   // The smallest steps that put `label` a margin ahead of its closest rivals,
   // by evidence_.
   std::array<Trace::Correction, kMaxRivals> Corrections(uint32_t label,
-                                                        int section, size_t size,
+                                                        int section,
+                                                        size_t size,
                                                         double margin,
                                                         double max_step) const {
     const std::vector<int64_t>& sums = evidence_.sums;
@@ -364,8 +370,9 @@ class CorrectedLearner final : public CountLearner {
       rise = loss_sum / static_cast<double>(taken + 2);
     }
     // How far a step of 1 raises a score. An unseen feature has a q of 1.
-    const double reach = x * x * (static_cast<double>(evidence_.spread) * kUnit +
-                                  static_cast<double>(size - evidence_.familiar));
+    const double reach = x * x *
+                         (static_cast<double>(evidence_.spread) * kUnit +
+                          static_cast<double>(size - evidence_.familiar));
     const double per_loss =
         std::min(1 / reach, max_step / std::max(rise, 1e-9));
     std::array<Trace::Correction, kMaxRivals> corrections{};

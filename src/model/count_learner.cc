@@ -32,11 +32,15 @@ void CountLearner::Count(uint32_t label, const SparseVector& vector,
   for (int section = 0; section < kSections; ++section) {
     const size_t first = section == kBody ? 0 : vector.body_size;
     const size_t size = vector.section(section).size();
-    const auto counts = vector.counts.empty() ? vector.counts : vector.counts.subspan(first, size);
-    const int64_t appeared = table_.AddCounts(cells.subspan(first, size), label, counts, sign);
+    const auto counts = vector.counts.empty()
+                            ? vector.counts
+                            : vector.counts.subspan(first, size);
+    const int64_t appeared =
+        table_.AddCounts(cells.subspan(first, size), label, counts, sign);
     const int64_t total =
         sign * (counts.empty() ? static_cast<int64_t>(size)
-                               : std::accumulate(counts.begin(), counts.end(), int64_t{0}));
+                               : std::accumulate(counts.begin(), counts.end(),
+                                                 int64_t{0}));
     totals_[label][section] += static_cast<uint64_t>(total);
     vocabulary_[section] += static_cast<uint64_t>(appeared);
   }

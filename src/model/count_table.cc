@@ -28,50 +28,48 @@ size_t Home(uint32_t key, size_t buckets) {
 }
 
 // Takes each key through the buckets from its home on, until try_bucket(i, bucket)
-// returns 0. Keys that have to go on wait for a later round. So there is no branch
-// to mispredict, and every bucket is asked for well before it is read.
+// returns 0. The few keys that have to go on wait until the end. So there is hardly
+// a branch to mispredict, and buckets are asked for well before they are read.
 template <typename Bucket, typename Try>
-void ProbeAll(std::span<Bucket> buckets, std::span<const uint32_t> keys, Try try_bucket) {
-  thread_local std::vector<uint32_t> buffer;
-  if (buffer.size() <= keys.size()) buffer.resize(keys.size() + 1);
-  uint32_t* const pending = buffer.data();
-  size_t left = 0;
-  const auto home = [=](size_t i) { return Home(keys[i], buckets.size()); };
-  const auto first_try = [&](size_t i) {
-    pending[left] = static_cast<uint32_t>(i);
-    left += try_bucket(i, buckets[home(i)]);
+void ProbeAll(std::span<Bucket> buckets, std::span<const uint32_t> keys,
+              Try try_bucket) {
+  constexpr size_t kGroup = 64;
+  thread_local std::vector<uint32_t> pending;
+  pending.clear();
+  const auto bucket_of = [=](size_t i, size_t distance) -> Bucket& {
+    const size_t b = Home(keys[i], buckets.size()) + distance;
+    return buckets[b < buckets.size() ? b : b - buckets.size()];
   };
-  const size_t lead = std::min(kPrefetchDistance, keys.size());
-  for (size_t i = 0; i < lead; ++i) __builtin_prefetch(&buckets[home(i)]);
-  for (size_t i = lead; i < keys.size(); ++i) {
-    __builtin_prefetch(&buckets[home(i)]);
-    first_try(i - lead);
+  const size_t size = keys.size();
+  for (size_t i = 0; i < std::min(kPrefetchDistance, size); ++i) {
+    __builtin_prefetch(&bucket_of(i, 0));
   }
-  for (size_t i = keys.size() - lead; i < keys.size(); ++i) first_try(i);
-
-  for (size_t distance = 1; left > 0; ++distance) {
-    const auto next = [&](size_t i) -> Bucket& {
-      const size_t b = home(i) + distance;
-      return buckets[b < buckets.size() ? b : b - buckets.size()];
-    };
-    const size_t count = std::exchange(left, 0);
-    for (size_t p = 0; p < count; ++p) {
-      __builtin_prefetch(&next(pending[p]));
-      __builtin_prefetch(&next(pending[p]) + 1);
+  for (size_t first = 0; first < size; first += kGroup) {
+    // In a register: a store whose address hung on a bucket would hold up the loads
+    // behind it, on machines that do not speculate past stores.
+    uint64_t unsettled = 0;
+    for (size_t i = first; i < std::min(first + kGroup, size); ++i) {
+      const size_t ahead = std::min(i + kPrefetchDistance, size - 1);
+      __builtin_prefetch(&buckets[Home(keys[ahead], buckets.size())]);
+      unsettled |= uint64_t{try_bucket(i, buckets[Home(keys[i], buckets.size())])} << (i - first);
     }
-    for (size_t p = 0; p < count; ++p) {
-      const uint32_t i = pending[left] = pending[p];
-      left += try_bucket(i, next(i));
+    for (; unsettled != 0; unsettled &= unsettled - 1) {
+      pending.push_back(static_cast<uint32_t>(first + std::countr_zero(unsettled)));
+      __builtin_prefetch(&bucket_of(pending.back(), 1));
     }
+  }
+  for (const uint32_t i : pending) {
+    for (size_t distance = 1; try_bucket(i, bucket_of(i, distance)) != 0;) ++distance;
   }
 }
 
 // A bit for each slot whose key is `key`.
 unsigned Matches(const std::array<uint32_t, 4>& keys, uint32_t key) {
 #ifdef __SSE2__
-  const __m128i all = _mm_load_si128(reinterpret_cast<const __m128i*>(keys.data()));
-  return static_cast<unsigned>(_mm_movemask_ps(
-      _mm_castsi128_ps(_mm_cmpeq_epi32(all, _mm_set1_epi32(static_cast<int>(key))))));
+  const __m128i all =
+      _mm_load_si128(reinterpret_cast<const __m128i*>(keys.data()));
+  return static_cast<unsigned>(_mm_movemask_ps(_mm_castsi128_ps(
+      _mm_cmpeq_epi32(all, _mm_set1_epi32(static_cast<int>(key))))));
 #else
   return unsigned{keys[0] == key} | unsigned{keys[1] == key} << 1 |
          unsigned{keys[2] == key} << 2 | unsigned{keys[3] == key} << 3;
@@ -81,8 +79,10 @@ unsigned Matches(const std::array<uint32_t, 4>& keys, uint32_t key) {
 // `first` if `condition` holds, else `second`, without a branch.
 template <typename T>
 T* Pick(bool condition, T* first, T* second) {
-  const std::array<T*, 2> choices = {second, first};
-  return choices[size_t{condition}];
+  const auto a = reinterpret_cast<uintptr_t>(first);
+  const auto b = reinterpret_cast<uintptr_t>(second);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): compilers make a branch of ?:.
+  return reinterpret_cast<T*>(b ^ ((a ^ b) & -uintptr_t{condition}));
 }
 
 bool IsZero(const CountTable::Entry& entry) {
@@ -93,13 +93,16 @@ bool IsZero(const CountTable::Entry& entry) {
 
 inline size_t CountTable::Bucket::Find(uint32_t key, const Cell** cell) const {
   const unsigned matches = Matches(keys, key);
-  *cell = Pick(matches != 0, cells.data() + std::countr_zero(matches | 1U << kSlots), *cell);
+  *cell = Pick(matches != 0,
+               cells.data() + std::countr_zero(matches | 1U << kSlots), *cell);
   return size_t{matches == 0} & size_t{keys.back() != 0};
 }
 
-inline size_t CountTable::Bucket::Claim(uint32_t key, Cell** cell, size_t* size) {
+inline size_t CountTable::Bucket::Claim(uint32_t key, Cell** cell,
+                                        size_t* size) {
   const unsigned usable = Matches(keys, key) | Matches(keys, 0);
-  const auto slot = static_cast<size_t>(std::countr_zero(usable | 1U << (kSlots - 1)));
+  const auto slot =
+      static_cast<size_t>(std::countr_zero(usable | 1U << (kSlots - 1)));
   const bool fresh = keys[slot] == 0;
   keys[slot] |= key & -uint32_t{fresh};
   *size += size_t{fresh};
@@ -109,30 +112,36 @@ inline size_t CountTable::Bucket::Claim(uint32_t key, Cell** cell, size_t* size)
 
 bool CountTable::Has(std::span<const Bucket> buckets, uint32_t key) {
   const Cell* cell = nullptr;
-  for (size_t b = Home(key, buckets.size()); buckets[b].Find(key, &cell) != 0;) {
+  for (size_t b = Home(key, buckets.size());
+       buckets[b].Find(key, &cell) != 0;) {
     if (++b == buckets.size()) b = 0;
   }
   return cell != nullptr;
 }
 
-inline void CountTable::Put(std::span<Bucket> buckets, uint32_t key, const Cell& value) {
+inline void CountTable::Put(std::span<Bucket> buckets, uint32_t key,
+                            const Cell& value) {
   size_t b = Home(key, buckets.size());
   while (buckets[b].keys.back() != 0) {
     if (++b == buckets.size()) b = 0;
   }
   // Counting, since a vector load would wait for the write just before it.
   std::array<uint32_t, kSlots>& keys = buckets[b].keys;
-  const size_t slot = size_t{keys[0] != 0} + size_t{keys[1] != 0} + size_t{keys[2] != 0};
+  const size_t slot =
+      size_t{keys[0] != 0} + size_t{keys[1] != 0} + size_t{keys[2] != 0};
   keys[slot] = key;
   buckets[b].cells[slot] = value;
 }
 
-void CountTable::Find(std::span<const uint32_t> keys, const Cell** cells) const {
+void CountTable::Find(std::span<const uint32_t> keys,
+                      const Cell** cells) const {
   std::fill_n(cells, keys.size(), &kUnseen);
-  for (const std::span<const Bucket> layer : {frozen_, std::span<const Bucket>(buckets_)}) {
+  for (const std::span<const Bucket> layer :
+       {frozen_, std::span<const Bucket>(buckets_)}) {
     if (layer.empty()) continue;
-    ProbeAll(layer, keys,
-             [=](size_t i, const Bucket& bucket) { return bucket.Find(keys[i], &cells[i]); });
+    ProbeAll(layer, keys, [=](size_t i, const Bucket& bucket) {
+      return bucket.Find(keys[i], &cells[i]);
+    });
   }
 }
 
@@ -141,8 +150,9 @@ void CountTable::Open(std::span<const uint32_t> keys, Cell** cells) {
   Reserve(keys.size());
   size_t size = size_;
   if (frozen_.empty()) {
-    ProbeAll(buckets_, keys,
-             [&](size_t i, Bucket& bucket) { return bucket.Claim(keys[i], &cells[i], &size); });
+    ProbeAll(buckets_, keys, [&](size_t i, Bucket& bucket) {
+      return bucket.Claim(keys[i], &cells[i], &size);
+    });
     size_ = size;
     return;
   }
@@ -167,16 +177,24 @@ void CountTable::Open(std::span<const uint32_t> keys, Cell** cells) {
   });
 }
 
-void CountTable::PrefetchEntries(std::span<const Cell* const> cells) const {
-  if (entries_.empty() && frozen_entries_.empty()) return;
-  for (const Cell* cell : cells) {
-    const Entry* entries = Pick(cell->count[0] == kWide, entries_.data(), frozen_entries_.data());
-    __builtin_prefetch(entries + (cell->count[1] & -uint32_t{IsWide(*cell)}));
+void CountTable::ListEntries(std::span<const Cell* const> cells, List* lists) const {
+  for (size_t i = 0; i < cells.size(); ++i) {
+    const Cell cell = *cells[i];
+    const bool wide = IsWide(cell);
+    List& list = lists[i];
+    list.spare[0] = {0, cell.count[0], cell.weight};
+    list.spare[1] = {1, cell.count[1], Wrap(0, -int64_t{cell.weight})};
+    const Entry* entries = Pick(cell.count[0] == kWide, entries_.data(), frozen_entries_.data());
+    const uint32_t mask = -uint32_t{wide};
+    list.entries = Pick<const Entry>(wide, entries + (cell.count[1] & mask), list.spare.data());
+    list.size = (static_cast<uint32_t>(cell.weight) & mask) | (2 & ~mask);
+    __builtin_prefetch(list.entries);
   }
 }
 
 void CountTable::Expect(uint64_t cells) {
-  const auto count = static_cast<size_t>(static_cast<double>(cells) / kSavedLoad);
+  const auto count =
+      static_cast<size_t>(static_cast<double>(cells) / kSavedLoad);
   if (count > buckets_.size()) Rehash(count);
 }
 
@@ -188,7 +206,8 @@ void CountTable::Reserve(size_t more) {
 
 void CountTable::Rehash(size_t buckets) {
   Mapping memory = Mapping::Anonymous(buckets * sizeof(Bucket));
-  const std::span<Bucket> grown(reinterpret_cast<Bucket*>(memory.data()), buckets);
+  const std::span<Bucket> grown(reinterpret_cast<Bucket*>(memory.data()),
+                                buckets);
   for (const Bucket& bucket : buckets_) {
     for (size_t slot = 0; slot < kSlots && bucket.keys[slot] != 0; ++slot) {
       Put(grown, bucket.keys[slot], bucket.cells[slot]);
@@ -204,7 +223,8 @@ int64_t CountTable::AddCounts(std::span<Cell* const> cells, uint32_t label,
   int64_t unseen = 0;
   for (size_t i = 0; i < cells.size(); ++i) {
     if (sign > 0) unseen += int64_t{!Seen(*cells[i])};
-    AddCount(cells[i], label, counts.empty() ? sign : sign * int64_t{counts[i]});
+    AddCount(cells[i], label,
+             counts.empty() ? sign : sign * int64_t{counts[i]});
     if (sign < 0) unseen += int64_t{!Seen(*cells[i])};
   }
   return sign * unseen;
@@ -290,7 +310,8 @@ void CountTable::Save(Encoder* out) const {
   const auto most = static_cast<double>(cell_count() - shadowed_);
   const size_t count = static_cast<size_t>(most / kSavedLoad) + 1;
   // After a replay there is often nothing to fold.
-  if (frozen_.empty() && entries_.empty() && buckets_.size() <= count + count / 8) {
+  if (frozen_.empty() && entries_.empty() &&
+      buckets_.size() <= count + count / 8) {
     out->Put(uint64_t{size_});
     out->PutArray<Bucket>(buckets_);
     out->PutArray<Entry>(entries_);

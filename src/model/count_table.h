@@ -59,23 +59,19 @@ class CountTable {
     return *spare;
   }
 
-  // Calls visit() on each of Entries(), without a loop for a cell that is not wide.
-  template <typename Visit>
-  void ForEachEntry(const Cell& cell, Visit visit) const {
+  // Entries() of many cells, without branches, and with their memory asked for.
+  struct List {
+    const Entry* entries;
+    size_t size;  // At least 1.
     Spare spare;
-    const std::span<const Entry> entries = Entries(cell, &spare);
-    if (IsWide(cell)) {
-      for (const Entry& entry : entries) visit(entry);
-    } else {
-      visit(spare[0]);
-      visit(spare[1]);
-    }
-  }
+  };
+  void ListEntries(std::span<const Cell* const> cells, List* lists) const;
 
-  // Asks for the entries of the wide cells to be brought into the cache.
-  void PrefetchEntries(std::span<const Cell* const> cells) const;
+  // If not, every cell can be read as it is.
+  bool has_wide_cells() const { return !entries_.empty() || !frozen_entries_.empty(); }
 
-  // Makes room for about this many cells in all, which spares growing step by step.
+  // Makes room for about this many cells in all, which spares growing step by
+  // step.
   void Expect(uint64_t cells);
 
   // Whether any label has a count.
@@ -91,8 +87,8 @@ class CountTable {
     return count += static_cast<uint32_t>(amount);
   }
 
-  // Adds `sign` times `counts`, or 1 where there are none, to the cells' counts of
-  // `label`. Returns by how many that has changed the cells that are Seen().
+  // Adds `sign` times `counts`, or 1 where there are none, to the cells' counts
+  // of `label`. Returns by how many that has changed the cells that are Seen().
   int64_t AddCounts(std::span<Cell* const> cells, uint32_t label,
                     std::span<const uint32_t> counts, int sign);
 
@@ -126,7 +122,8 @@ class CountTable {
   // One cache line. Slots fill in order, and key 0 marks a free one. A key
   // whose bucket is full goes to the next.
   struct alignas(64) Bucket {
-    // Each sets `*cell` if it can, and returns 1 if the next bucket has to be tried.
+    // Each sets `*cell` if it can, and returns 1 if the next bucket has to be
+    // tried.
     size_t Find(uint32_t key, const Cell** cell) const;
     size_t Claim(uint32_t key, Cell** cell, size_t* size);
 

@@ -27,7 +27,8 @@ std::unique_ptr<Learner> NewLearner(const ModelOptions& options) {
 }
 
 // Counts the different keys among one in kSampling, chosen by their bits.
-uint64_t EstimateVocabulary(size_t count, const std::function<Model::Pupil(size_t)>& pupil) {
+uint64_t EstimateVocabulary(size_t count,
+                            const std::function<Model::Pupil(size_t)>& pupil) {
   constexpr uint32_t kSampling = 256;
   absl::flat_hash_set<uint32_t> sample;
   std::vector<uint32_t> chosen;
@@ -37,7 +38,8 @@ uint64_t EstimateVocabulary(size_t count, const std::function<Model::Pupil(size_
     size_t size = 0;
     for (const uint32_t key : keys) {
       chosen[size] = key;
-      size += size_t{(key >> 1) % kSampling == 1};  // The last bit is the section.
+      size +=
+          size_t{(key >> 1) % kSampling == 1};  // The last bit is the section.
     }
     sample.insert(chosen.data(), chosen.data() + size);
   }
@@ -53,7 +55,9 @@ Calibrator::Curve ExpectedCurve(const ModelOptions& options) {
 }  // namespace
 
 Model::Model(const ModelOptions& options)
-    : learner_(NewLearner(options)), calibrator_(ExpectedCurve(options)), max_memory_(options.max_memory) {}
+    : learner_(NewLearner(options)),
+      calibrator_(ExpectedCurve(options)),
+      max_memory_(options.max_memory) {}
 
 uint32_t Model::AddLabel(std::string_view name) {
   const auto [place, added] =
@@ -87,7 +91,8 @@ bool Model::Fit(size_t count, uint64_t features,
   if (!learner_->scores_anyway() && count > kMaxTextbookSamples) {
     first_sample = std::max(first_sample, count - kMaxTextbookSamples);
   }
-  learner_->Expect(std::min(EstimateVocabulary(count, pupil), max_memory_ / kBytesPerFeature));
+  learner_->Expect(std::min(EstimateVocabulary(count, pupil),
+                            max_memory_ / kBytesPerFeature));
   Learner::Pass pass{.count = learner_->PassCount(features)};
   for (; pass.number < pass.count; ++pass.number) {
     for (size_t i = 0; i < count; ++i) {

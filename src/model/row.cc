@@ -27,8 +27,7 @@ absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
             "--ignore-column",
             Printable(column, 40), kMaxCellBytes);
       }
-      if (text.find('\0') != std::string_view::npos ||
-          !IsUtf8(text)) {
+      if (text.find('\0') != std::string_view::npos || !IsUtf8(text)) {
         return BadData("column '{}' is not text", Printable(column, 40));
       }
     }

@@ -25,14 +25,16 @@ struct Evidence {
 struct Scales {
   static constexpr float kMinSpread = 0.3F;
 
-  // Adds to `*evidence`, which has a sum for each of `log_sizes`, and at least two.
-  void Weigh(const CountTable& table, std::span<const CountTable::Cell* const> cells,
+  // Adds to `*evidence`, which has a sum for each of `log_sizes`, and at least
+  // two.
+  void Weigh(const CountTable& table,
+             std::span<const CountTable::Cell* const> cells,
              Evidence* evidence) const;
 
   float alpha = 0;
   float max_spread = 0;
   float bayes_share = 0;
-  float fade = 0;                // g = bayes_share - fade * log(documents + alpha)
+  float fade = 0;  // g = bayes_share - fade * log(documents + alpha)
   std::vector<float> log_sizes;  // nb's denominators, by label.
   std::vector<uint32_t> labels;  // Those that take part.
 };

@@ -21,9 +21,12 @@ constexpr size_t kGramLength = 4;
 constexpr size_t kMaxGramWordBytes = 40;
 constexpr int kNegationReach = 8;
 
-// A mail body is read in full up to here. The rest is sampled.
-constexpr size_t kMailOpeningTokens = 500;
-constexpr size_t kMailSampledTokens = 100;
+// Both ends of a long mail body are read in full, so that padding on one side
+// hides nothing. Phrases are sampled from the middle.
+constexpr size_t kMailOpeningTokens = 300;
+constexpr size_t kMailClosingTokens = 150;
+constexpr size_t kMailSampledTokens = 150;
+constexpr size_t kPhraseTokens = 6;
 constexpr size_t kMailGramTokens = 16;
 
 // Each family of features is mixed with its own number.
@@ -204,18 +207,26 @@ void Vectorizer::AddNegatedWords() {
 void Vectorizer::AddMailBody(std::string_view body) {
   Split(body, /*keep_punctuation=*/true);
   const size_t size = tokens_.size();
-  const size_t opening = std::min(size, kMailOpeningTokens);
-  AddRuns("", 1, 0, opening);
-  if (options_.ngrams >= 2) AddRuns("", 2, 0, opening);
   if (options_.ngrams >= 3) AddCharacterGrams(std::min(size, kMailGramTokens));
-  if (size == opening) return;
-  // The sample is chosen by hash, not by place, so no amount of padding moves
-  // all of a text out of sight, and near copies share their sample.
-  const uint64_t share =
-      (uint64_t{kMailSampledTokens} << 32) / (size - opening);
+  const auto add = [this](size_t first, size_t last) {
+    AddRuns("", 1, first, last);
+    if (options_.ngrams >= 2) AddRuns("", 2, first, last);
+  };
+  if (size <= kMailOpeningTokens + kMailSampledTokens + kMailClosingTokens)
+    return add(0, size);
+  const size_t closing = size - kMailClosingTokens;
+  add(0, kMailOpeningTokens);
+  add(closing, size);
+  // Phrases are chosen by hash, not by place, so no amount of padding moves all
+  // of a text out of sight, and near copies share their sample.
+  const uint64_t share = (uint64_t{kMailSampledTokens / kPhraseTokens} << 32) /
+                         (closing - kMailOpeningTokens);
   const size_t limit = hash_count_ + 4 * kMailSampledTokens;
-  for (size_t i = opening; i < size && hash_count_ < limit; ++i) {
-    if ((token_hashes_[i] & 0xffffffff) < share) AddRuns("", 1, i, i + 1);
+  for (size_t i = kMailOpeningTokens; i + 1 < closing && hash_count_ < limit;
+       ++i) {
+    if (Mix(token_hashes_[i], token_hashes_[i + 1]) >> 32 < share) {
+      add(i, std::min(i + kPhraseTokens, closing));
+    }
   }
 }
 

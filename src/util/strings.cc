@@ -3,6 +3,8 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <cstring>
 
 namespace tamis {
 
@@ -16,9 +18,20 @@ std::vector<std::string> SplitList(std::string_view list) {
 }
 
 bool IsAscii(std::string_view text) {
-  unsigned char bits = 0;
-  for (const char c : text) bits |= static_cast<unsigned char>(c);
-  return bits < 0x80;
+  constexpr size_t kWord = sizeof(uint64_t);
+  uint64_t bits = 0;
+  const auto add_word = [&](size_t at) {
+    uint64_t word = 0;
+    std::memcpy(&word, text.data() + at, kWord);
+    bits |= word;
+  };
+  if (text.size() < kWord) {
+    for (const char c : text) bits |= static_cast<unsigned char>(c);
+  } else {
+    for (size_t at = 0; at < text.size() - kWord; at += kWord) add_word(at);
+    add_word(text.size() - kWord);
+  }
+  return (bits & 0x8080808080808080) == 0;
 }
 
 bool IsUtf8(std::string_view text) {
