@@ -145,7 +145,7 @@ class BulkBatch final : public Batch {
     Report report;
     const auto plan = [&](const State& state, std::vector<Record>* records) {
       report = {};
-      Planner planner(state, &spools_[0], records);
+      Planner planner(state, spools_.data(), records);
       for (const Source& source : sources_) {
         for (const Record& record : source.lessons) {
           const Planner::Decision decision =
@@ -198,7 +198,7 @@ class BulkBatch final : public Batch {
 
   absl::Status PlanLearning(const State& state, Overlap overlap,
                             std::vector<Record>* records, Report* report) {
-    Planner planner(state, &spools_[0], records);
+    Planner planner(state, spools_.data(), records);
     TAMIS_RETURN_IF_ERROR(planner.Expect(options_));
     const auto preamble = std::ssize(*records);
     for (const Source& source : sources_) {

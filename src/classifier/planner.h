@@ -42,7 +42,7 @@ class Planner {
 
   // A `copy` comes from another model. It is stored even if it changes nothing,
   // so that it is recognised when it comes again.
-  absl::StatusOr<Decision> Learn(const Record& lesson, bool copy);
+  absl::StatusOr<Decision> Learn(const Record& record, bool copy);
 
   // Forgets the document that `lesson` was made from.
   Decision Forget(const Lesson& lesson, bool any_id);

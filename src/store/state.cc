@@ -48,7 +48,7 @@ uint64_t Retire(uint64_t count, Ledger* ledger) {
 // Personal lessons go last, since they correct the shared model.
 uint64_t Rank(const Lesson& lesson) {
   return Hash(lesson.label, lesson.head.content) >> 1 |
-         uint64_t{lesson.is(Lesson::kPersonal)} << 63;
+         (lesson.is(Lesson::kPersonal) ? uint64_t{1} << 63 : 0);
 }
 
 bool IsUsable(const Trace& trace, size_t labels) {

@@ -15,7 +15,7 @@ import time
 import pytest
 
 import reader
-from daemon import Daemon
+from daemon import Daemon, wait_until
 from program import BUILD, PROGRAM
 from samples import learn_reviews, reviews
 
@@ -358,6 +358,51 @@ def test_a_damaged_log_gives_no_verdict_and_is_salvaged(tamis):
             (kept,) = (tamis.folder / "model").glob("log.damaged-*")
             assert kept.read_bytes() == data
             kept.unlink()
+
+
+def test_a_daemon_stops_at_damage_and_resumes_after_salvage(tamis):
+    log = small_model(tamis)
+
+    def verdict():
+        return daemon.ask({"op": "score", "text": "lovely and warm"})[0]
+
+    with Daemon(tamis, "-m", "model") as daemon:
+        os.truncate(tamis.folder / "model/log", len(log) - 8)
+        wait_until(lambda: verdict()["status"] == "error")
+        assert "label" not in verdict()
+        tamis("rebuild", "-m", "model", "--salvage")
+        wait_until(lambda: verdict().get("label") == "pos")
+    assert batches(tamis) == {"reviews": 20, "single": 1}
+
+
+def test_damage_in_a_long_log_is_never_learned_from(tamis):
+    words = " ".join(map(str, range(1000)))
+    tamis(
+        "learn",
+        "-m",
+        "model",
+        "--label",
+        "pos",
+        "--batch",
+        "long",
+        "-",
+        stdin=f"{words}\n" * 1100,
+    )
+    log = (tamis.folder / "model/log").read_bytes()
+    assert len(log) > 8 << 20
+    first = next(at for at, kind, _ in reader.records(log) if kind == "LESN")
+    tamis.write("model/log", flipped(log, first + 16 + 59))  # Its key count.
+    tamis.write("rows.tsv", reviews(range(50)))
+    for words in (
+        ["info"],
+        ["rebuild"],
+        ["export", "backup"],
+        ["learn", "rows.tsv"],
+        ["forget", "--batch", "long"],
+    ):
+        assert "--salvage" in tamis(*words, "-m", "model", code=65).err
+    tamis("rebuild", "-m", "model", "--salvage")
+    assert batches(tamis) == {"long": 1099}
 
 
 def test_a_missing_log_is_not_an_empty_model(tamis):

@@ -52,7 +52,7 @@ def mode(path):
         lambda m: m,
         lambda m: m.replace(b"\n", b"\r\n"),
         lambda m: b"From a@example.net Mon Jan  4 09:00:00 2027\n" + m + b"\n",
-        lambda m: b"Return-Path: <a@example.net>\nDelivered-To: b@example.test\n"
+        lambda m: b"Return-Path: <>\nDelivered-To: b@example.test\n"
         b"Received: from a\n\tby b\nX-Spam-Flag: YES\n" + m,
         lambda m: m.replace(b"Subject: ", b"Subject:\n "),
     ],
