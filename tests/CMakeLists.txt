@@ -6,8 +6,10 @@ if(unit_sources)
   add_executable(tamis_tests ${unit_sources})
   target_include_directories(tamis_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(tamis_tests PRIVATE
-    TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
-    $<$<BOOL:${TAMIS_SANITIZE}>:TAMIS_SANITIZE>)
+    TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+  if(TAMIS_SANITIZE)
+    target_compile_definitions(tamis_tests PRIVATE TAMIS_SANITIZE)
+  endif()
   # The tests' own code needs no optimising, which would double their build time.
   target_compile_options(tamis_tests PRIVATE -O0)
   target_link_libraries(tamis_tests PRIVATE tamis_front GTest::gmock GTest::gtest_main)
@@ -39,6 +41,8 @@ if(TAMIS_SANITIZE MATCHES "fuzzer")
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     add_dependencies(fuzzers ${name})
   endforeach()
+  target_compile_definitions(log_fuzzer PRIVATE
+    TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 endif()
 
 # These drive the built program as its users do. The distribution's Python comes

@@ -1,7 +1,8 @@
-// Reads a log of arbitrary records as `tamis import` does, and uses the model.
+// Reads a malformed log as `tamis import` does, and uses the model.
 //
-// The input is a run of records, or a whole log such as tests/data/format1.log.
-// Their checksums are put right, or no change would get past them.
+// The input changes a stored log, so that no corpus is needed: its first byte
+// picks the model's kind, and each further three are a place and a new byte.
+// The checksums are put right, or no change would get past them.
 
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <string>
 #include <string_view>
 
+#include "model/settings.h"
 #include "store/directory.h"
 #include "store/spool.h"
 #include "util/coding.h"
@@ -19,17 +21,31 @@
 namespace tamis {
 namespace {
 
-void WriteLog(std::string_view bytes, const std::string& path) {
-  if (bytes.starts_with("TAMISLOG")) {
-    bytes.remove_prefix(std::min(bytes.size(), Log::kHeaderBytes));
+void WriteLog(std::string_view input, const std::string& path) {
+  static const std::string kStored = ReadFile(TAMIS_TEST_DATA "/format1.log")
+                                         .value()
+                                         .substr(Log::kHeaderBytes);
+  Decoder in(input);
+  const auto kind = static_cast<Kind>(in.Get<uint8_t>() % 5);
+  std::string changed = kStored;
+  while (true) {
+    const auto place = in.Get<uint16_t>();
+    const auto byte = in.Get<char>();
+    if (!in.ok()) break;
+    changed[place % changed.size()] = byte;
   }
+
   LogWriter log(path, NewFile::Owner::kCaller);
   Spool spool;
-  while (bytes.size() >= sizeof(Record::Header)) {
-    const auto header = Decoder(bytes).Get<Record::Header>();
-    log.Write(
-        *spool.Add(header.type, bytes.substr(sizeof(header), header.size)));
-    bytes.remove_prefix(std::min(bytes.size(), Record::BytesFor(header.size)));
+  for (std::string_view rest = changed;
+       rest.size() >= sizeof(Record::Header);) {
+    const auto header = Decoder(rest).Get<Record::Header>();
+    std::string payload(rest.substr(sizeof(header), header.size));
+    if (header.type == RecordType::kOptions) {
+      payload.append("kind=").append(Name(kind));
+    }
+    log.Write(*spool.Add(header.type, payload));
+    rest.remove_prefix(std::min(rest.size(), Record::BytesFor(header.size)));
   }
   if (!log.Publish().ok()) std::abort();
 }
