@@ -49,6 +49,9 @@ endif()
 # first, since that is the one that its pytest is installed for.
 find_program(TAMIS_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
+if(TAMIS_SANITIZE)
+  list(FILTER scripts EXCLUDE REGEX "test_install")  # Nobody installs such a build.
+endif()
 foreach(script IN LISTS scripts)
   cmake_path(GET script STEM name)
   string(REPLACE "test_" "" name ${name})

@@ -45,7 +45,7 @@ constexpr Tuning kTextTuning = {.bayes_share = 1,
                                 .margin = 4,
                                 .section_margin = 4,
                                 .max_step = 1,
-                                .max_live_step = 2,
+                                .max_live_step = 4,
                                 .shares = {1, 1},
                                 .size_factor = 1,
                                 .size_offset = 0};

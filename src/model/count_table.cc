@@ -27,9 +27,10 @@ size_t Home(uint32_t key, size_t buckets) {
   return uint64_t{key * 0x9e3779b1U} * buckets >> 32;
 }
 
-// Takes each key through the buckets from its home on, until try_bucket(i, bucket)
-// returns 0. The few keys that have to go on wait until the end. So there is hardly
-// a branch to mispredict, and buckets are asked for well before they are read.
+// Takes each key through the buckets from its home on, until try_bucket(i,
+// bucket) returns 0. The few keys that have to go on wait until the end. So
+// there is hardly a branch to mispredict, and buckets are asked for well before
+// they are read.
 template <typename Bucket, typename Try>
 void ProbeAll(std::span<Bucket> buckets, std::span<const uint32_t> keys,
               Try try_bucket) {
@@ -45,21 +46,25 @@ void ProbeAll(std::span<Bucket> buckets, std::span<const uint32_t> keys,
     __builtin_prefetch(&bucket_of(i, 0));
   }
   for (size_t first = 0; first < size; first += kGroup) {
-    // In a register: a store whose address hung on a bucket would hold up the loads
-    // behind it, on machines that do not speculate past stores.
+    // In a register: a store whose address hung on a bucket would hold up the
+    // loads behind it, on machines that do not speculate past stores.
     uint64_t unsettled = 0;
     for (size_t i = first; i < std::min(first + kGroup, size); ++i) {
       const size_t ahead = std::min(i + kPrefetchDistance, size - 1);
       __builtin_prefetch(&buckets[Home(keys[ahead], buckets.size())]);
-      unsettled |= uint64_t{try_bucket(i, buckets[Home(keys[i], buckets.size())])} << (i - first);
+      unsettled |=
+          uint64_t{try_bucket(i, buckets[Home(keys[i], buckets.size())])}
+          << (i - first);
     }
     for (; unsettled != 0; unsettled &= unsettled - 1) {
-      pending.push_back(static_cast<uint32_t>(first + std::countr_zero(unsettled)));
+      pending.push_back(
+          static_cast<uint32_t>(first + std::countr_zero(unsettled)));
       __builtin_prefetch(&bucket_of(pending.back(), 1));
     }
   }
   for (const uint32_t i : pending) {
-    for (size_t distance = 1; try_bucket(i, bucket_of(i, distance)) != 0;) ++distance;
+    for (size_t distance = 1; try_bucket(i, bucket_of(i, distance)) != 0;)
+      ++distance;
   }
 }
 
@@ -177,16 +182,19 @@ void CountTable::Open(std::span<const uint32_t> keys, Cell** cells) {
   });
 }
 
-void CountTable::ListEntries(std::span<const Cell* const> cells, List* lists) const {
+void CountTable::ListEntries(std::span<const Cell* const> cells,
+                             List* lists) const {
   for (size_t i = 0; i < cells.size(); ++i) {
     const Cell cell = *cells[i];
     const bool wide = IsWide(cell);
     List& list = lists[i];
     list.spare[0] = {0, cell.count[0], cell.weight};
     list.spare[1] = {1, cell.count[1], Wrap(0, -int64_t{cell.weight})};
-    const Entry* entries = Pick(cell.count[0] == kWide, entries_.data(), frozen_entries_.data());
+    const Entry* entries =
+        Pick(cell.count[0] == kWide, entries_.data(), frozen_entries_.data());
     const uint32_t mask = -uint32_t{wide};
-    list.entries = Pick<const Entry>(wide, entries + (cell.count[1] & mask), list.spare.data());
+    list.entries = Pick<const Entry>(wide, entries + (cell.count[1] & mask),
+                                     list.spare.data());
     list.size = (static_cast<uint32_t>(cell.weight) & mask) | (2 & ~mask);
     __builtin_prefetch(list.entries);
   }

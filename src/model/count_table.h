@@ -68,7 +68,9 @@ class CountTable {
   void ListEntries(std::span<const Cell* const> cells, List* lists) const;
 
   // If not, every cell can be read as it is.
-  bool has_wide_cells() const { return !entries_.empty() || !frozen_entries_.empty(); }
+  bool has_wide_cells() const {
+    return !entries_.empty() || !frozen_entries_.empty();
+  }
 
   // Makes room for about this many cells in all, which spares growing step by
   // step.

@@ -21,6 +21,10 @@ constexpr double kLostHamBudget = 0.001;
 constexpr double kNeglectedBudget = 0.005;
 constexpr uint64_t kLopsidedRatio = 10;
 
+constexpr double kDriftPerRootLesson = 0.15;
+constexpr double kMaxDrift = 2;
+constexpr double kCensoredFactor = 4;
+
 // Lessons that a label needs before the model is ready.
 uint64_t LessonsNeeded(const ModelOptions& options, std::string_view label) {
   if (options.kind == Kind::kTable) return 2;
@@ -71,7 +75,7 @@ void Normalize(std::vector<double>* shares) {
 }  // namespace
 
 void Judge::Prepare(const Model& model, const ModelOptions& options,
-                    std::string_view one_sided) {
+                    const Feedback& feedback) {
   textbook_ = options.kind != Kind::kCorrected;
   std::vector<std::string> labels;
   for (const uint32_t c : model.active()) labels.push_back(model.labels()[c]);
@@ -81,7 +85,7 @@ void Judge::Prepare(const Model& model, const ModelOptions& options,
   }
   not_ready_ = WhatIsLacking(model, options);
   PreparePriors(model, options);
-  PrepareGuards(model, options, one_sided);
+  PrepareGuards(model, options, feedback);
 }
 
 void Judge::PreparePriors(const Model& model, const ModelOptions& options) {
@@ -119,16 +123,27 @@ void Judge::PreparePriors(const Model& model, const ModelOptions& options) {
 }
 
 void Judge::PrepareGuards(const Model& model, const ModelOptions& options,
-                          std::string_view one_sided) {
+                          const Feedback& feedback) {
   guards_.clear();
+  const std::string_view one_sided = feedback.one_sided;
+  // Until a replay, such lessons pull all scores their way, and there is no
+  // recent lesson of another label to measure that by.
+  const double drift = std::min(
+      kDriftPerRootLesson * std::sqrt(static_cast<double>(feedback.unreplayed)),
+      kMaxDrift);
   const std::vector<uint64_t>& lessons = model.learner().lessons();
   const bool filter = std::ranges::count(*labels_, "ham") > 0 &&
                       std::ranges::count(*labels_, "spam") > 0;
   for (const uint32_t c : model.active()) {
     const std::string& label = model.labels()[c];
     const auto guard = [&](double rate, std::string reason) {
+      // A routine job learns what the filter let through, so its lessons lack
+      // the very ones that were lost.
+      if (2 * feedback.automatic > lessons[c]) rate /= kCensoredFactor;
+      const bool neglected = !one_sided.empty() && label != one_sided;
       guards_.push_back(
-          {c, model.calibrator().SafeLead(c, rate), std::move(reason)});
+          {c, model.calibrator().SafeLead(c, rate) + (neglected ? drift : 0),
+           std::move(reason)});
     };
     double budget = filter && label == "ham" ? kLostHamBudget : 0;
     for (const auto& [name, rate] : options.protect) {
@@ -191,7 +206,7 @@ Model::Leaders Judge::Decide(const Model& model, const Features& features,
 // The calibrator gives the leader's probability. The others share the rest, in
 // the order of their scores.
 void Judge::Calibrate(const Model& model, const Scores& scores,
-                      const Model::Leaders& leaders, Result* result) const {
+                      const Model::Leaders& leaders, Result* result) {
   const std::vector<uint32_t>& active = model.active();
   std::vector<double>& probabilities = result->probabilities;
   probabilities.resize(active.size());

@@ -16,10 +16,17 @@ namespace tamis {
 // that Tamis reports is decided here. Const methods are thread-safe.
 class Judge {
  public:
+  // How the model's lessons came about.
+  struct Feedback {
+    std::string_view
+        one_sided;            // The label of nearly all recent ones, or empty.
+    uint64_t unreplayed = 0;  // How many have come since the last replay.
+    uint64_t automatic = 0;
+  };
+
   // Call after each Model::Prepare(), and pass the same model to the others.
-  // `one_sided` is the label of nearly all recent lessons, or empty.
   void Prepare(const Model& model, const ModelOptions& options,
-               std::string_view one_sided);
+               const Feedback& feedback);
 
   // Returns the leading labels' numbers; they mean nothing without lessons.
   Model::Leaders Decide(const Model& model, const Features& features,
@@ -42,9 +49,9 @@ class Judge {
 
   void PreparePriors(const Model& model, const ModelOptions& options);
   void PrepareGuards(const Model& model, const ModelOptions& options,
-                     std::string_view one_sided);
-  void Calibrate(const Model& model, const Scores& scores,
-                 const Model::Leaders& leaders, Result* result) const;
+                     const Feedback& feedback);
+  static void Calibrate(const Model& model, const Scores& scores,
+                        const Model::Leaders& leaders, Result* result);
   std::string_view Doubt(const Scores& scores, const Model::Leaders& leaders,
                          double probability) const;
 

@@ -133,7 +133,8 @@ void Place(const CountTable::Entry& entry, size_t lane, Row* rows) {
 }
 
 // Spreads cells out over rows, which it clears first.
-void Spread(const CountTable& table, std::span<const CountTable::Cell* const> cells, size_t width,
+void Spread(const CountTable& table,
+            std::span<const CountTable::Cell* const> cells, size_t width,
             Row* rows) {
   const size_t size = cells.size();
   std::fill_n(rows, (size + kLanes - 1) / kLanes * width, Row());
@@ -142,7 +143,8 @@ void Spread(const CountTable& table, std::span<const CountTable::Cell* const> ce
       const CountTable::Cell cell = *cells[i];
       Row* const group = rows + i / kLanes * width;
       Place({0, cell.count[0], cell.weight}, i % kLanes, group);
-      Place({1, cell.count[1], static_cast<int32_t>(-int64_t{cell.weight})}, i % kLanes, group);
+      Place({1, cell.count[1], static_cast<int32_t>(-int64_t{cell.weight})},
+            i % kLanes, group);
     }
     return;
   }
@@ -154,8 +156,10 @@ void Spread(const CountTable& table, std::span<const CountTable::Cell* const> ce
     // Four at a time, repeating the last, so that a short list takes no branch.
     for (size_t e = 0; e <= last; e += 4) {
       const std::array four = {entries[e], entries[std::min(e + 1, last)],
-                               entries[std::min(e + 2, last)], entries[std::min(e + 3, last)]};
-      for (const CountTable::Entry& entry : four) Place(entry, i % kLanes, rows + i / kLanes * width);
+                               entries[std::min(e + 2, last)],
+                               entries[std::min(e + 3, last)]};
+      for (const CountTable::Entry& entry : four)
+        Place(entry, i % kLanes, rows + i / kLanes * width);
     }
   }
 }

@@ -33,6 +33,7 @@ void Ledger::Tally(const Entry& entry, int sign) {
   kept_bytes_ += change * entry.bytes;
   if (!entry.counted()) return;
   counted_ += change;
+  if (entry.automatic()) automatic_ += change;
   labels_[entry.label].counted += change;
   labels_[entry.label].shared += shared;
 }

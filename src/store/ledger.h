@@ -67,6 +67,7 @@ class Ledger {
   const std::vector<Label>& labels() const { return labels_; }
 
   uint64_t counted() const { return counted_; }
+  uint64_t automatic() const { return automatic_; }  // Of those.
   uint64_t kept() const { return kept_; }  // Entries that are not gone.
   uint64_t kept_shared() const { return kept_shared_; }
   uint64_t kept_bytes() const { return kept_bytes_; }
@@ -105,7 +106,8 @@ class Ledger {
   std::vector<uint32_t> shared_;  // The entries that are not personal.
   std::vector<Label> labels_;
   absl::flat_hash_map<std::string, uint16_t> label_numbers_;
-  uint64_t counted_ = 0, kept_ = 0, kept_shared_ = 0, kept_bytes_ = 0;
+  uint64_t counted_ = 0, automatic_ = 0, kept_ = 0, kept_shared_ = 0,
+           kept_bytes_ = 0;
 
   // Each covers the first so many entries.
   mutable absl::flat_hash_map<uint64_t, uint32_t> latest_;

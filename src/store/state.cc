@@ -151,7 +151,10 @@ absl::Status State::Follow(const Ledger::Swap& swap) {
 
 void State::Prepare() {
   model_->Prepare();
-  judge_.Prepare(*model_, options_, ledger_.OneSidedLabel());
+  judge_.Prepare(
+      *model_, options_,
+      {ledger_.OneSidedLabel(), ledger_.entries().size() - schedule_.fitted(),
+       ledger_.automatic()});
 }
 
 std::string State::EncodeBase() const {
