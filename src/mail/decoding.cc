@@ -27,8 +27,13 @@ std::string Superset(std::string_view charset) {
   return Lower(charset);
 }
 
+// GMime lets some invalid bytes through.
 std::string_view Adopt(char* text, std::string* buffer) {
   buffer->assign(text);
+  if (!IsUtf8(*buffer)) {
+    buffer->clear();
+    icu::UnicodeString::fromUTF8(text).toUTF8String(*buffer);
+  }
   g_free(text);
   return *buffer;
 }

@@ -142,7 +142,8 @@ class MessageParser::Impl {
       if (depth > 0) {
         fields_->AddTag("part-type", Printable(media + "/" + subtype));
       }
-      DescribeAttachment(View(g_mime_part_get_filename(part)));
+      DescribeAttachment(DecodeText(View(g_mime_part_get_filename(part)),
+                                    "utf-8", &converted_));
     }
     GMimeDataWrapper* content = g_mime_part_get_content(part);
     // GMime calls a type that it cannot parse application/octet-stream, where

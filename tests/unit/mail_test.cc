@@ -164,6 +164,13 @@ TEST(Headers, VerdictsAndDeliveryLeaveNoTrace) {
   EXPECT_EQ(MessageIdentity(delivered), MessageIdentity(message));
 }
 
+TEST(Headers, BytesBeyondUnicodeAreReplaced) {
+  const Fields fields =
+      Parse("Subject: a \xf4\xbc\x90\x91\n\nb \xf4\xbc\x90\x91");
+  EXPECT_EQ(fields.subject, "a " + Repeat("\ufffd", 4));
+  EXPECT_EQ(fields.body, "b " + Repeat("\ufffd", 4) + "\n");
+}
+
 TEST(Identity, FollowsWhatTheSenderWrote) {
   const uint64_t identity = MessageIdentity("To: a\nSubject: b c\n\nFrom x\n");
   EXPECT_EQ(MessageIdentity("subject: b\r\n c\r\nTo: a\r\n\r\n>From x\r\n\r\n"),
