@@ -120,7 +120,7 @@ void Vectorize(benchmark::State& state, const Samples& samples) {
   const Fields tags;
   const std::string probe = Probe(samples);
   const size_t size = vectorizer.FromText(probe, tags, {}).keys.size();
-  vectorizer.FromText(probe, tags, {.name = true});
+  vectorizer.FromText(probe, tags, {.names = Vectorizer::Names::kFeatures});
   const std::set names(vectorizer.names().begin(), vectorizer.names().end());
   Require(vectorizer.names().size() == size && names.contains("one word") &&
               names.contains(Words(probe).back()),

@@ -46,6 +46,8 @@ def write_sentences(files: Files, out: Path) -> None:
         for path, content in sorted(files):
             if path.suffix == ".json" and path.parent.name == "fixtures":
                 for row in json.loads(content):
+                    if row["class"] is None:  # Each file ends in a blank row.
+                        continue
                     label = "positive" if row["class"] else "negative"
                     print(json.dumps({"text": row["text"], "label": label}),
                           file=lines)

@@ -95,7 +95,7 @@ class StoredClassifier final : public Classifier {
         [&](const Featurizer& featurizer) -> absl::StatusOr<Features> {
           TAMIS_ASSIGN_OR_RETURN(
               const Featurizer::Named named,
-              featurizer.ExtractNamed(document, /*count=*/false));
+              featurizer.ExtractNamed(document, Vectorizer::Names::kWords));
           names = named.names;
           return named.features;
         },

@@ -4,7 +4,6 @@
 
 #include "mail/message_parser.h"
 #include "model/row.h"
-#include "text/vectorizer.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -59,12 +58,7 @@ absl::StatusOr<Features> Featurizer::Extract(const Document& document) const {
 }
 
 absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
-    const Document& document, bool count) const {
-  return Run(document, /*name=*/true, count || CountsRepeats(options_.kind));
-}
-
-absl::StatusOr<Featurizer::Named> Featurizer::Run(const Document& document,
-                                                  bool name, bool count) const {
+    const Document& document, Vectorizer::Names names) const {
   thread_local Workspace workspace;
   Fields& fields = workspace.fields;
   if (document.content.size() > kMaxDocumentBytes) {
@@ -103,7 +97,10 @@ absl::StatusOr<Featurizer::Named> Featurizer::Run(const Document& document,
   }
 
   Vectorizer& vectorizer = workspace.vectorizer;
-  const Vectorizer::Options how = {options_.ngrams, options_.bits, count, name};
+  const bool count =
+      names == Vectorizer::Names::kFeatures || CountsRepeats(options_.kind);
+  const Vectorizer::Options how = {options_.ngrams, options_.bits, count,
+                                   names};
   const SparseVector vector = mail_model
                                   ? vectorizer.FromMail(fields, how)
                                   : vectorizer.FromText(text, fields, how);

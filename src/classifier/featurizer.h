@@ -11,6 +11,7 @@
 #include "model/learner.h"
 #include "tamis/document.h"
 #include "tamis/options.h"
+#include "text/vectorizer.h"
 
 namespace re2 {
 class RE2;
@@ -40,15 +41,12 @@ class Featurizer {
 
   absl::StatusOr<Features> Extract(const Document& document) const;
 
-  // Much slower. With `count`, repeats are counted whatever the model's kind.
+  // Much slower. With kFeatures, repeats are counted whatever the model's kind.
   absl::StatusOr<Named> ExtractNamed(const Document& document,
-                                     bool count) const;
+                                     Vectorizer::Names names) const;
 
  private:
   explicit Featurizer(ModelOptions options);
-
-  absl::StatusOr<Named> Run(const Document& document, bool name,
-                            bool count) const;
 
   const ModelOptions options_;
   std::vector<std::pair<std::string, std::unique_ptr<re2::RE2>>> patterns_;

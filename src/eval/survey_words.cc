@@ -76,9 +76,9 @@ Survey SurveyWords(const Corpus& corpus, const ModelOptions& options,
   // The label of each document that has the word.
   absl::flat_hash_map<std::string, std::vector<uint16_t>> occurrences;
   for (const size_t place : places) {
-    const auto named =
-        (*featurizer)
-            ->ExtractNamed(corpus.items[place].document(), /*count=*/false);
+    const auto named = (*featurizer)
+                           ->ExtractNamed(corpus.items[place].document(),
+                                          Vectorizer::Names::kWords);
     if (!named.ok()) continue;
     ++sizes[corpus.truth[place]];
     for (const std::string& name : named->names) {

@@ -67,6 +67,20 @@ std::string WhatIsLacking(const Model& model, const ModelOptions& options) {
   return lacking;
 }
 
+void MergeNamesakes(std::vector<Explanation::Contribution>* contributions) {
+  std::ranges::stable_sort(*contributions, {},
+                           &Explanation::Contribution::feature);
+  std::vector<Explanation::Contribution> merged;
+  for (Explanation::Contribution& next : *contributions) {
+    if (!merged.empty() && merged.back().feature == next.feature) {
+      merged.back().weight += next.weight;
+    } else {
+      merged.push_back(std::move(next));
+    }
+  }
+  *contributions = std::move(merged);
+}
+
 void Normalize(std::vector<double>* shares) {
   const double sum = std::accumulate(shares->begin(), shares->end(), 0.0);
   for (double& share : *shares) share /= sum;
@@ -278,6 +292,7 @@ Explanation Judge::Explain(const Model& model, const Features& features,
   }
   explanation.prior =
       blank.values[leaders.first] - blank.values[leaders.second];
+  MergeNamesakes(&explanation.contributions);
   std::ranges::stable_sort(explanation.contributions, {}, [](const auto& item) {
     return -std::abs(item.weight);
   });

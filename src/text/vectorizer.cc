@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstring>
 
+#include "util/coding.h"
 #include "util/hash.h"
 #include "util/strings.h"
 
@@ -53,6 +54,44 @@ inline uint64_t HashToken(std::string_view token) {
   return XXH3_64bits(padded.data(), kWidth);
 }
 
+// Up to four characters, padded with zeros as HashToken() would.
+using Padded = unsigned __int128;
+
+// Visits each run of kGramLength characters in the word between '<' and '>',
+// unless there is only one, which says no more than the word.
+template <typename Visit>
+void ForEachGram(std::string_view word, Visit visit) {
+  if (word.size() + 2 <= kGramLength) return;
+  if (IsAscii(word)) {
+    const auto byte = [word](size_t i) {
+      return uint32_t{static_cast<uint8_t>(word[i])};
+    };
+    uint32_t window = '<' << 8 | byte(0) << 16 | byte(1) << 24;
+    for (size_t i = 2; i < word.size(); ++i)
+      visit(window = window >> 8 | byte(i) << 24);
+    return visit(window >> 8 | '>' << 24);
+  }
+  std::array<char, kMaxGramWordBytes + 2> edged{'<'};
+  edged[1 + word.copy(&edged[1], word.size())] = '>';
+  std::array<size_t, kMaxGramWordBytes + 3> starts;
+  size_t characters = 0;
+  for (size_t i = 0; i < word.size() + 2; ++i) {
+    if ((edged[i] & 0xc0) != 0x80) starts[characters++] = i;
+  }
+  starts[characters] = word.size() + 2;
+  for (size_t i = 0; characters > kGramLength && i + kGramLength <= characters;
+       ++i) {
+    Padded gram = 0;
+    std::memcpy(&gram, &edged[starts[i]],
+                std::min(starts[i + kGramLength] - starts[i], sizeof(gram)));
+    visit(gram);
+  }
+}
+
+std::string NameIn(std::string_view field, std::string_view word) {
+  return std::string(field).append(field.empty() ? "" : ":").append(word);
+}
+
 template <size_t kCount>
 std::array<uint64_t, kCount> HashTokens(
     const std::array<std::string_view, kCount>& tokens) {
@@ -81,9 +120,9 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
   if (options.ngrams >= 2) AddRuns("", 2, 0, size);
   if (options.ngrams >= 3 && size > 0 && size <= kShortTextTokens) {
     AddRuns("", 3, 0, size);
-    AddCharacterGrams(size);
-    AddMarked(kFirst, "first:", 0);
-    AddMarked(kLast, "last:", size - 1);
+    AddCharacterGrams("", size);
+    AddMarked(kFirst, "first", 0);
+    AddMarked(kLast, "last", size - 1);
     AddNegatedWords();
   }
   AddSection(tags, kBody);
@@ -139,48 +178,40 @@ void Vectorizer::AddRuns(std::string_view field, size_t length, size_t first,
     const uint64_t seed = Hash(field);
     for (size_t i = 0; i < count; ++i) out[i] = Mix(seed, out[i]);
   }
-  if (!options_.name) return;
+  if (options_.names == Names::kNone) return;
   for (size_t i = first; i < first + count; ++i) {
-    std::string& name = hash_names_.emplace_back(field);
-    if (!field.empty()) name += ':';
-    name += tokens_[i];
+    std::string& name = hash_names_.emplace_back(NameIn(field, tokens_[i]));
     for (size_t next = 1; next < length; ++next) {
       name.append(" ").append(tokens_[i + next]);
     }
   }
 }
 
-void Vectorizer::AddCharacterGrams(size_t words) {
-  // The word between '<' and '>', so that its edges are grams of their own.
-  std::array<char, kMaxGramWordBytes + 2 + Tokenizer::kPadding> word{'<'};
-  std::array<uint8_t, kMaxGramWordBytes + 3> starts{};
+void Vectorizer::AddCharacterGrams(std::string_view field, size_t words) {
   for (size_t w = 0; w < words; ++w) {
     const std::string_view token = tokens_[w];
     if (token.size() > kMaxGramWordBytes) continue;
-    token.copy(&word[1], token.size());
-    word[token.size() + 1] = '>';
-    size_t characters = 0;
-    for (size_t i = 0; i < token.size() + 2; ++i) {
-      starts[characters] = static_cast<uint8_t>(i);
-      characters += (word[i] & 0xc0) != 0x80 ? 1 : 0;
-    }
-    starts[characters] = static_cast<uint8_t>(token.size() + 2);
-    if (characters <= kGramLength) continue;  // The word itself says it all.
-    const size_t count = characters - kGramLength + 1;
-    uint64_t* out = Extend(count);
-    for (size_t i = 0; i < count; ++i) {
-      const std::string_view gram(&word[starts[i]],
-                                  starts[i + kGramLength] - starts[i]);
-      out[i] = Mix(kGram, HashToken(gram));
-      if (options_.name) hash_names_.emplace_back("part:").append(gram);
-    }
+    uint64_t* const first = Extend(kMaxGramWordBytes);
+    uint64_t* out = first;
+    ForEachGram(token, [&](Padded gram) {
+      *out++ = Mix(kGram, XXH3_64bits(&gram, sizeof(gram)));
+      if (options_.names == Names::kNone) return;
+      const std::string_view bytes = BytesOf(gram);
+      hash_names_.push_back(
+          options_.names == Names::kWords
+              ? NameIn(field, token)
+              : NameIn("part", bytes.substr(0, bytes.find('\0'))));
+    });
+    hash_count_ -= kMaxGramWordBytes - static_cast<size_t>(out - first);
   }
 }
 
 void Vectorizer::AddMarked(uint64_t family, std::string_view mark,
                            size_t token) {
   *Extend(1) = Mix(family, token_hashes_[token]);
-  if (options_.name) hash_names_.emplace_back(mark).append(tokens_[token]);
+  if (options_.names == Names::kNone) return;
+  const bool plain = options_.names == Names::kWords && family != kNegated;
+  hash_names_.push_back(NameIn(plain ? "" : mark, tokens_[token]));
 }
 
 // Marks the words between a negation and the end of its clause.
@@ -199,7 +230,7 @@ void Vectorizer::AddNegatedWords() {
       reach = 0;
     } else if (reach > 0) {
       --reach;
-      AddMarked(kNegated, "negated:", i);
+      AddMarked(kNegated, "negated", i);
     }
   }
 }
@@ -207,7 +238,8 @@ void Vectorizer::AddNegatedWords() {
 void Vectorizer::AddMailBody(std::string_view body) {
   Split(body, /*keep_punctuation=*/true);
   const size_t size = tokens_.size();
-  if (options_.ngrams >= 3) AddCharacterGrams(std::min(size, kMailGramTokens));
+  if (options_.ngrams >= 3)
+    AddCharacterGrams("", std::min(size, kMailGramTokens));
   const auto add = [this](size_t first, size_t last) {
     AddRuns("", 1, first, last);
     if (options_.ngrams >= 2) AddRuns("", 2, first, last);
@@ -232,7 +264,8 @@ void Vectorizer::AddMailBody(std::string_view body) {
 
 void Vectorizer::AddTag(std::string_view name, std::string_view text) {
   *Extend(1) = Mix(Hash(name, kTag), Hash(text));
-  if (options_.name) hash_names_.emplace_back(name).append("=").append(text);
+  if (options_.names != Names::kNone)
+    hash_names_.emplace_back(name).append("=").append(text);
 }
 
 void Vectorizer::AddDisguises() {
@@ -253,7 +286,7 @@ void Vectorizer::AddSection(const Fields& fields, Section section) {
     AddRuns(field.name, 1, 0, tokens_.size());
     if (options_.ngrams >= 2) AddRuns(field.name, 2, 0, tokens_.size());
     if (options_.ngrams >= 3 && field.name == "subject") {
-      AddCharacterGrams(tokens_.size());
+      AddCharacterGrams(field.name, tokens_.size());
     }
   }
 }
@@ -273,7 +306,7 @@ void Vectorizer::FinishSection(Section section) {
   GrowTo(slots, &seen_);
   GrowTo(key_count_ + count, &keys_);
   std::fill_n(seen_.begin(), slots, 0);
-  const bool detailed = options_.count || options_.name;
+  const bool detailed = options_.count || options_.names != Names::kNone;
   if (detailed) GrowTo(slots, &places_);
 
   const int shift = 64 - options_.bits;
@@ -297,7 +330,8 @@ void Vectorizer::FinishSection(Section section) {
       if (fresh) {
         places_[slot] = static_cast<uint32_t>(size);
         counts_.push_back(0);
-        if (options_.name) names_.push_back(std::move(hash_names_[i]));
+        if (options_.names != Names::kNone)
+          names_.push_back(std::move(hash_names_[i]));
       }
       ++counts_[places_[slot]];
     }

@@ -20,13 +20,20 @@ inline constexpr size_t kMaxTextBytes = size_t{2} << 20;
 // next, so a result is valid until the next call. Not thread-safe.
 class Vectorizer {
  public:
+  // What names() is to hold. Naming is much slower.
+  enum class Names {
+    kNone,
+    kFeatures,
+    kWords,  // A piece of a word goes under the word's name, so names repeat.
+  };
+
   struct Options {
     // 1: words. 2: and pairs. 3: and, where a text is short or begins, the
     // finer features, such as triples and character 4-grams.
     int ngrams = 3;
     int bits = 32;
     bool count = false;  // Whether to count repeats.
-    bool name = false;   // Whether to fill names(), which is much slower.
+    Names names = Names::kNone;
   };
 
   // The features of running text and of any `tags` on it, in one section.
@@ -44,7 +51,7 @@ class Vectorizer {
   void Split(std::string_view text, bool keep_punctuation);
   void AddRuns(std::string_view field, size_t length, size_t first,
                size_t last);
-  void AddCharacterGrams(size_t words);
+  void AddCharacterGrams(std::string_view field, size_t words);
   void AddMarked(uint64_t family, std::string_view mark, size_t token);
   void AddNegatedWords();
   void AddMailBody(std::string_view body);

@@ -2,22 +2,20 @@
 
 import contextlib
 import json
-import os
 import random
 import shutil
 import socket
 import subprocess
 import threading
 import time
-from pathlib import Path
 
 import pytest
 
 import samples
 from daemon import Daemon, wait_until
-from program import ROOT, require
+from peers import PEERS
+from program import require
 
-PEERS = Path(os.environ.get("TAMIS_PEERS", ROOT / "build" / "peers"))
 PASSWORD = "p@ss word"
 
 

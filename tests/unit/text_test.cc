@@ -131,7 +131,7 @@ TEST(Hashes, OfTextArePinned) {
       vectorizer,
       vectorizer.FromText(
           "FREE café Привет 猫 sixteen012345678 antidisestablishmentarianism",
-          tags, {.name = true}));
+          tags, {.names = Vectorizer::Names::kFeatures}));
   EXPECT_EQ(keys.at("free"), 0xd4618be4);
   EXPECT_EQ(keys.at("café"), 0x1e9145b0);
   EXPECT_EQ(keys.at("привет"), 0xbe1774a6);
@@ -152,8 +152,9 @@ TEST(Hashes, OfMailArePinned) {
   fields.body = "café";
   fields.Add({Fields::Type::kWords, kHeaders, "subject", "Free"});
   Vectorizer vectorizer;
-  const auto keys =
-      KeysByName(vectorizer, vectorizer.FromMail(fields, {.name = true}));
+  const auto keys = KeysByName(
+      vectorizer,
+      vectorizer.FromMail(fields, {.names = Vectorizer::Names::kFeatures}));
   EXPECT_EQ(keys.at("café"), 0x1e9145b0);
   EXPECT_EQ(keys.at("subject:free"), 0xc761b58f);
   EXPECT_EQ(MessageIdentity(
@@ -170,7 +171,10 @@ TEST(Vectorizer, GivesTheSameKeysWithNamesAndCounts) {
     const std::string text = RandomText(size, &dice);
     EXPECT_TRUE(std::ranges::equal(
         plain.FromText(text, {}, {}).keys,
-        detailed.FromText(text, {}, {.count = true, .name = true}).keys));
+        detailed
+            .FromText(text, {},
+                      {.count = true, .names = Vectorizer::Names::kFeatures})
+            .keys));
   }
 }
 

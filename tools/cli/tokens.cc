@@ -33,9 +33,9 @@ absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const auto featurizer, Featurizer::Make(options));
   const auto format = [&](const Item& item, std::string* out) {
     const absl::StatusOr<Featurizer::Named> named =
-        item.error.ok()
-            ? featurizer->ExtractNamed(item.document(), /*count=*/true)
-            : item.error;
+        item.error.ok() ? featurizer->ExtractNamed(item.document(),
+                                                   Vectorizer::Names::kFeatures)
+                        : item.error;
     JsonWriter json(out);
     json.Open('{').Member("id", item.Name());
     if (named.ok()) {

@@ -139,18 +139,16 @@ function weighWords(words, contributions) {
   /** @type {Map<string, number>} */
   const weights = new Map();
   for (const { feature, weight } of contributions) {
-    const name = feature.replace(/^(subject|negated|first|last):/, "");
+    const name = feature.replace(/^(subject|negated):/, "");
     weights.set(name, (weights.get(name) ?? 0) + weight);
   }
-  return words.map((word, i) => {
+  return words.map((_, i) => {
     let sum = 0;
     for (let length = 1; length <= 3; length++) {
       for (let start = Math.max(0, i - length + 1); start <= i && start + length <= words.length; start++) {
         sum += (weights.get(words.slice(start, start + length).join(" ")) ?? 0) / length;
       }
     }
-    const edged = `<${word}>`;
-    for (let at = 0; at + 4 <= edged.length; at++) sum += weights.get(`part:${edged.slice(at, at + 4)}`) ?? 0;
     return sum;
   });
 }
@@ -192,7 +190,7 @@ function showVerdict(answer) {
   part("why-title").hidden = contributions.length === 0;
   part("why-title").textContent = `What speaks for ${answer?.label} (+) or for ${answer?.rival} (\u2212)`;
   const strongest = Math.abs(contributions[0]?.weight ?? 1) || 1;
-  showBars("why", contributions.filter(({ feature }) => !feature.startsWith("part:")).slice(0, 8)
+  showBars("why", contributions.slice(0, 8)
     .map(({ feature, weight }) => ({
       name: feature, share: Math.abs(weight) / strongest, against: weight < 0,
       value: (weight < 0 ? "\u2212" : "+") + Math.abs(weight).toFixed(2),
