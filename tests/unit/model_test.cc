@@ -236,31 +236,52 @@ class MapCorrected {
   double documents_ = 0;
 };
 
-TEST(Corrected, AgreesWithTheOracle) {
-  for (const uint32_t labels : {2, 7}) {
-    Dice dice(labels);
-    Vectorizer vectorizer;
-    MapCorrected oracle(labels);
-    Model model({.profile = Profile::kText, .alpha = MapCorrected::kAlpha});
-    int corrected = 0;
-    for (uint32_t i = 0; i < 300; ++i) {
-      const uint32_t label = i < labels ? i : dice.Below(labels);
-      const Features features = {
-          vectorizer.FromText(dice.Sentence(label), {}, {.ngrams = 2})};
-      const std::span<const uint32_t> keys = features.vector.keys;
-      Scores scores;
-      model.Prepare();
-      model.Score(features, &scores);
-      for (size_t c = 1; i >= labels && c < labels; ++c) {
-        ASSERT_NEAR(scores.values[c] - scores.values[0],
-                    oracle.Score(keys, c) - oracle.Score(keys, 0), 0.02);
-      }
-      Trace trace;
-      model.Learn({LabelName(label), features, &trace});
-      oracle.Learn(keys, label, trace);
-      corrected += trace.corrections[0].step > 0 ? 1 : 0;
+void CompareWithMapCorrected(uint32_t labels) {
+  Dice dice(labels);
+  Vectorizer vectorizer;
+  MapCorrected oracle(labels);
+  Model model({.profile = Profile::kText, .alpha = MapCorrected::kAlpha});
+  int corrected = 0;
+  for (uint32_t i = 0; i < 300; ++i) {
+    const uint32_t label = i < labels ? i : dice.Below(labels);
+    const Features features = {
+        vectorizer.FromText(dice.Sentence(label), {}, {.ngrams = 2})};
+    const std::span<const uint32_t> keys = features.vector.keys;
+    Scores scores;
+    model.Prepare();
+    model.Score(features, &scores);
+    for (size_t c = 1; i >= labels && c < labels; ++c) {
+      ASSERT_NEAR(scores.values[c] - scores.values[0],
+                  oracle.Score(keys, c) - oracle.Score(keys, 0), 0.02);
     }
-    EXPECT_GT(corrected, 30);
+    Trace trace;
+    model.Learn({LabelName(label), features, &trace});
+    oracle.Learn(keys, label, trace);
+    corrected += trace.corrections[0].step > 0 ? 1 : 0;
+  }
+  EXPECT_GT(corrected, 30);
+}
+
+TEST(Corrected, AgreesWithTheOracleOnEverySimdTarget) {
+  ForEachSimdTarget([] {
+    CompareWithMapCorrected(2);
+    CompareWithMapCorrected(7);
+  });
+}
+
+TEST(Corrected, LearnsTheSameBitsOnEverySimdTarget) {
+  for (const uint32_t labels : {2, 7}) {
+    std::set<std::string> digests;
+    ForEachSimdTarget([&] {
+      Dice dice(labels);
+      const auto classifier = Must(Classifier::InMemory());
+      for (uint32_t i = 0; i < 100; ++i) {
+        Must(classifier->Learn(Document::Text(dice.Sentence(i % labels)),
+                               LabelName(i % labels)));
+      }
+      digests.insert(Must(classifier->Describe(/*full=*/true)).digest);
+    });
+    EXPECT_EQ(digests.size(), 1);
   }
 }
 
