@@ -52,8 +52,8 @@ ModelOptions Featurizer::OptionsFor(const Document& first) const {
 }
 
 absl::StatusOr<Features> Featurizer::Extract(const Document& document) const {
-  TAMIS_ASSIGN_OR_RETURN(const Named named, Run(document, /*name=*/false,
-                                                CountsRepeats(options_.kind)));
+  TAMIS_ASSIGN_OR_RETURN(const Named named,
+                         ExtractNamed(document, Vectorizer::Names::kNone));
   return named.features;
 }
 
