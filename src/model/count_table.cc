@@ -269,13 +269,18 @@ CountTable::Entry& CountTable::WideEntry(Cell* cell, uint32_t label) {
   }
   const auto size = static_cast<size_t>(cell->weight);
   Entry* entries = &entries_[cell->count[1]];
-  for (size_t i = 0; i < size; ++i) {
-    if (entries[i].label == label) return entries[i];
+  // A label's place is at most its number, and in a long list it is close to that.
+  size_t place = std::min<size_t>(size, label + 1);
+  while (place > 0 && entries[place - 1].label > label) --place;
+  if (place > 0 && entries[place - 1].label == label) return entries[place - 1];
+  if (size >= kMinRoom && std::has_single_bit(size)) {
+    Relocate(cell, size + 1);
+    entries = &entries_[cell->count[1]];
   }
-  if (size >= kMinRoom && std::has_single_bit(size)) Relocate(cell, size + 1);
+  for (size_t i = size; i > place; --i) entries[i] = entries[i - 1];
   ++cell->weight;
   ++added_entries_;
-  return entries_[cell->count[1] + size] = {label, 0, 0};
+  return entries[place] = {label, 0, 0};
 }
 
 template <typename Visit>

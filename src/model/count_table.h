@@ -46,7 +46,7 @@ class CountTable {
   // Likewise, but for changing. They are valid until the next call.
   void Open(std::span<const uint32_t> keys, Cell** cells);
 
-  // In no order. Some may be all zeros.
+  // In the order of their labels. Some may be all zeros.
   std::span<const Entry> Entries(const Cell& cell, Spare* spare) const {
     if (IsWide(cell)) {
       const Entry* entries = cell.count[0] == kWideFrozen

@@ -173,7 +173,9 @@ absl::Status DiskStore::Append(const Plan& plan) {
     TAMIS_RETURN_IF_ERROR(plan(*replica_->state, &records));
     TAMIS_RETURN_IF_ERROR(NoteWrite(replica_->log.Append(records)));
   }
-  return CatchUp(/*locked=*/false);
+  // The records are stored. Told of a failure now, the caller would send them again.
+  CatchUp(/*locked=*/false).IgnoreError();
+  return absl::OkStatus();
 }
 
 absl::Status DiskStore::Rewrite(Replica* replica, std::span<const Record> added,
@@ -209,7 +211,8 @@ absl::Status DiskStore::Replay(const Plan& plan, bool afresh) {
     return Rewrite(replica.get(), records, afresh, {});
   };
   TAMIS_RETURN_IF_ERROR(WithRemedy(directory_, replay()));
-  return AdoptRewritten();
+  AdoptRewritten().IgnoreError();  // As in Append().
+  return absl::OkStatus();
 }
 
 absl::Status DiskStore::Maintain(const std::stop_token& stop) {
@@ -246,10 +249,8 @@ absl::Status DiskStore::ReplayAsRequested(
         Replica::Load(directory_, {.stop_at_request = true}));
     const State& requester = *replica->state;
     if (!requester.replay_requested()) return AdoptRewritten();
-    const bool afresh =
-        requester.position().request == Position::Request::kReplayAfresh;
     TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<State> state,
-                           requester.Replay({}, afresh, stop));
+                           requester.Replay({}, /*afresh=*/true, stop));
     TAMIS_RETURN_IF_ERROR(
         NoteWrite(ReplaceLog(directory_, *state, &replica->log)));
     replayed(*state);

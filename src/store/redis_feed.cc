@@ -94,8 +94,7 @@ absl::StatusOr<RedisFeed::Update> RedisFeed::Pull(uint64_t serial) {
         entry.items[1].items;  // Names and values.
     update.entries.push_back(
         {{cluster | fields[1].number(), entry.items[0].number(),
-          fields[5].number() != 0 ? Position::Request::kReplayAfresh
-                                  : Position::Request::kNone},
+          fields[5].number()},
          cluster | fields[3].number(),
          std::move(fields[7].text)});
   }

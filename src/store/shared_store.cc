@@ -246,12 +246,14 @@ class SharedStore final : public Store {
               spool.Add(RecordType::kPosition, BytesOf(start)));
           return absl::OkStatus();
         }));
+    TAMIS_ASSIGN_OR_RETURN(const File lock, LockForMaintenance(directory(), /*wait=*/true));
     return local_->Inspect(
         [this](const State& state) { return Upload(state, &feed_); });
   }
 
+  // REQUIRES: the long lock is held, whose next holder sweeps up after a kill.
   absl::Status Upload(const State& state, RedisFeed* feed) const {
-    const std::string path = fmt::format("{}/base-{:x}{}", directory(),
+    const std::string path = fmt::format("{}/log.{:x}{}", directory(),
                                          RandomId(), NewFile::kSuffix);
     TAMIS_RETURN_IF_ERROR(ExportState(state, path));
     const absl::StatusOr<File> file = File::Open(path, O_RDONLY);

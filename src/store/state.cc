@@ -84,7 +84,7 @@ absl::Status State::Apply(const Record& record) {
       return Remove(record);
     case RecordType::kPosition:
       position_ = Decoder(record.payload()).Get<Position>();
-      replay_requested_ |= position_.request != Position::Request::kNone;
+      replay_requested_ |= position_.replay != 0;
       return absl::OkStatus();
     case RecordType::kLesson:
       break;

@@ -23,13 +23,11 @@ inline constexpr uint64_t kMaxEventBytes = uint64_t{4} << 20;
 
 // How far a model has followed a shared log. The payload of a kPosition record.
 struct Position {
-  enum class Request : uint64_t { kNone, kReplay, kReplayAfresh };
-
   bool shared() const { return stream != 0; }
 
   uint64_t stream = 0;               // Tells one shared log from another.
   uint64_t serial = 0;               // Of the last entry taken.
-  Request request = Request::kNone;  // What that entry asked of every machine.
+  uint64_t replay = 0;  // 1 if that entry asked every machine to replay afresh.
 };
 
 // A model and its ledger, as a pure function of the records applied. It does no
