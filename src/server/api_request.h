@@ -22,8 +22,9 @@ struct ApiRequest {
 
   bool changes() const { return op == Op::kLearn || op == Op::kForget; }
   Document document() const {
-    return {*type, content, cells,
-            id ? std::string_view(*id) : std::string_view()};
+    Document document = {*type, content, cells};
+    if (id) document.id = *id;
+    return document;
   }
 
   // Sets one of the fields that hold a short value: not the document.

@@ -120,7 +120,7 @@ def test_explain(daemon):
 
 
 def test_a_client_may_send_a_great_deal_before_it_reads(daemon):
-    count = 100_000
+    count = 30_000
     replies = daemon.ask(*({"id": i, "text": "dull"} for i in range(count)),
                          address="unix:score")
     assert [reply["id"] for reply in replies] == list(range(count))

@@ -144,6 +144,7 @@ inline std::vector<Sample> HttpSamples() {
            "TAMIS_UNSCANNED"},
           {Sized("POST /learnspam HTTP/1.0\r\nPassword: p", kSpam), " 208 "},
           {"POST /v1/score HTTP/1.1\r\nContent-Length: 9\r\n\r\n{", " 400 "},
+          {"GET /ping HTTP/one\r\n", " 400 "},
           {"GET / HTTP/1.1\r\nno colon\r\n", " 400 "}};
 }
 

@@ -167,11 +167,9 @@ class HttpProtocol final : public Protocol {
         return OverLimit("the request's headers are longer than {} bytes",
                          Limits::kMaxHeadBytes);
       }
-      if (waiting && turn->ended && mid_request())
-        return BadData("the request is cut short");
-      if (waiting) return false;
-      if (error)
-        return BadData("the request is not valid HTTP: {}", error.message());
+      if (waiting && !(turn->ended && mid_request())) return false;
+      // Which fault Beast meets first depends on how the bytes arrive.
+      if (error) return BadData("the request is not whole and valid HTTP");
       if (in_head && parser_->is_header_done()) StartBody(turn->output);
     }
     return true;
