@@ -98,7 +98,7 @@ void AddState(const Classifier& classifier, const std::string& model,
              model + "," + Label("label", label), count);
   }
   out->Add({"model_ready", "gauge", "Whether the model has enough lessons."},
-           model, int{info->not_ready.empty()});
+           model, info->not_ready.empty() ? 1 : 0);
   out->Add({"model_memory_bytes", "gauge", "Size of the count table."}, model,
            info->memory_bytes);
   out->Add({"model_disk_bytes", "gauge", "Size of the lessons."}, model,
@@ -122,7 +122,7 @@ std::string Service::Metrics() const {
   for (const auto& model : models_) {
     const std::string label = Label("model", model->name());
     out.Add({"model_healthy", "gauge", "Whether the store works."}, label,
-            int{model->Health().ok()});
+            model->Health().ok() ? 1 : 0);
     AddTraffic(model->traffic(), label, &out);
     if (const auto classifier = model->classifier(); classifier.ok()) {
       AddState(**classifier, label, &out);

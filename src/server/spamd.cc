@@ -117,12 +117,10 @@ void AppendReply(const Request& request, const MailVerdict& verdict,
                         body.head.size() + body.body.size());
   }
   if (request.lengths || verb != "PROCESS") {
-    const std::array<std::string_view, 4> words = {"False", "True", "No",
-                                                   "Yes"};
-    *out += fmt::format(
-        "Spam: {} ; {:.1f} / {:.1f}\r\n",
-        words[2 * size_t{verb == "REPORT_IFSPAM"} + size_t{verdict.spam()}],
-        verdict.points, MailVerdict::kSpamPoints);
+    std::string_view word = verdict.spam() ? "True" : "False";
+    if (verb == "REPORT_IFSPAM") word = verdict.spam() ? "Yes" : "No";
+    *out += fmt::format("Spam: {} ; {:.1f} / {:.1f}\r\n", word, verdict.points,
+                        MailVerdict::kSpamPoints);
   }
   // For the verbs that have no other place to say why there are no points.
   if (request.lengths && !verdict.reason.empty()) {
