@@ -5,13 +5,14 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "mail/html5.h"
 #include "mail/links.h"
+#include "util/hash.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -31,36 +32,44 @@ std::string_view View(const xmlChar* text) {
 // Whether the element leaves the word that it interrupts in one piece, as
 // unknown elements do.
 bool IsInline(std::string_view name) {
-  constexpr std::array<std::string_view, 39> kBreaking = {
-      "address", "article", "aside", "blockquote", "body",    "br",    "button",
-      "caption", "center",  "dd",    "div",        "dl",      "dt",    "footer",
-      "form",    "h1",      "h2",    "h3",         "h4",      "h5",    "h6",
-      "header",  "hr",      "img",   "input",      "li",      "main",  "nav",
-      "ol",      "option",  "p",     "pre",        "section", "table", "td",
-      "th",      "title",   "tr",    "ul"};
-  return !std::binary_search(kBreaking.begin(), kBreaking.end(), name);
+  static const auto* const kBreaking =
+      new absl::flat_hash_set<std::string_view>{
+          "address", "article", "aside",   "blockquote", "body", "br",
+          "button",  "caption", "center",  "dd",         "div",  "dl",
+          "dt",      "footer",  "form",    "h1",         "h2",   "h3",
+          "h4",      "h5",      "h6",      "header",     "hr",   "img",
+          "input",   "li",      "main",    "nav",        "ol",   "option",
+          "p",       "pre",     "section", "table",      "td",   "th",
+          "title",   "tr",      "ul"};
+  return !kBreaking->contains(name);
 }
+
+constexpr uint64_t kBlack = 0;
+constexpr uint64_t kWhite = 1;
 
 // How an element's text shows. Children inherit it.
 struct Look {
   bool code = false;     // A script, a style sheet or a template.
   bool removed = false;  // Hidden in a way that children cannot undo.
   bool tiny = false;
-  std::string color = "000000";
-  std::string background = "ffffff";
+  uint64_t color = kBlack;
+  uint64_t background = kWhite;
 
   bool hidden() const { return removed || tiny || color == background; }
 };
 
-std::string CanonicalColor(std::string_view color) {
+// Equal for equal colours, as far as is cheap to tell.
+uint64_t CanonicalColor(std::string_view color) {
   if (color.starts_with('#')) color.remove_prefix(1);
-  if (color == "white" || color == "fff" || color == "rgb(255,255,255)") {
-    return "ffffff";
+  if (color == "white" || color == "fff" || color == "rgb(255,255,255)" ||
+      color == "ffffff") {
+    return kWhite;
   }
-  if (color == "black" || color == "000" || color == "rgb(0,0,0)") {
-    return "000000";
+  if (color == "black" || color == "000" || color == "rgb(0,0,0)" ||
+      color == "000000") {
+    return kBlack;
   }
-  return std::string(color.substr(0, 15));
+  return Hash(color);
 }
 
 void ApplyStyle(std::string_view attribute, Look* look) {
@@ -142,7 +151,8 @@ class HtmlReader {
     }
     if (!status_.ok()) return 0;
     const size_t count = unread_.copy(buffer, static_cast<size_t>(size));
-    std::replace(buffer, buffer + count, '\0', ' ');
+    std::transform(buffer, buffer + count, buffer,
+                   [](char c) { return c == '\0' ? ' ' : c; });
     unread_.remove_prefix(count);
     return static_cast<int>(count);
   }

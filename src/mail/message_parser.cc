@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "mail/decoding.h"
 #include "mail/header_features.h"
 #include "mail/headers.h"
@@ -19,6 +20,9 @@ namespace {
 
 // How much encoded text is read from one message, over all its parts.
 constexpr size_t kTextBudgetBytes = size_t{2} << 20;
+
+constexpr size_t kMaxRemembered = 500;
+constexpr size_t kMaxRememberedBytes = 300;
 
 constexpr int kMaxDescribedParts = 50;
 constexpr size_t kMaxFileNameBytes = 200;
@@ -42,6 +46,32 @@ void CopyWithLineFeeds(std::string_view text, std::string* out) {
   }
   out->reserve(text.size());
   while (!text.empty()) out->append(TakeUntil(&text, '\r'));
+}
+
+// What the headers of a part that holds no others say.
+struct Part {
+  std::string type, charset, file_name;
+  GMimeContentEncoding encoding;
+  bool text;
+};
+
+Part Describe(GMimeObject* object) {
+  GMimeContentType* type = g_mime_object_get_content_type(object);
+  const std::string media =
+      Lower(View(g_mime_content_type_get_media_type(type)));
+  const std::string subtype =
+      Lower(View(g_mime_content_type_get_media_subtype(type)));
+  // GMime calls a type that it cannot parse application/octet-stream, where
+  // RFC 2045 and mail clients take it for plain text.
+  const bool untyped =
+      subtype == "octet-stream" &&
+      View(g_mime_object_get_header(object, "Content-Type")).find('/') ==
+          std::string_view::npos;
+  return {Printable(media + "/" + subtype),
+          std::string(View(g_mime_content_type_get_parameter(type, "charset"))),
+          std::string(View(g_mime_part_get_filename(GMIME_PART(object)))),
+          g_mime_part_get_content_encoding(GMIME_PART(object)),
+          media == "text" || media == "message" || untyped};
 }
 
 }  // namespace
@@ -74,7 +104,11 @@ class MessageParser::Impl {
   // GMime's cost is mostly an object for each header, so it is given only the
   // Content headers, which are in entity_, and the body.
   absl::Status ReadBody(std::string_view body) {
-    if (!entity_.empty()) {
+    if (const auto known = single_parts_.find(entity_);
+        known != single_parts_.end()) {
+      return ReadPart(known->second, body, 0);
+    }
+    if (const size_t header_bytes = entity_.size(); header_bytes > 0) {
       entity_ += '\n';
       AppendBoundedBody(body, &entity_);
       GByteArray bytes{reinterpret_cast<guint8*>(entity_.data()),
@@ -89,6 +123,14 @@ class MessageParser::Impl {
       g_mime_parser_init_with_stream(parser_.get(), stream.get());
       const Owned<GMimeObject> root(
           g_mime_parser_construct_part(parser_.get(), nullptr));
+      if (root && GMIME_IS_PART(root.get())) {
+        const Part part = Describe(root.get());
+        if (single_parts_.size() == kMaxRemembered) single_parts_.clear();
+        if (header_bytes <= kMaxRememberedBytes) {
+          single_parts_.emplace(entity_.substr(0, header_bytes), part);
+        }
+        return ReadPart(part, body, 0);
+      }
       if (root) return Visit(root.get(), 0);
     }
     return ReadText(TakeFromBudget(body), "", /*html=*/false);
@@ -104,7 +146,8 @@ class MessageParser::Impl {
       return OverLimit("the message has more than {} MIME parts",
                        kMaxMimeParts);
     }
-    if (GMIME_IS_PART(object)) return ReadPart(object, depth);
+    if (GMIME_IS_PART(object))
+      return ReadPart(Describe(object), ContentOf(object), depth);
     if (GMIME_IS_MULTIPART(object)) {
       GMimeMultipart* multipart = GMIME_MULTIPART(object);
       const int count = g_mime_multipart_get_count(multipart);
@@ -129,34 +172,25 @@ class MessageParser::Impl {
     return Visit(g_mime_message_get_mime_part(inner), depth + 1);
   }
 
-  absl::Status ReadPart(GMimeObject* object, int depth) {
-    GMimePart* part = GMIME_PART(object);
-    GMimeContentType* type = g_mime_object_get_content_type(object);
-    const std::string media =
-        Lower(View(g_mime_content_type_get_media_type(type)));
-    const std::string subtype =
-        Lower(View(g_mime_content_type_get_media_subtype(type)));
-    const std::string_view charset =
-        View(g_mime_content_type_get_parameter(type, "charset"));
+  // The parser leaves content in place, as a range of entity_.
+  std::string_view ContentOf(GMimeObject* part) const {
+    GMimeDataWrapper* content = g_mime_part_get_content(GMIME_PART(part));
+    if (content == nullptr) return {};
+    const GMimeStream* range = g_mime_data_wrapper_get_stream(content);
+    const std::string_view entity = entity_;
+    return entity.substr(
+        static_cast<size_t>(range->bound_start),
+        static_cast<size_t>(range->bound_end - range->bound_start));
+  }
+
+  absl::Status ReadPart(const Part& part, std::string_view content, int depth) {
     if (parts_ <= kMaxDescribedParts) {
-      if (depth > 0) {
-        fields_->AddTag("part-type", Printable(media + "/" + subtype));
-      }
-      DescribeAttachment(DecodeText(View(g_mime_part_get_filename(part)),
-                                    "utf-8", &converted_));
+      if (depth > 0) fields_->AddTag("part-type", part.type);
+      DescribeAttachment(DecodeText(part.file_name, "utf-8", &converted_));
     }
-    GMimeDataWrapper* content = g_mime_part_get_content(part);
-    // GMime calls a type that it cannot parse application/octet-stream, where
-    // RFC 2045 and mail clients take it for plain text.
-    const bool untyped =
-        subtype == "octet-stream" &&
-        View(g_mime_object_get_header(object, "Content-Type")).find('/') ==
-            std::string_view::npos;
-    if (content == nullptr ||
-        (media != "text" && media != "message" && !untyped)) {
-      return absl::OkStatus();
-    }
-    return ReadText(TransferDecode(content), charset, subtype == "html");
+    if (!part.text) return absl::OkStatus();
+    return ReadText(TransferDecode(TakeFromBudget(content), part.encoding),
+                    part.charset, part.type.ends_with("/html"));
   }
 
   void DescribeAttachment(std::string_view file_name) {
@@ -169,15 +203,8 @@ class MessageParser::Impl {
                     Lower(Printable(file_name.substr(dot + 1), 10)));
   }
 
-  std::string_view TransferDecode(GMimeDataWrapper* content) {
-    // The parser leaves content in place, as a range of entity_.
-    const GMimeStream* range = g_mime_data_wrapper_get_stream(content);
-    const std::string_view entity = entity_;
-    const std::string_view encoded = TakeFromBudget(entity.substr(
-        static_cast<size_t>(range->bound_start),
-        static_cast<size_t>(range->bound_end - range->bound_start)));
-    const GMimeContentEncoding encoding =
-        g_mime_data_wrapper_get_encoding(content);
+  std::string_view TransferDecode(std::string_view encoded,
+                                  GMimeContentEncoding encoding) {
     if (encoding != GMIME_CONTENT_ENCODING_BASE64 &&
         encoding != GMIME_CONTENT_ENCODING_QUOTEDPRINTABLE) {
       return encoded;
@@ -208,6 +235,9 @@ class MessageParser::Impl {
   }
 
   Owned<GMimeParser> parser_;
+  // Most mail has one part, and one of a few sets of Content headers. This is
+  // what GMime has made of those.
+  absl::flat_hash_map<std::string, Part> single_parts_;
   std::string unix_message_, entity_, decoded_, converted_;
 
   // Of the message in hand.

@@ -1,6 +1,7 @@
 #include "model/row.h"
 
 #include <fmt/format.h>
+#include <unicode/normalizer2.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,22 @@
 #include "util/status.h"
 
 namespace tamis {
+namespace {
+
+// Spreadsheets write TRUE where others write true, and some systems decompose
+// accents.
+std::string CategoryOf(std::string_view value) {
+  if (EqualsIgnoreCase(value, "true") || EqualsIgnoreCase(value, "false"))
+    return Lower(value);
+  if (IsAscii(value)) return std::string(value);
+  UErrorCode error = U_ZERO_ERROR;
+  std::string composed;
+  return icu::Normalizer2::getNFCInstance(error)
+      ->normalize(icu::UnicodeString::fromUTF8(value), error)
+      .toUTF8String(composed);
+}
+
+}  // namespace
 
 absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
                        std::string* row) {
@@ -40,7 +57,7 @@ absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
     }
     // However a number is spelled, it is one value.
     present.emplace_back(Lower(column),
-                         number ? fmt::to_string(*number) : std::string(value));
+                         number ? fmt::to_string(*number) : CategoryOf(value));
   }
   std::sort(present.begin(), present.end());
   row->clear();

@@ -11,7 +11,7 @@
 #include <array>
 #include <cstdint>
 
-#include "absl/strings/ascii.h"
+#include "util/strings.h"
 
 namespace tamis {
 namespace {
@@ -146,13 +146,27 @@ bool Separate(std::string_view folded, std::string* out) {
   return unmasked;
 }
 
+// ICU sorts a run of combining marks in quadratic time, so it gets pieces. Text
+// in any real language has a place to cut well before the longest.
 void Fold(std::string_view text, std::string* folded) {
+  constexpr size_t kShortestPiece = 192;
+  constexpr size_t kLongestPiece = 320;
   UErrorCode error = U_ZERO_ERROR;
+  const icu::Normalizer2* fold =
+      icu::Normalizer2::getNFKCCasefoldInstance(error);
   folded->clear();
   icu::StringByteSink<std::string> sink(folded);
-  icu::Normalizer2::getNFKCCasefoldInstance(error)->normalizeUTF8(
-      0, {text.data(), static_cast<int32_t>(text.size())}, sink, nullptr,
-      error);
+  while (!text.empty()) {
+    size_t cut = Utf8Prefix(text, kShortestPiece).size();
+    for (size_t next = cut; cut < std::min(text.size(), kLongestPiece);
+         cut = next) {
+      const UChar32 c = Next(text, &next);
+      if (cut > 0 && c >= 0 && fold->hasBoundaryBefore(c) != 0) break;
+    }
+    fold->normalizeUTF8(0, {text.data(), static_cast<int32_t>(cut)}, sink,
+                        nullptr, error);
+    text.remove_prefix(cut);
+  }
 }
 
 }  // namespace

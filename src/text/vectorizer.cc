@@ -24,6 +24,7 @@ constexpr int kNegationReach = 8;
 
 // Both ends of a long mail body are read in full, so that padding on one side
 // hides nothing. Phrases are sampled from the middle.
+constexpr size_t kMailWholeTokens = 700;
 constexpr size_t kMailOpeningTokens = 300;
 constexpr size_t kMailClosingTokens = 150;
 constexpr size_t kMailSampledTokens = 150;
@@ -244,8 +245,7 @@ void Vectorizer::AddMailBody(std::string_view body) {
     AddRuns("", 1, first, last);
     if (options_.ngrams >= 2) AddRuns("", 2, first, last);
   };
-  if (size <= kMailOpeningTokens + kMailSampledTokens + kMailClosingTokens)
-    return add(0, size);
+  if (size <= kMailWholeTokens) return add(0, size);
   const size_t closing = size - kMailClosingTokens;
   add(0, kMailOpeningTokens);
   add(closing, size);

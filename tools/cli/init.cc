@@ -14,13 +14,9 @@ absl::Status Run(const Arguments& arguments) {
                          OpenModel(arguments, /*changes=*/true));
   TAMIS_ASSIGN_OR_RETURN(const ModelOptions wanted,
                          ModelOptionsFrom(arguments, classifier->options()));
-  TAMIS_ASSIGN_OR_RETURN(const ModelInfo before, classifier->Describe(false));
-  TAMIS_RETURN_IF_ERROR(classifier->SetOptions(wanted));
-  TAMIS_ASSIGN_OR_RETURN(const ModelInfo after, classifier->Describe(false));
-  Say(
-      fmt::format("the model {} exists already and has these options now; {} "
-                  "lessons retired",
-                  path, after.retired - before.retired));
+  TAMIS_RETURN_IF_ERROR(ChangeOptions(wanted, classifier.get()));
+  Say(fmt::format("the model {} exists already, and has these options now",
+                  path));
   MaintainAfterChange(arguments, classifier.get(), /*one_document=*/false);
   return absl::OkStatus();
 }

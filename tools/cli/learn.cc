@@ -47,7 +47,7 @@ class Pupil {
         FormatOptions(options_) == FormatOptions(classifier_->options())) {
       return absl::OkStatus();
     }
-    return classifier_->SetOptions(options_);
+    return ChangeOptions(options_, classifier_.get());
   }
 
   absl::StatusOr<InputOptions> Inputs() const {

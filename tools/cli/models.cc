@@ -44,6 +44,13 @@ bool StartMaintenance(std::string path) {
   return error == 0;
 }
 
+void TellRetired(uint64_t count) {
+  if (count == 0) return;
+  Tell(fmt::format(
+      "{} old lessons retired, to stay within --max-memory and --max-disk\n",
+      count));
+}
+
 }  // namespace
 
 OptionGroup ModelOptionGroup() {
@@ -119,6 +126,17 @@ absl::StatusOr<bool> CreateIfMissing(const std::string& path,
   return true;
 }
 
+absl::Status ChangeOptions(const ModelOptions& options,
+                           Classifier* classifier) {
+  TAMIS_ASSIGN_OR_RETURN(const ModelInfo before,
+                         classifier->Describe(/*full=*/false));
+  TAMIS_RETURN_IF_ERROR(classifier->SetOptions(options));
+  TAMIS_ASSIGN_OR_RETURN(const ModelInfo after,
+                         classifier->Describe(/*full=*/false));
+  TellRetired(after.retired - before.retired);
+  return absl::OkStatus();
+}
+
 void MaintainAfterChange(const Arguments& arguments, Classifier* classifier,
                          bool one_document) {
   if (one_document && classifier->MaintenanceBytes() > kQuickMaintenanceBytes &&
@@ -158,12 +176,7 @@ void TellOutcomes(const Report& report, bool learning, bool dry_run) {
   if (report.restored > 0) {
     Tell(fmt::format("{} restored to an earlier label\n", report.restored));
   }
-  if (report.retired > 0) {
-    Tell(
-        fmt::format("{} old lessons retired, to stay within --max-memory and "
-                    "--max-disk\n",
-                    report.retired));
-  }
+  TellRetired(report.retired);
   if (dry_run) Say("this was a dry run, so nothing has changed");
 }
 

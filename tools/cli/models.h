@@ -38,6 +38,9 @@ absl::StatusOr<std::unique_ptr<Classifier>> OpenModel(
 absl::StatusOr<bool> CreateIfMissing(const std::string& path,
                                      const ModelOptions& options);
 
+// Sets the options, and says if a lower limit has retired lessons.
+absl::Status ChangeOptions(const ModelOptions& options, Classifier* classifier);
+
 // Does the maintenance that a change has made due. After a change of one
 // document, work that would take long is left to a process of its own.
 void MaintainAfterChange(const Arguments& arguments, Classifier* classifier,

@@ -1,0 +1,100 @@
+"""What the default model says when it is trained as people really train."""
+
+import random
+
+import samples
+
+
+def noisy_reviews(numbers, labels=("pos", "neg")):
+    """Reviews whose words lean to their label only two times in three."""
+    rows = []
+    for number in numbers:
+        for label in labels:
+            rng = random.Random(f"noisy {label} {number}")
+            other = "neg" if label == "pos" else "pos"
+            words = [rng.choice(samples.WORDS[label if rng.random() < 2 / 3
+                                              else other]) for _ in range(9)]
+            rows.append(f"{label}\t{' '.join(words)}\n")
+    return "".join(rows)
+
+
+def test_probabilities_mean_what_they_say(tamis):
+    tamis.write("train.tsv", noisy_reviews(range(2000)))
+    tamis.write("test.tsv", noisy_reviews(range(2000, 4000)))
+    for kind in ("corrected", "multinomial", "bernoulli", "complement"):
+        result, = tamis.lines("eval", "--json", "--kind", kind, "--test",
+                              "test.tsv", "train.tsv")
+        assert 0.75 < result["accuracy"] < 0.9, kind
+        assert result["calibration_error"] < 0.03, kind
+
+
+def test_the_order_of_lessons_makes_no_difference(tamis):
+    tamis("learn", "-m", "mixed", tamis.write("all.tsv",
+                                              noisy_reviews(range(300))))
+    for label in ("pos", "neg"):
+        tamis("learn", "-m", "sorted",
+              tamis.write("part.tsv", noisy_reviews(range(300), [label])))
+    assert tamis.info("sorted")["digest"] == tamis.info("mixed")["digest"]
+
+
+def test_one_sided_feedback_condemns_few(tamis):
+    tamis("learn", "-m", "model", tamis.write("start.tsv",
+                                              noisy_reviews(range(300))))
+    assert "one_sided" not in tamis.info()
+    tamis("learn", "-m", "model",
+          tamis.write("more.tsv", noisy_reviews(range(300, 2000), ["neg"])))
+    assert tamis.info()["one_sided"] == "neg"
+    wrong = [result for result in tamis.score(tamis.write(
+        "test.tsv", noisy_reviews(range(3000, 4000), ["pos"])))
+        if result["label"] == "neg"]
+    assert sum(result["status"] == "sure" for result in wrong) <= 10
+    assert any("one-sided" in result.get("reason", "") for result in wrong)
+
+
+def test_much_spam_and_little_ham_is_not_ready(tamis):
+    for label, count in (("spam", 500), ("ham", 5)):
+        tamis("learn", "-m", "model", "--label", label,
+              tamis.write("in.mbox", samples.mbox(label, range(count))))
+    result, = tamis.score("-", stdin=samples.message("spam", 900))
+    assert (result["status"], result["reason"]) == (
+        "not-ready", "needs 45 more ham")
+
+
+def test_unfamiliar_text_is_unsure(tamis):
+    samples.learn_reviews(tamis)
+    result, = tamis.score("-", stdin="zzyzx qwfp\n")
+    assert (result["status"], result["reason"]) == (
+        "unsure", "nothing in it is familiar")
+
+
+def test_a_correction_turns_a_near_copy_too(tamis):
+    samples.learn_reviews(tamis, count=400)
+    text = "the lovely plot of zzyzx was a superb waste of an evening"
+    copy = text.replace("evening", "afternoon") + "\n"
+    assert tamis.score("-", stdin=copy)[0]["label"] == "pos"
+    tamis("learn", "-m", "model", "--label", "neg", "-", stdin=text)
+    assert tamis.score("-", stdin=copy)[0]["label"] == "neg"
+
+
+def test_padding_on_either_side_hides_no_word_of_a_spam(tamis):
+    padding = " ".join(f"word{number}" for number in range(5000))
+    spam = samples.sentence("spam", 1, 100)
+    for body in (f"{padding} {spam}", f"{spam} {padding}"):
+        result, = tamis.lines("tokens", tamis.write(
+            "padded.eml", f"Subject: hello\n\n{body}"))
+        assert set(spam.split()) <= set(result["features"])
+
+
+def test_accents_compose_anywhere_in_a_long_word(tamis):
+    decomposed, marks = tamis.lines(
+        "tokens", "--ngrams", 1, "-",
+        stdin="e\u0301" * 1000 + "\na" + "\u0301\u0323" * 250000 + "\n")
+    assert decomposed["features"] == {"\xe9" * 1000: 1}
+    assert len(marks["features"]) == 1
+
+
+def test_a_category_is_one_however_it_is_spelled(tamis):
+    tamis.write("a.csv", "member,town,label\nTRUE,Ze\u0301a,x\n")
+    tamis.write("b.csv", "member,town,label\ntrue,Z\xe9a,x\n")
+    for result in tamis.lines("tokens", "--kind", "table", "a.csv", "b.csv"):
+        assert result["features"] == {"member=true": 1, "town=Z\xe9a": 1}
