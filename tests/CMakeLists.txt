@@ -2,14 +2,12 @@ find_package(GTest REQUIRED)
 
 # One binary, since linking and start-up cost more than most tests.
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
-if(unit_sources)
-  add_executable(tamis_tests ${unit_sources})
-  target_include_directories(tamis_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(tamis_tests PRIVATE
-    TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-  if(TAMIS_SANITIZE)
-    target_compile_definitions(tamis_tests PRIVATE TAMIS_SANITIZE)
-  endif()
+add_executable(tamis_tests ${unit_sources})
+target_include_directories(tamis_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(tamis_tests PRIVATE
+  TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+if(TAMIS_SANITIZE)
+  target_compile_definitions(tamis_tests PRIVATE TAMIS_SANITIZE)
   # The tests' own code needs no optimising, which would double their build time.
   target_compile_options(tamis_tests PRIVATE -O0)
   target_link_libraries(tamis_tests PRIVATE tamis_front GTest::gmock GTest::gtest_main)
@@ -24,26 +22,23 @@ set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^pos (0\\.[5-9]
 
 # Preloaded under the program, to make its writes and syncs fail.
 file(GLOB fault_sources CONFIGURE_DEPENDS faults/*.cc)
-if(fault_sources)
-  add_library(tamis_faults MODULE ${fault_sources})
-  target_compile_options(tamis_faults PRIVATE -fno-sanitize=all)
-  target_link_options(tamis_faults PRIVATE -fno-sanitize=all)
-endif()
+add_library(tamis_faults MODULE ${fault_sources})
+target_compile_options(tamis_faults PRIVATE -fno-sanitize=all)
+target_link_options(tamis_faults PRIVATE -fno-sanitize=all)
 
-if(TAMIS_SANITIZE MATCHES "fuzzer")
-  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cc)
-  add_custom_target(fuzzers)
-  foreach(source IN LISTS fuzzers)
-    cmake_path(GET source STEM name)
-    add_executable(${name} ${source})
-    target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-    target_link_libraries(${name} PRIVATE tamis_front)
-    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-    add_dependencies(fuzzers ${name})
-  endforeach()
+# Only Clang can link these. They are declared in every build, for clang-tidy.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cc)
+add_custom_target(fuzzers)
+foreach(source IN LISTS fuzzers)
+  cmake_path(GET source STEM name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE tamis_front)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
   target_compile_definitions(log_fuzzer PRIVATE
     TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-endif()
 
 # These drive the built program as its users do. The distribution's Python comes
 # first, since that is the one that its pytest is installed for.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "util/guarded.h"
 #include "util/sleep.h"
 
 namespace tamis {
@@ -19,12 +20,17 @@ constexpr int kRestFactor = 2;
 
 Caretaker::Caretaker(Store* store)
     : refresher_([store](const std::stop_token& stop) {
-        while (Sleep(stop, kInterval)) store->Refresh().IgnoreError();
+        while (Sleep(stop, kInterval)) {
+          Guarded([store] { store->Refresh().IgnoreError(); }).IgnoreError();
+        }
       }),
       maintainer_([store](const std::stop_token& stop) {
         for (Clock::duration rest = kInterval; Sleep(stop, rest);) {
           const Clock::time_point start = Clock::now();
-          rest = store->Maintain(stop).ok() ? kInterval : kPauseAfterFailure;
+          rest = kPauseAfterFailure;
+          Guarded([&] {
+            if (store->Maintain(stop).ok()) rest = kInterval;
+          }).IgnoreError();
           rest = std::max(rest, kRestFactor * (Clock::now() - start));
         }
       }) {}

@@ -76,8 +76,10 @@ unsigned Matches(const std::array<uint32_t, 4>& keys, uint32_t key) {
   return static_cast<unsigned>(_mm_movemask_ps(_mm_castsi128_ps(
       _mm_cmpeq_epi32(all, _mm_set1_epi32(static_cast<int>(key))))));
 #else
-  return unsigned{keys[0] == key} | unsigned{keys[1] == key} << 1 |
-         unsigned{keys[2] == key} << 2 | unsigned{keys[3] == key} << 3;
+  return static_cast<unsigned>(keys[0] == key) |
+         static_cast<unsigned>(keys[1] == key) << 1 |
+         static_cast<unsigned>(keys[2] == key) << 2 |
+         static_cast<unsigned>(keys[3] == key) << 3;
 #endif
 }
 
@@ -87,7 +89,8 @@ T* Pick(bool condition, T* first, T* second) {
   const auto a = reinterpret_cast<uintptr_t>(first);
   const auto b = reinterpret_cast<uintptr_t>(second);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): compilers make a branch of ?:.
-  return reinterpret_cast<T*>(b ^ ((a ^ b) & -uintptr_t{condition}));
+  return reinterpret_cast<T*>(b ^
+                              ((a ^ b) & -static_cast<uintptr_t>(condition)));
 }
 
 bool IsZero(const CountTable::Entry& entry) {
@@ -100,7 +103,8 @@ inline size_t CountTable::Bucket::Find(uint32_t key, const Cell** cell) const {
   const unsigned matches = Matches(keys, key);
   *cell = Pick(matches != 0,
                cells.data() + std::countr_zero(matches | 1U << kSlots), *cell);
-  return size_t{matches == 0} & size_t{keys.back() != 0};
+  return static_cast<size_t>(matches == 0) &
+         static_cast<size_t>(keys.back() != 0);
 }
 
 inline size_t CountTable::Bucket::Claim(uint32_t key, Cell** cell,
@@ -109,10 +113,10 @@ inline size_t CountTable::Bucket::Claim(uint32_t key, Cell** cell,
   const auto slot =
       static_cast<size_t>(std::countr_zero(usable | 1U << (kSlots - 1)));
   const bool fresh = keys[slot] == 0;
-  keys[slot] |= key & -uint32_t{fresh};
-  *size += size_t{fresh};
+  keys[slot] |= key & -static_cast<uint32_t>(fresh);
+  *size += static_cast<size_t>(fresh);
   *cell = &cells[slot];
-  return size_t{usable == 0};
+  return static_cast<size_t>(usable == 0);
 }
 
 bool CountTable::Has(std::span<const Bucket> buckets, uint32_t key) {
@@ -132,8 +136,9 @@ inline void CountTable::Put(std::span<Bucket> buckets, uint32_t key,
   }
   // Counting, since a vector load would wait for the write just before it.
   std::array<uint32_t, kSlots>& keys = buckets[b].keys;
-  const size_t slot =
-      size_t{keys[0] != 0} + size_t{keys[1] != 0} + size_t{keys[2] != 0};
+  const size_t slot = static_cast<size_t>(keys[0] != 0) +
+                      static_cast<size_t>(keys[1] != 0) +
+                      static_cast<size_t>(keys[2] != 0);
   keys[slot] = key;
   buckets[b].cells[slot] = value;
 }
@@ -177,7 +182,7 @@ void CountTable::Open(std::span<const uint32_t> keys, Cell** cells) {
     const Cell* frozen = &kUnseen;
     const size_t full = bucket.Find(fresh_keys[i], &frozen);
     *fresh_cells[i] = *frozen;
-    shadowed_ += size_t{frozen != &kUnseen};
+    shadowed_ += static_cast<size_t>(frozen != &kUnseen);
     return full;
   });
 }
@@ -192,7 +197,7 @@ void CountTable::ListEntries(std::span<const Cell* const> cells,
     list.spare[1] = {1, cell.count[1], Wrap(0, -int64_t{cell.weight})};
     const Entry* entries =
         Pick(cell.count[0] == kWide, entries_.data(), frozen_entries_.data());
-    const uint32_t mask = -uint32_t{wide};
+    const uint32_t mask = -static_cast<uint32_t>(wide);
     list.entries = Pick<const Entry>(wide, entries + (cell.count[1] & mask),
                                      list.spare.data());
     list.size = (static_cast<uint32_t>(cell.weight) & mask) | (2 & ~mask);
@@ -230,10 +235,10 @@ int64_t CountTable::AddCounts(std::span<Cell* const> cells, uint32_t label,
   // Only a cell's state on the side where it may be empty has to be looked at.
   int64_t unseen = 0;
   for (size_t i = 0; i < cells.size(); ++i) {
-    if (sign > 0) unseen += int64_t{!Seen(*cells[i])};
+    if (sign > 0) unseen += static_cast<int64_t>(!Seen(*cells[i]));
     AddCount(cells[i], label,
              counts.empty() ? sign : sign * int64_t{counts[i]});
-    if (sign < 0) unseen += int64_t{!Seen(*cells[i])};
+    if (sign < 0) unseen += static_cast<int64_t>(!Seen(*cells[i]));
   }
   return sign * unseen;
 }
@@ -269,7 +274,8 @@ CountTable::Entry& CountTable::WideEntry(Cell* cell, uint32_t label) {
   }
   const auto size = static_cast<size_t>(cell->weight);
   Entry* entries = &entries_[cell->count[1]];
-  // A label's place is at most its number, and in a long list it is close to that.
+  // A label's place is at most its number, and in a long list it is close to
+  // that.
   size_t place = std::min<size_t>(size, label + 1);
   while (place > 0 && entries[place - 1].label > label) --place;
   if (place > 0 && entries[place - 1].label == label) return entries[place - 1];

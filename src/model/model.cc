@@ -38,8 +38,8 @@ uint64_t EstimateVocabulary(size_t count,
     size_t size = 0;
     for (const uint32_t key : keys) {
       chosen[size] = key;
-      size +=
-          size_t{(key >> 1) % kSampling == 1};  // The last bit is the section.
+      size += static_cast<size_t>((key >> 1) % kSampling ==
+                                  1);  // The last bit is the section.
     }
     sample.insert(chosen.data(), chosen.data() + size);
   }

@@ -300,7 +300,7 @@ class TableLearner final : public Learner {
           Likelihood(column, seen ? found->second : none, c);
       values[c] += likelihood > 0 ? std::log(likelihood) : kLogOfZero;
     }
-    scores->familiar += size_t{seen};
+    scores->familiar += static_cast<size_t>(seen);
     return true;
   }
 

@@ -8,6 +8,7 @@
 #include "input/input.h"
 #include "input/json_value.h"
 #include "server/limits.h"
+#include "util/guarded.h"
 #include "util/status.h"
 #include "util/strings.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/guarded.h"
+#include "util/guarded.h"
 
 namespace tamis {
 namespace {

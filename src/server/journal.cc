@@ -6,7 +6,7 @@
 
 #include "absl/time/clock.h"
 #include "output/json.h"
-#include "server/guarded.h"
+#include "util/guarded.h"
 #include "util/sleep.h"
 #include "util/strings.h"
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "output/text.h"
-#include "server/guarded.h"
+#include "util/guarded.h"
 #include "util/status.h"
 
 namespace tamis {
@@ -16,12 +16,6 @@ absl::Status TooLarge(uint64_t limit) {
 absl::Status TooBusy(std::string_view why) {
   return absl::ResourceExhaustedError(
       fmt::format("the daemon is too busy: {}", why));
-}
-
-const absl::Status& NoMemory() {
-  static const auto* const kStatus =
-      new absl::Status(TooBusy("it is out of memory"));
-  return *kStatus;
 }
 
 bool Budget::Share::Resize(uint64_t bytes) {

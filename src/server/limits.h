@@ -97,7 +97,6 @@ class Body {
 
 absl::Status TooLarge(uint64_t limit);
 absl::Status TooBusy(std::string_view why);
-const absl::Status& NoMemory();
 
 }  // namespace tamis
 

@@ -1,8 +1,8 @@
 #include "server/served_model.h"
 
-#include "server/guarded.h"
 #include "store/directory.h"
 #include "util/file.h"
+#include "util/guarded.h"
 #include "util/status.h"
 #include "util/strings.h"
 

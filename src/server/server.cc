@@ -9,8 +9,8 @@
 #include <deque>
 
 #include "server/connection.h"
-#include "server/guarded.h"
 #include "server/listener.h"
+#include "util/guarded.h"
 #include "util/parallel.h"
 #include "util/status.h"
 

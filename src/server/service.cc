@@ -3,7 +3,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
-#include "server/guarded.h"
+#include "util/guarded.h"
 #include "util/sleep.h"
 #include "util/status.h"
 #include "util/strings.h"

@@ -2,6 +2,7 @@
 
 #include <sys/file.h>
 
+#include "util/guarded.h"
 #include "util/status.h"
 
 namespace tamis {
@@ -31,6 +32,22 @@ bool IsSnapshotDue(const Replica& replica) {
                           kUnsavedShare);
 }
 
+bool IsReplayDue(const State& state) {
+  // The machines that share a log replay together, when it says so.
+  return !state.position().shared() && state.schedule().IsDue(state.ledger());
+}
+
+// Applies the next few records, and returns whether they were usable.
+bool ApplyTurn(Replica* replica) {
+  Log& log = replica->log;
+  for (int i = 0; i < kRecordsPerTurn && log.cursor() != log.end(); ++i) {
+    const absl::StatusOr<std::optional<Record>> record = log.Next();
+    if (!record.ok() || !replica->state->Apply(**record).ok()) return false;
+  }
+  replica->state->Prepare();
+  return true;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(
@@ -53,11 +70,6 @@ Store::View DiskStore::Read() const {
   std::shared_lock lock(lock_);
   const State* state = replica_ == nullptr ? nullptr : replica_->state.get();
   return {std::move(lock), state, failure_};
-}
-
-bool DiskStore::IsReplayDue(const State& state) const {
-  // The machines that share a log replay together, when it says so.
-  return !state.position().shared() && state.schedule().IsDue(state.ledger());
 }
 
 void DiskStore::NoteChange() {
@@ -116,17 +128,16 @@ absl::Status DiskStore::CatchUp(bool locked) {
   if (!*same_log) return Reload(locked);
   while (log.cursor() != log.end()) {
     std::unique_lock changing(lock_);
-    for (int i = 0; i < kRecordsPerTurn && log.cursor() != log.end(); ++i) {
-      const absl::StatusOr<std::optional<Record>> record = log.Next();
-      if (!record.ok() || !replica_->state->Apply(**record).ok()) {
-        // Loading afresh tells damage from a commit that was taken back.
-        const std::unique_ptr<Replica> unusable = std::move(replica_);
-        failure_ = Unavailable("the model is being read again");
-        changing.unlock();
-        return Reload(locked);
-      }
+    bool applied = false;
+    Guarded([&] { applied = ApplyTurn(replica_.get()); }).IgnoreError();
+    if (!applied) {
+      // The state may be half changed. Loading afresh also tells damage from a
+      // commit that was taken back.
+      replica_ = nullptr;
+      failure_ = Unavailable("the model is being read again");
+      changing.unlock();
+      return Reload(locked);
     }
-    replica_->state->Prepare();
     NoteChange();
   }
   return absl::OkStatus();
@@ -173,7 +184,8 @@ absl::Status DiskStore::Append(const Plan& plan) {
     TAMIS_RETURN_IF_ERROR(plan(*replica_->state, &records));
     TAMIS_RETURN_IF_ERROR(NoteWrite(replica_->log.Append(records)));
   }
-  // The records are stored. Told of a failure now, the caller would send them again.
+  // The records are stored. Told of a failure now, the caller would send them
+  // again.
   CatchUp(/*locked=*/false).IgnoreError();
   return absl::OkStatus();
 }

@@ -65,7 +65,6 @@ class DiskStore final : public Store {
   absl::Status Rewrite(Replica* replica, std::span<const Record> added,
                        bool afresh, const std::stop_token& stop);
   absl::Status AdoptRewritten();
-  bool IsReplayDue(const State& state) const;
   void NoteChange();
 
   const std::string directory_;

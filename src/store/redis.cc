@@ -121,8 +121,9 @@ absl::StatusOr<Redis::Reply> Redis::Send(
                                                 starts.data(), sizes.data())),
       freeReplyObject);
   if (reply == nullptr) return Failure(context_->errstr);
-  if (reply->type == REDIS_REPLY_ERROR) return Failure(reply->str);
-  return Copy(*reply);
+  Reply copy = Copy(*reply);
+  if (reply->type == REDIS_REPLY_ERROR) return Failure(copy.text);
+  return copy;
 }
 
 absl::StatusOr<Redis::Reply> Redis::Call(

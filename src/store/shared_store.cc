@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "store/redis_feed.h"
+#include "util/guarded.h"
 #include "util/hash.h"
 #include "util/sleep.h"
 #include "util/status.h"
@@ -54,10 +55,13 @@ class SharedStore final : public Store {
     follower_ = std::jthread([this](const std::stop_token& stop) {
       RedisFeed waiter(url_);
       while (!stop.stop_requested()) {
-        if (!Join().ok() ||
-            !waiter.Await(LocalPosition().value_or(Position()).serial).ok()) {
-          Sleep(stop, kReconnectPause);
-        }
+        bool heard = false;
+        Guarded([&] {
+          heard =
+              Join().ok() &&
+              waiter.Await(LocalPosition().value_or(Position()).serial).ok();
+        }).IgnoreError();
+        if (!heard) Sleep(stop, kReconnectPause);
       }
     });
   }
@@ -246,15 +250,16 @@ class SharedStore final : public Store {
               spool.Add(RecordType::kPosition, BytesOf(start)));
           return absl::OkStatus();
         }));
-    TAMIS_ASSIGN_OR_RETURN(const File lock, LockForMaintenance(directory(), /*wait=*/true));
+    TAMIS_ASSIGN_OR_RETURN(const File lock,
+                           LockForMaintenance(directory(), /*wait=*/true));
     return local_->Inspect(
         [this](const State& state) { return Upload(state, &feed_); });
   }
 
   // REQUIRES: the long lock is held, whose next holder sweeps up after a kill.
   absl::Status Upload(const State& state, RedisFeed* feed) const {
-    const std::string path = fmt::format("{}/log.{:x}{}", directory(),
-                                         RandomId(), NewFile::kSuffix);
+    const std::string path =
+        fmt::format("{}/log.{:x}{}", directory(), RandomId(), NewFile::kSuffix);
     TAMIS_RETURN_IF_ERROR(ExportState(state, path));
     const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
     unlink(path.c_str());

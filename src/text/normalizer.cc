@@ -65,7 +65,7 @@ char Imitated(UChar32 c) {
 // Rewrites the word at out[start..] if it mixes Latin letters with look-alikes
 // and nothing else from their scripts.
 bool UnmaskWord(size_t start, std::string* out) {
-  const std::string_view word = std::string_view(*out).substr(start);
+  const std::string_view word = {out->data() + start, out->size() - start};
   if (std::none_of(word.begin(), word.end(), IsLetter)) return false;
   std::string plain;
   for (size_t i = 0; i < word.size();) {
@@ -188,7 +188,7 @@ Disguises Normalize(std::string_view text, std::string* out) {
     const char* last = std::find_if_not(first, end, IsWordByte);
     if (first != end && first != done) --first;  // It may take an accent.
     while (first != end && first != done && IsWordByte(first[-1])) --first;
-    out->append(done, first);
+    out->append(done, static_cast<size_t>(first - done));
     const std::string_view run(first, last);
     Fold(run, &folded);
     if (folded.size() < run.size()) disguises.invisible |= HidesInWord(run);

@@ -3,8 +3,8 @@
 #include <netdb.h>
 
 #include "server/address.h"
-#include "server/guarded.h"
 #include "unit/conversation.h"
+#include "util/guarded.h"
 
 namespace tamis::conversation {
 namespace {

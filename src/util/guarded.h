@@ -1,15 +1,20 @@
-#ifndef TAMIS_SERVER_GUARDED_H_
-#define TAMIS_SERVER_GUARDED_H_
+#ifndef TAMIS_UTIL_GUARDED_H_
+#define TAMIS_UTIL_GUARDED_H_
 
 #include <exception>
 #include <new>
 
 #include "absl/status/status.h"
-#include "server/limits.h"
 
 namespace tamis {
 
-// Calls `work`, and returns what it throws as a failure. One request that runs
+inline const absl::Status& NoMemory() {
+  static const auto* const kStatus = new absl::Status(
+      absl::ResourceExhaustedError("there is not enough memory"));
+  return *kStatus;
+}
+
+// Calls `work`, and returns what it throws as a failure. One task that runs
 // out of memory must not end the daemon, and with it everyone's mail.
 template <typename Work>
 absl::Status Guarded(const Work& work) {
@@ -26,4 +31,4 @@ absl::Status Guarded(const Work& work) {
 
 }  // namespace tamis
 
-#endif  // TAMIS_SERVER_GUARDED_H_
+#endif  // TAMIS_UTIL_GUARDED_H_
