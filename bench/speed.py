@@ -469,6 +469,10 @@ def socket_score(protocol: str, bench: Bench) -> Lines:
     def alone(daemon: Daemon) -> Usage:
         return best(bench, lambda: load(bench, daemon, protocol, mail.test))
 
+    def together(daemon: Daemon) -> Usage:
+        return best(bench, lambda: load(bench, daemon, protocol, mail.test,
+                                        connections=16))
+
     def learning(daemon: Daemon) -> Usage:
         return load(bench, daemon, protocol, mail.test, mail.later[protocol])
 
@@ -476,12 +480,15 @@ def socket_score(protocol: str, bench: Bench) -> Lines:
     model = shutil.copytree(socket_model(bench), bench.path())
     snapshot = (model / "snapshot").stat().st_mtime
     with bench.serve(model) as daemon:
-        quiet, busy = alone(daemon), learning(daemon)
+        quiet, crowded = alone(daemon), together(daemon)
+        busy = learning(daemon)
         saved = (model / "snapshot").stat().st_mtime != snapshot
     theirs = cache(lambda: alone(rspamd(bench)[0]))
     work = f"score {len(mail.test)}"
     yield against(work, quiet, "Rspamd", theirs, 30)
     yield against(work, quiet, "Rspamd", theirs, 10, "p99")
+    yield against(f"{work}, 16 clients", crowded, "Rspamd",
+                  lambda: together(rspamd(bench)[0]), 30)
     line = against("while learning" + " and saving" * saved, busy, "Rspamd",
                    lambda: learning(rspamd(bench)[0]), 10, "p99")
     line[4:7] = [""] * 3  # Each scores for as long as its lessons last.

@@ -8,11 +8,11 @@ target_compile_definitions(tamis_tests PRIVATE
   TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 if(TAMIS_SANITIZE)
   target_compile_definitions(tamis_tests PRIVATE TAMIS_SANITIZE)
-  # The tests' own code needs no optimising, which would double their build time.
-  target_compile_options(tamis_tests PRIVATE -O0)
-  target_link_libraries(tamis_tests PRIVATE tamis_front GTest::gmock GTest::gtest_main)
-  add_test(NAME unit COMMAND tamis_tests)
 endif()
+# The tests' own code needs no optimising, which would double their build time.
+target_compile_options(tamis_tests PRIVATE -O0)
+target_link_libraries(tamis_tests PRIVATE tamis_front GTest::gmock GTest::gtest_main)
+add_test(NAME unit COMMAND tamis_tests)
 
 # It sees only the public headers.
 add_executable(tamis_example example/example.cc)
@@ -37,8 +37,8 @@ foreach(source IN LISTS fuzzers)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers ${name})
 endforeach()
-  target_compile_definitions(log_fuzzer PRIVATE
-    TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_compile_definitions(log_fuzzer PRIVATE
+  TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 # These drive the built program as its users do. The distribution's Python comes
 # first, since that is the one that its pytest is installed for.

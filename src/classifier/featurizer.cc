@@ -17,6 +17,8 @@ struct Workspace {
   std::string text;
 };
 
+thread_local std::unique_ptr<Workspace> thread_workspace;
+
 Profile ProfileFor(const ModelOptions& options, const Document& document) {
   if (options.profile != Profile::kUndecided) return options.profile;
   return document.type == Document::Type::kMail ? Profile::kMail
@@ -45,6 +47,8 @@ absl::StatusOr<std::shared_ptr<const Featurizer>> Featurizer::Make(
   return featurizer;
 }
 
+void Featurizer::FreeThreadBuffers() { thread_workspace = nullptr; }
+
 ModelOptions Featurizer::OptionsFor(const Document& first) const {
   ModelOptions options = options_;
   options.profile = ProfileFor(options_, first);
@@ -59,7 +63,9 @@ absl::StatusOr<Features> Featurizer::Extract(const Document& document) const {
 
 absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
     const Document& document, Vectorizer::Names names) const {
-  thread_local Workspace workspace;
+  if (thread_workspace == nullptr)
+    thread_workspace = std::make_unique<Workspace>();
+  Workspace& workspace = *thread_workspace;
   Fields& fields = workspace.fields;
   if (document.content.size() > kMaxDocumentBytes) {
     return OverLimit("the document is larger than the limit of {} MiB",

@@ -34,6 +34,10 @@ class Featurizer {
 
   ~Featurizer();
 
+  // For a thread that seldom has a document, since the buffers stay as large as
+  // its largest.
+  static void FreeThreadBuffers();
+
   const ModelOptions& options() const { return options_; }
 
   // The options, with an undecided profile settled by a first lesson.

@@ -18,8 +18,9 @@ constexpr double kSavedLoad = 2.2;
 constexpr double kMaxLoad = 2.7;
 constexpr double kGrowth = 1.7;
 
-// Far enough to cover the latency of memory.
-constexpr size_t kPrefetchDistance = 48;
+// A tight run of prefetches keeps most requests to memory in flight, and this
+// many buckets still fit the first-level cache.
+constexpr size_t kPrefetchDistance = 400;
 
 // The order of buckets is the same in tables of any size, so copying from one
 // to another is sequential.

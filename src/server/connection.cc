@@ -108,6 +108,7 @@ void Connection::Proceed(Protocol::Step step) {
 
   if (step == Protocol::Step::kClose) {
     phase_ = Phase::kFinishing;
+    if (std::exchange(loading_, false)) --loop_->load;
     Finish();
   } else if (!has_room) {
     phase_ = Phase::kPaused;
@@ -204,6 +205,7 @@ void Connection::Close() {
   if (std::exchange(phase_, Phase::kClosed) == Phase::kClosed) return;
   ErrorCode ignored;
   socket_.close(ignored);
+  if (std::exchange(loading_, false)) --loop_->load;
   --loop_->service->connections();
   loop_->connections.erase(shared_from_this());
 }

@@ -1,6 +1,7 @@
 #ifndef TAMIS_SERVER_CONNECTION_H_
 #define TAMIS_SERVER_CONNECTION_H_
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <string>
@@ -20,6 +21,8 @@ struct Loop {
   asio::thread_pool* computers = nullptr;  // For Protocol::Step::kCompute.
   asio::thread_pool* waiters = nullptr;    // For Protocol::Step::kWait.
   std::unordered_set<std::shared_ptr<Connection>> connections;
+  // Connections that may yet bring work. The accepting thread uses this too.
+  std::atomic<size_t> load = 0;
   asio::io_context context{1};
 };
 
@@ -76,6 +79,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   std::vector<char> input_;
   size_t start_ = 0, end_ = 0;  // Of the input that is not yet used.
+  bool loading_ = true;         // Whether it counts in Loop::load.
   bool reading_ = false;
   bool ended_ = false;  // The peer has sent all that it will.
 

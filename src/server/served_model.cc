@@ -1,5 +1,6 @@
 #include "server/served_model.h"
 
+#include "classifier/featurizer.h"
 #include "store/directory.h"
 #include "util/file.h"
 #include "util/guarded.h"
@@ -74,6 +75,7 @@ std::vector<absl::StatusOr<Receipt>> ServedModel::Apply(
     }
     lock.unlock();
     receipts = (*open)->Apply(all);
+    Featurizer::FreeThreadBuffers();  // Any of many threads may lead next.
   });
   if (!lock.owns_lock()) lock.lock();
 

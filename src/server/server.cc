@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <boost/asio/dispatch.hpp>
@@ -102,18 +103,20 @@ class Server {
   }
 
  private:
-  Loop* NextLoop() { return &loops_[next_loop_++ % loops_.size()]; }
+  // The accepting loop wins ties, which spares waking another thread.
+  Loop* IdlestLoop() {
+    return &*std::ranges::min_element(
+        loops_, {}, [](const Loop& loop) { return loop.load.load(); });
+  }
 
   void Accept(Listener* listener) {
     if (!listener->acceptor().is_open()) {
       --accepting_;
       return;
     }
-    Loop* loop = NextLoop();
     listener->acceptor().async_accept(
-        loop->context,
-        [this, listener, loop](const ErrorCode& error, Socket socket) {
-          if (!error) Admit(listener->address(), loop, std::move(socket));
+        [this, listener](const ErrorCode& error, Socket socket) {
+          if (!error) Admit(listener->address(), std::move(socket));
           if (!error || !listener->acceptor().is_open())
             return Accept(listener);
           // Such as a shortage of files, which trying again at once would not
@@ -131,14 +134,13 @@ class Server {
     ErrorCode error;
     listener->acceptor().non_blocking(true, error);
     for (int i = 0; i < Acceptor::max_listen_connections && !error; ++i) {
-      Loop* loop = NextLoop();
-      Socket socket = listener->acceptor().accept(loop->context, error);
-      if (!error) Admit(listener->address(), loop, std::move(socket));
+      Socket socket = listener->acceptor().accept(error);
+      if (!error) Admit(listener->address(), std::move(socket));
     }
     listener->Close();
   }
 
-  void Admit(const Address& address, Loop* loop, Socket socket) {
+  void Admit(const Address& address, Socket socket) {
     Peer peer = {.unix_socket = !address.path.empty(),
                  .readonly = address.readonly};
     if (!options_.allowed.empty() || !options_.tell_allowed.empty()) {
@@ -156,7 +158,18 @@ class Server {
       peer.refusal = TooBusy("it has too many connections");
     if (open >= most_connections_)
       return service_->NoteRefusal("socket", peer.refusal);
+    Loop* loop = IdlestLoop();
+    if (loop != &loops_.front()) {
+      ErrorCode error;
+      const Transport transport = socket.local_endpoint(error).protocol();
+      const int fd = socket.release(error);
+      Socket moved(loop->context);
+      moved.assign(transport, fd, error);
+      if (error) return static_cast<void>(close(fd));
+      socket = std::move(moved);
+    }
     ++service_->connections();
+    ++loop->load;
     asio::dispatch(loop->context, [this, loop, peer, milter = address.milter,
                                    socket = std::move(socket)]() mutable {
       const auto start = [&] {
@@ -165,7 +178,9 @@ class Server {
             (milter ? NewMilterProtocol : NewAnyProtocol)(service_, peer))
             ->Start();
       };
-      if (!Guarded(start).ok()) --service_->connections();
+      if (Guarded(start).ok()) return;
+      --service_->connections();
+      --loop->load;
     });
   }
 
@@ -198,7 +213,6 @@ class Server {
   asio::signal_set signals_;
   asio::thread_pool computers_;
   asio::thread_pool waiters_;
-  size_t next_loop_ = 0;
   std::atomic<size_t> accepting_ = 0;  // Listeners that may yet admit one.
   std::atomic<Clock::time_point> stop_by_ = Clock::time_point::max();
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include "util/guarded.h"
 #include "util/sleep.h"
@@ -57,6 +58,7 @@ void Service::Watch(const std::stop_token& stop) {
   };
   do {
     Guarded(look).IgnoreError();
+    malloc_trim(0);  // glibc keeps what a replay or a burst has freed.
   } while (Sleep(stop, std::chrono::seconds(1)));
 }
 

@@ -51,6 +51,15 @@ uint64_t Rank(const Lesson& lesson) {
          (lesson.is(Lesson::kPersonal) ? uint64_t{1} << 63 : 0);
 }
 
+// A replay takes lessons in no order that the hardware could foresee.
+void Prefetch(const Ledger::Entry& entry) {
+  constexpr uint32_t kLine = 64;
+  constexpr uint32_t kMostBytes = 1024;
+  for (uint32_t at = 0; at < std::min(entry.bytes, kMostBytes); at += kLine) {
+    __builtin_prefetch(entry.record.data() + at);
+  }
+}
+
 bool IsUsable(const Trace& trace, size_t labels) {
   return Calibrator::IsBin(trace.bin) &&
          std::ranges::all_of(trace.corrections, [labels](const auto& step) {
@@ -281,7 +290,10 @@ absl::StatusOr<uint64_t> State::FitFrom(const Ledger& lessons,
       shared, features,
       [&](size_t i) {
         if (i + 1 < shared) {
-          __builtin_prefetch(ledger_.entry(order[i + 1].second).record.data());
+          Prefetch(ledger_.entry(order[i + 1].second));
+        }
+        if (i + 2 < shared) {
+          __builtin_prefetch(&ledger_.entry(order[i + 2].second));
         }
         return PupilOf(order[i].second);
       },

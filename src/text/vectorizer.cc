@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "util/coding.h"
 #include "util/hash.h"
@@ -103,6 +104,28 @@ std::array<uint64_t, kCount> HashTokens(
     return HashToken({padded.data(), token.size()});
   });
   return hashes;
+}
+
+// Moves the distinct keys to the front and returns their number. `seen` is an
+// empty hash set with a power of two of slots. It calls note(i, slot, fresh)
+// for each key.
+template <typename Note>
+size_t DropRepeats(std::span<uint32_t> keys, std::span<uint32_t> seen,
+                   Note note) {
+  const size_t mask = seen.size() - 1;
+  size_t size = 0;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const uint32_t key = keys[i];
+    size_t slot = (key >> 1) & mask;
+    while (std::min(seen[slot], seen[slot] ^ key) != 0)
+      slot = (slot + 1) & mask;
+    const bool fresh = seen[slot] == 0;
+    seen[slot] = key;
+    note(i, slot, fresh);
+    keys[size] = key;
+    size += fresh ? 1 : 0;
+  }
+  return size;
 }
 
 template <typename T>
@@ -299,46 +322,38 @@ uint64_t* Vectorizer::Extend(size_t count) {
 
 // Cuts the pending hashes to keys and appends the distinct ones to keys_.
 void Vectorizer::FinishSection(Section section) {
-  const size_t count = hash_count_;
-  // A sparse set makes the one branch below predictable.
-  const size_t spread = count <= 1024 ? 8 : 2;
-  const size_t slots = std::bit_ceil(count * spread + 1);
-  GrowTo(slots, &seen_);
+  const size_t count = std::exchange(hash_count_, 0);
   GrowTo(key_count_ + count, &keys_);
-  std::fill_n(seen_.begin(), slots, 0);
-  const bool detailed = options_.count || options_.names != Names::kNone;
-  if (detailed) GrowTo(slots, &places_);
-
+  uint32_t* const keys = keys_.data() + key_count_;
   const int shift = 64 - options_.bits;
   const uint32_t kept_bits = sections_ ? ~uint32_t{1} : ~uint32_t{0};
-  const uint64_t* hashes = hashes_.data();
-  uint32_t* seen = seen_.data();
-  uint32_t* keys = keys_.data();
-  size_t size = key_count_;
+  const uint64_t* const hashes = hashes_.data();
   for (size_t i = 0; i < count; ++i) {
-    uint32_t key =
+    const uint32_t key =
         (static_cast<uint32_t>(hashes[i] >> shift) & kept_bits) | section;
-    key = key == 0 ? 2 : key;
-    size_t slot = (key >> 1) & (slots - 1);
-    while (std::min(seen[slot], seen[slot] ^ key) != 0) {
-      slot = (slot + 1) & (slots - 1);
-    }
-    const bool fresh = seen[slot] == 0;
-    seen[slot] = key;
-    keys[size] = key;
-    if (detailed) {
-      if (fresh) {
-        places_[slot] = static_cast<uint32_t>(size);
-        counts_.push_back(0);
-        if (options_.names != Names::kNone)
-          names_.push_back(std::move(hash_names_[i]));
-      }
-      ++counts_[places_[slot]];
-    }
-    size += fresh ? 1 : 0;
+    keys[i] = key == 0 ? 2 : key;
   }
-  key_count_ = size;
-  hash_count_ = 0;
+
+  // A sparse set makes its one branch predictable.
+  const size_t slots = std::bit_ceil(count * (count <= 2048 ? 4 : 2) + 1);
+  GrowTo(slots, &seen_);
+  std::fill_n(seen_.begin(), slots, 0);
+  const std::span seen(seen_.data(), slots);
+  if (!options_.count && options_.names == Names::kNone) {
+    key_count_ += DropRepeats({keys, count}, seen, [](size_t, size_t, bool) {});
+    return;
+  }
+  GrowTo(slots, &places_);
+  key_count_ += DropRepeats(
+      {keys, count}, seen, [this](size_t i, size_t slot, bool fresh) {
+        if (fresh) {
+          places_[slot] = static_cast<uint32_t>(counts_.size());
+          counts_.push_back(0);
+          if (options_.names != Names::kNone)
+            names_.push_back(std::move(hash_names_[i]));
+        }
+        ++counts_[places_[slot]];
+      });
   hash_names_.clear();
 }
 

@@ -35,7 +35,10 @@ bool IsAscii(std::string_view text) {
 }
 
 bool IsUtf8(std::string_view text) {
-  return IsAscii(text) || simdjson::validate_utf8(text.data(), text.size());
+  // simdjson is faster on long text, and slow to start on short.
+  constexpr size_t kShortBytes = 256;
+  return (text.size() < kShortBytes && IsAscii(text)) ||
+         simdjson::validate_utf8(text.data(), text.size());
 }
 
 std::string_view Utf8Prefix(std::string_view text, size_t limit) {

@@ -19,6 +19,17 @@ struct Job {
   bool done = false;
 };
 
+// Another core has just written the item.
+void Prefetch(const Item& item) {
+  constexpr size_t kLine = 64;
+  constexpr size_t kMostBytes = 2048;
+  __builtin_prefetch(&item + 1);
+  for (size_t at = 0; at < std::min(item.content.size(), kMostBytes);
+       at += kLine) {
+    __builtin_prefetch(&item.content[at]);
+  }
+}
+
 // The reading thread is one of the workers: it takes a job itself whenever the
 // others have enough waiting, and it prints the finished ones.
 class Runner final : public ItemSink {
@@ -65,7 +76,9 @@ class Runner final : public ItemSink {
     Job* job = waiting_.front();
     waiting_.pop_front();
     lock->unlock();
-    for (const Item& item : job->run.items()) {
+    const std::span<const Item> items = job->run.items();
+    for (const Item& item : items) {
+      if (&item != &items.back()) Prefetch((&item)[1]);
       const absl::Status status = pipeline_.format(item, &job->output);
       if (!status.ok()) job->problems.push_back(item.Locate(status));
     }
