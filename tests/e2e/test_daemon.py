@@ -340,7 +340,7 @@ if not SANITIZE:  # A sanitizer ends a program that runs out of memory.
             resource.prlimit(pid, resource.RLIMIT_AS, (most, most))
 
             assert_mail_passes_unscanned(
-                daemon, "the daemon is too busy: it is out of memory",
+                daemon, "there is not enough memory",
                 padded(SPAM, 60 << 20))
             (reply,) = daemon.ask({"text": "x" * (15 << 20)})
             assert reply["reason"].endswith("memory") and reply["retry"]

@@ -92,7 +92,7 @@ def test_automatic_lessons_retire_first_and_then_the_oldest(tamis):
     each = tamis.info()["disk_bytes"] // 320
 
     report = tamis("init", "-m", "model", "--max-disk", 270 * each).err
-    assert f"{tamis.info()['retired']} lessons retired" in report
+    assert f"{tamis.info()['retired']} old lessons retired" in report
     left = batches()
     assert 40 < left.pop("job") <= 50
     assert left == {"few": 20, "old": 100, "new": 100}
