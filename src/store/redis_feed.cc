@@ -92,11 +92,10 @@ absl::StatusOr<RedisFeed::Update> RedisFeed::Pull(uint64_t serial) {
     id = id.substr(0, id.find('-'));
     std::vector<Redis::Reply>& fields =
         entry.items[1].items;  // Names and values.
-    update.entries.push_back(
-        {{cluster | fields[1].number(), entry.items[0].number(),
-          fields[5].number()},
-         cluster | fields[3].number(),
-         std::move(fields[7].text)});
+    update.entries.push_back({{cluster | fields[1].number(),
+                               entry.items[0].number(), fields[5].number()},
+                              cluster | fields[3].number(),
+                              std::move(fields[7].text)});
   }
   return update;
 }

@@ -25,8 +25,8 @@ inline constexpr uint64_t kMaxEventBytes = uint64_t{4} << 20;
 struct Position {
   bool shared() const { return stream != 0; }
 
-  uint64_t stream = 0;               // Tells one shared log from another.
-  uint64_t serial = 0;               // Of the last entry taken.
+  uint64_t stream = 0;  // Tells one shared log from another.
+  uint64_t serial = 0;  // Of the last entry taken.
   uint64_t replay = 0;  // 1 if that entry asked every machine to replay afresh.
 };
 

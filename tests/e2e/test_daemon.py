@@ -352,8 +352,7 @@ if not SANITIZE:  # A sanitizer ends a program that runs out of memory.
                 reply = daemon.exchange(spamd_request("PROCESS", letter))
                 if not reply.endswith(letter):
                     errors.add(reply[:100])
-            assert errors == {b"SPAMD/1.0 75 the daemon is too busy: "
-                              b"it is out of memory\r\n"}
+            assert errors == {b"SPAMD/1.0 75 there is not enough memory\r\n"}
             assert_scores(daemon)
 
 
