@@ -27,7 +27,9 @@ constexpr int kMaxIterations = 30;
 constexpr uint64_t kMinLessons = 10;
 constexpr double kMinTail = 10;
 // It aims below the rate, since new mail is less familiar than replayed mail.
-constexpr double kSafetyFactor = 2;
+// The factor falls towards the lower one as the lessons come to span the rate.
+constexpr double kMaxSafetyFactor = 2;
+constexpr double kMinSafetyFactor = 1.2;
 
 double LeadOf(int bin) {
   static const auto kLeads = [] {
@@ -166,7 +168,10 @@ double Calibrator::SafeLead(uint32_t label, double rate) const {
   const uint64_t lessons =
       std::accumulate(histogram.begin(), histogram.end(), uint64_t{0});
   if (lessons < kMinLessons) return kNever;
-  const double allowed = static_cast<double>(lessons) * rate / kSafetyFactor;
+  const double expected = static_cast<double>(lessons) * rate;
+  const double allowed =
+      expected / std::clamp(1 + kMaxSafetyFactor / expected, kMinSafetyFactor,
+                            kMaxSafetyFactor);
   const double tail = std::min(std::max(kMinTail, 2 * allowed),
                                static_cast<double>(lessons) - 1);
   double taken = 0;

@@ -18,6 +18,7 @@ namespace {
 // many say enough.
 constexpr size_t kMaxTextbookSamples = 6000;
 constexpr uint64_t kBytesPerFeature = 28;  // At least.
+constexpr size_t kAmpleSamples = 5000;
 constexpr size_t kProgressInterval = 64;
 
 std::unique_ptr<Learner> NewLearner(const ModelOptions& options) {
@@ -86,8 +87,10 @@ void Model::Apply(const Pupil& pupil, int sign) {
 bool Model::Fit(size_t count, uint64_t features,
                 const std::function<Pupil(size_t)>& pupil,
                 const std::function<bool(size_t)>& proceed) {
-  // Early lessons met a much weaker model than the final one.
-  size_t first_sample = count / 10;
+  // Early lessons met a much weaker model than the final one, so the more there
+  // are to spare, the more of them are left out.
+  size_t first_sample = std::clamp(count - std::min(count, kAmpleSamples),
+                                   count / 10, count * 2 / 3);
   if (!learner_->scores_anyway() && count > kMaxTextbookSamples) {
     first_sample = std::max(first_sample, count - kMaxTextbookSamples);
   }

@@ -109,7 +109,8 @@ def test_the_timer_learns_only_old_read_mail(tamis):
           "cur/old flagged:2,FS")
     for _ in range(2):
         run(tamis.folder, ROOT / "packaging/learn-read-mail", "model", env={
-            "PATH": f"{PROGRAM.parent}:/usr/bin", "MAILDIRS": "home/*/Maildir"})
+            "PATH": f"{PROGRAM.parent}:/usr/bin",
+            "MAILDIRS": "home/*/Maildir"})
         assert tamis.info()["lessons"] == {"ham": 1, "spam": 1}
     assert tamis.info()["batches"][1]["automatic"]
 
