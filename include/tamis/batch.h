@@ -20,8 +20,8 @@ struct LessonOptions {
   // first.
   bool automatic = false;
   // When forgetting finds no row with the document's id, take the latest lesson
-  // with its content.
-  bool any_id = false;
+  // that has its content and no id.
+  bool or_without_id = false;
 };
 
 struct Example {

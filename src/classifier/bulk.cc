@@ -39,9 +39,9 @@ class Precedents {
     }
   }
 
-  // Whether a file has been learned, or met before in this batch.
-  bool Repeats(const Source& source) {
-    return !fingerprints_.insert(source.fingerprint).second;
+  // Whether a file has been learned.
+  bool Has(const Source& source) const {
+    return fingerprints_.contains(source.fingerprint);
   }
 
   // Matches each of a file's observations with a lesson of its own, if it can.
@@ -148,8 +148,8 @@ class BulkBatch final : public Batch {
       Planner planner(state, spools_.data(), records);
       for (const Source& source : sources_) {
         for (const Record& record : source.lessons) {
-          const Planner::Decision decision =
-              planner.Forget(Lesson::From(record), maker_.options().any_id);
+          const Planner::Decision decision = planner.Forget(
+              Lesson::From(record), maker_.options().or_without_id);
           ++report.outcomes[std::string(decision.label)][decision.outcome];
         }
       }
@@ -207,13 +207,16 @@ class BulkBatch final : public Batch {
       }
     }
     std::optional<Precedents> precedents;
+    absl::flat_hash_set<uint64_t> met;  // Fingerprints, in this batch.
     absl::flat_hash_map<std::pair<std::string_view, Outcome>, uint64_t> tally;
     for (const Source& source : sources_) {
       std::vector<bool> passed(source.lessons.size());
       Outcome passed_as = Outcome::kKnown;
       if (source.fingerprint != 0 && overlap != Overlap::kAgain) {
         if (!precedents) precedents.emplace(state.ledger());
-        if (precedents->Repeats(source)) {
+        const bool known =
+            precedents->Has(source) && overlap != Overlap::kOnlyNew;
+        if (!met.insert(source.fingerprint).second || known) {
           report->repeated_sources.push_back(source.name);
           passed.flip();
           passed_as = Outcome::kSkipped;

@@ -1,5 +1,6 @@
 #include "classifier/changes.h"
 
+#include "absl/container/flat_hash_set.h"
 #include "classifier/lesson_maker.h"
 #include "classifier/planner.h"
 #include "classifier/writer.h"
@@ -47,12 +48,28 @@ absl::StatusOr<Receipt> Decide(const Change& change, const Record& record,
     planner->KeepSpelling(*change.label);
     TAMIS_ASSIGN_OR_RETURN(decision, planner->Learn(record, /*copy=*/false));
   } else {
-    decision = planner->Forget(Lesson::From(record), change.options.any_id);
+    decision =
+        planner->Forget(Lesson::From(record), change.options.or_without_id);
   }
   return Receipt{decision.outcome, std::string(decision.label)};
 }
 
 }  // namespace
+
+size_t RunLength(std::span<const Change> changes) {
+  absl::flat_hash_set<std::string_view> contents;
+  size_t run = 0;
+  for (const Change& change : changes) {
+    const Document& document = change.document;
+    if (change.label.has_value() != changes[0].label.has_value() ||
+        (document.type != Document::Type::kRow &&
+         !contents.insert(document.content).second)) {
+      break;
+    }
+    ++run;
+  }
+  return run;
+}
 
 void ApplyTogether(Store* store, std::shared_ptr<const Featurizer> featurizer,
                    std::span<const Change> changes,

@@ -12,6 +12,11 @@
 
 namespace tamis {
 
+// How many of the first changes can be made together: they all learn or all
+// forget, and no text or message comes twice, so that its receipts tell of one
+// change each.
+size_t RunLength(std::span<const Change> changes);
+
 // Makes changes that all learn, or all forget, with one write. Appends a
 // receipt for each.
 void ApplyTogether(Store* store, std::shared_ptr<const Featurizer> featurizer,

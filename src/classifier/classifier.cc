@@ -109,11 +109,7 @@ class StoredClassifier final : public Classifier {
       std::span<const Change> changes) override {
     std::vector<absl::StatusOr<Receipt>> receipts;
     while (!changes.empty()) {
-      size_t run = 1;
-      while (run < changes.size() &&
-             changes[run].label.has_value() == changes[0].label.has_value()) {
-        ++run;
-      }
+      const size_t run = RunLength(changes);
       const absl::StatusOr<const Recipe*> recipe = CurrentRecipe();
       if (recipe.ok()) {
         ApplyTogether(store_.get(), (*recipe)->featurizer, changes.first(run),

@@ -84,20 +84,24 @@ absl::StatusOr<Planner::Decision> Planner::Learn(const Record& record,
   return Decision{outcome, version.label};
 }
 
-const Ledger::Entry* Planner::LatestWithContent(uint64_t content) {
+const Ledger::Entry* Planner::LatestWithContent(uint64_t content,
+                                                bool without_id) {
   const std::span<const uint32_t> entries = ledger_.WithContent(content);
-  for (size_t& searched = searched_[content]; searched < entries.size();) {
+  for (size_t& searched = searched_[{content, without_id}];
+       searched < entries.size();) {
     const Ledger::Entry& entry =
         ledger_.entries()[entries[entries.size() - ++searched]];
+    if (without_id && (entry.flags & Lesson::kObservation) == 0) continue;
     if (entry.counted() && !forgotten_.contains(entry.document)) return &entry;
   }
   return nullptr;
 }
 
-Planner::Decision Planner::Forget(const Lesson& lesson, bool any_id) {
+Planner::Decision Planner::Forget(const Lesson& lesson, bool or_without_id) {
   const Ledger::Entry* entry = ledger_.Current(lesson.head.document);
-  if (entry == nullptr && (any_id || lesson.is(Lesson::kObservation))) {
-    entry = LatestWithContent(lesson.head.content);
+  if (entry == nullptr && (or_without_id || lesson.is(Lesson::kObservation))) {
+    entry = LatestWithContent(lesson.head.content,
+                              !lesson.is(Lesson::kObservation));
   }
   if (entry == nullptr || !forgotten_.insert(entry->document).second) {
     return {Outcome::kUnknown, {}};

@@ -45,7 +45,7 @@ class Planner {
   absl::StatusOr<Decision> Learn(const Record& record, bool copy);
 
   // Forgets the document that `lesson` was made from.
-  Decision Forget(const Lesson& lesson, bool any_id);
+  Decision Forget(const Lesson& lesson, bool or_without_id);
 
   // Removes the selected lessons.
   void Undo(const Selector& selector, Report* report);
@@ -59,7 +59,7 @@ class Planner {
     bool automatic;
   };
 
-  const Ledger::Entry* LatestWithContent(uint64_t content);
+  const Ledger::Entry* LatestWithContent(uint64_t content, bool without_id);
 
   const State& state_;
   const Ledger& ledger_;
@@ -70,7 +70,8 @@ class Planner {
   // What the requests so far will do.
   absl::flat_hash_map<uint64_t, Version> learned_;  // By document.
   absl::flat_hash_set<uint64_t> forgotten_;
-  absl::flat_hash_map<uint64_t, size_t> searched_;  // Entries, by content.
+  // How many entries LatestWithContent() has passed, by its arguments.
+  absl::flat_hash_map<std::pair<uint64_t, bool>, size_t> searched_;
   std::vector<Removal> removals_;
 };
 

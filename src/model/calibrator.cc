@@ -85,8 +85,9 @@ Vector NewtonStep(const std::vector<Point>& points, const Vector& curve,
     }
   }
   for (size_t i = 0; i < 3; ++i) {
-    const bool held =
-        i == 2 ? !fit_offset : curve[i] <= lowest[i] && gradient[i] < 0;
+    // A tie is even odds at best.
+    const bool held = i == 2 ? !fit_offset || (curve[i] >= 0 && gradient[i] > 0)
+                             : curve[i] <= lowest[i] && gradient[i] < 0;
     hessian[i][i] += held ? 1e30 : 1e-6;
   }
   for (size_t pivot = 0; pivot < 3; ++pivot) {  // Gauss-Jordan elimination.
@@ -145,6 +146,7 @@ void Calibrator::Fit(bool two_labels) {
         next[i] =
             std::max(lowest[i], curve[i] + std::ldexp(step[i], -halvings));
       }
+      next[2] = std::min(next[2], 0.0);
       if (const double tried = LogLoss(points, next); tried < loss) {
         loss = tried;
         curve = next;

@@ -14,6 +14,7 @@ namespace tamis {
 namespace {
 
 constexpr double kSureProbability = 0.9;
+constexpr double kMaxStretch = 4;
 constexpr double kLostHamBudget = 0.001;
 
 // A label that feedback neglects, or that has under a tenth of the lessons of
@@ -98,6 +99,8 @@ void Judge::Prepare(const Model& model, const ModelOptions& options,
         std::make_shared<const std::vector<std::string>>(std::move(labels));
   }
   not_ready_ = WhatIsLacking(model, options);
+  if (options.per_user && !not_ready_.empty())
+    not_ready_ += ", given without a user";
   PreparePriors(model, options);
   PrepareGuards(model, options, feedback);
 }
@@ -244,9 +247,13 @@ void Judge::Calibrate(const Model& model, const Scores& scores,
     probabilities[i] = active[i] == leaders.first ? 0 : std::exp(slope * gap);
     others += probabilities[i];
   }
-  // The leader stays ahead of the second.
-  if (others > 1) {
-    log_odds = std::max(log_odds, slope * leaders.lead / 8 - std::log(others));
+  // The leader stays ahead of the second, and by no more than its lead can
+  // mean, so that labels which tie share alike.
+  if (active.size() > 2) {
+    const double level = -std::log(others);
+    log_odds =
+        std::clamp(log_odds, level + slope * leaders.lead / kMaxStretch,
+                   level + std::max(slope, 1.0) * leaders.lead * kMaxStretch);
   }
   const double odds_against = std::exp(-log_odds);
   result->log_odds = log_odds;

@@ -145,6 +145,16 @@ absl::StatusOr<ModelOptions> WithSettings(ModelOptions options,
                                Set(name, value, &options)));
     }
   }
+  for (const auto& [name, rate] : options.protect) {
+    const auto is_it = [&, &wanted = name](const std::string& label) {
+      return EqualsIgnoreCase(label, wanted);
+    };
+    if (!options.labels.empty() &&
+        std::ranges::none_of(options.labels, is_it)) {
+      return BadUsage("--protect names '{}', which is not among --labels",
+                      name);
+    }
+  }
   const bool corrected = options.kind == Kind::kCorrected;
   if (options.per_user && !corrected) {
     return BadUsage("--per-user needs --kind corrected");

@@ -38,7 +38,7 @@ class Answerer {
           Change{request->document(), {}, request->options});
       if (request->op == Op::kLearn) change.label = *request->label;
       // Over a socket, an id is often just the request's number.
-      change.options.any_id = true;
+      change.options.or_without_id = true;
     }
     const auto receipts = service_->Apply(via_, queue_model_, changes);
     for (size_t i = 0; i < receipts.size(); ++i) {

@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "absl/cleanup/cleanup.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -115,12 +116,11 @@ absl::StatusOr<Redis::Reply> Redis::Send(
     starts.push_back(word.data());
     sizes.push_back(word.size());
   }
-  const std::unique_ptr<redisReply, decltype(&freeReplyObject)> reply(
-      static_cast<redisReply*>(redisCommandArgv(context_.get(),
-                                                static_cast<int>(words.size()),
-                                                starts.data(), sizes.data())),
-      freeReplyObject);
+  auto* reply = static_cast<redisReply*>(
+      redisCommandArgv(context_.get(), static_cast<int>(words.size()),
+                       starts.data(), sizes.data()));
   if (reply == nullptr) return Failure(context_->errstr);
+  const absl::Cleanup release = [reply] { freeReplyObject(reply); };
   Reply copy = Copy(*reply);
   if (reply->type == REDIS_REPLY_ERROR) return Failure(copy.text);
   return copy;

@@ -11,30 +11,37 @@ namespace {
 
 constexpr size_t kChunkBytes = size_t{4} << 20;
 constexpr size_t kMaxEntryBytes = size_t{400} << 20;  // Redis takes 512 MB.
-constexpr int kPushAttempts = 4;
+constexpr auto kRetryTime = std::chrono::seconds(1);
 constexpr auto kPushPause = std::chrono::milliseconds(250);
 // How long an unfinished upload, or the memory of a push, may last.
 constexpr std::string_view kExpirySeconds = "600";
 
-// Keys: head, events. Argument: the first serial.
+// Keys: head, events, trail. Argument: the reader's serial.
 constexpr std::string_view kPull = R"lua(
-return {redis.call('HMGET', KEYS[1], 'cluster', 'last', 'serial'),
-        redis.call('XRANGE', KEYS[2], ARGV[1], '+', 'COUNT', 256)})lua";
+local head = redis.call('HMGET', KEYS[1], 'cluster', 'last', 'serial')
+local behind = (head[3] or 0) - ARGV[1]
+head[4] = behind >= 0 and
+          redis.call('LINDEX', KEYS[3], string.format('%d', -1 - behind))
+return {head, redis.call('XRANGE', KEYS[2], string.format('%d', ARGV[1] + 1), '+',
+                         'COUNT', 256)})lua";
 
-// Keys: head, events, this push. Arguments: cluster, serial seen, id, replay,
-// records, expiry.
+// Keys: head, events, this push, trail. Arguments: cluster, serial seen, id,
+// replay, records, expiry, only if nothing was missed.
 constexpr std::string_view kPush = R"lua(
-if redis.call('EXISTS', KEYS[3]) == 1 then return 0 end
+if redis.call('EXISTS', KEYS[3]) == 1 then return 1 end
 local head = redis.call('HMGET', KEYS[1], 'cluster', 'last', 'serial', 'replay')
 if head[1] ~= ARGV[1] or tonumber(head[3]) < tonumber(ARGV[2]) then
   return redis.error_reply('the stream has been lost or rewound')
 end
-if ARGV[5] == '' and tonumber(head[4] or 0) > tonumber(ARGV[2]) then return 0 end
+if ARGV[5] == '' and tonumber(head[4] or 0) > tonumber(ARGV[2]) then return 1 end
+if ARGV[7] == '1' and head[3] ~= ARGV[2] then return 0 end
 local serial = string.format('%d', head[3] + 1)
 redis.call('XADD', KEYS[2], serial .. '-0',
            'id', ARGV[3], 'previous', head[2], 'replay', ARGV[4], 'records', ARGV[5])
 redis.call('HSET', KEYS[1], 'last', ARGV[3], 'serial', serial)
 if ARGV[4] == '1' then redis.call('HSET', KEYS[1], 'replay', serial) end
+redis.call('RPUSH', KEYS[4], ARGV[3])
+redis.call('LTRIM', KEYS[4], -1000000, -1)
 redis.call('SET', KEYS[3], '', 'EX', ARGV[6])
 return 1)lua";
 
@@ -75,16 +82,18 @@ RedisFeed::RedisFeed(const RedisUrl& url)
       events_(prefix_ + "events") {}
 
 absl::StatusOr<RedisFeed::Update> RedisFeed::Pull(uint64_t serial) {
-  TAMIS_ASSIGN_OR_RETURN(Redis::Reply reply,
-                         redis_.Call({"EVAL", kPull, "2", head_, events_,
-                                      std::to_string(serial + 1)}));
+  TAMIS_ASSIGN_OR_RETURN(
+      Redis::Reply reply,
+      redis_.Call({"EVAL", kPull, "3", head_, events_, prefix_ + "trail",
+                   std::to_string(serial)}));
   const absl::Status foreign =
       Unavailable("{} in Redis is not a log of Tamis", events_);
-  if (reply.items.size() != 2 || reply.items[0].items.size() != 3)
+  if (reply.items.size() != 2 || reply.items[0].items.size() != 4)
     return foreign;
   const std::vector<Redis::Reply>& head = reply.items[0].items;
   const uint64_t cluster = head[0].number() << 32;
   Update update = {{cluster | head[1].number(), head[2].number()}};
+  if (!head[3].text.empty()) update.passed = cluster | head[3].number();
   for (Redis::Reply& entry : reply.items[1].items) {
     if (entry.items.size() != 2 || entry.items[1].items.size() != 8)
       return foreign;
@@ -107,24 +116,24 @@ absl::Status RedisFeed::Await(uint64_t serial) {
       .status();
 }
 
-absl::Status RedisFeed::Push(const Position& seen, std::string_view records,
-                             bool replay) {
+absl::StatusOr<bool> RedisFeed::Push(const Position& seen,
+                                     std::string_view records, bool replay,
+                                     bool only_if_level) {
   if (records.size() > kMaxEntryBytes) {
     return OverLimit(
         "a shared log takes {} MiB of lessons at once; learn them in parts",
         kMaxEntryBytes >> 20);
   }
   const uint64_t id = RandomId();
-  for (int attempt = 1;; ++attempt) {
-    absl::Status status =
-        redis_
-            .Call({"EVAL", kPush, "3", head_, events_,
-                   fmt::format("{}pushed:{:x}", prefix_, id),
-                   std::to_string(ClusterOf(seen.stream)),
-                   std::to_string(seen.serial), LowHalf(id), replay ? "1" : "0",
-                   records, kExpirySeconds})
-            .status();
-    if (status.ok() || attempt == kPushAttempts) return status;
+  for (const auto give_up = std::chrono::steady_clock::now() + kRetryTime;;) {
+    const absl::StatusOr<Redis::Reply> reply = redis_.Call(
+        {"EVAL", kPush, "4", head_, events_,
+         fmt::format("{}pushed:{:x}", prefix_, id), prefix_ + "trail",
+         std::to_string(ClusterOf(seen.stream)), std::to_string(seen.serial),
+         LowHalf(id), replay ? "1" : "0", records, kExpirySeconds,
+         only_if_level ? "1" : "0"});
+    if (reply.ok()) return reply->number() != 0;
+    if (std::chrono::steady_clock::now() > give_up) return reply.status();
     std::this_thread::sleep_for(kPushPause);
   }
 }

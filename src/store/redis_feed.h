@@ -33,6 +33,8 @@ class RedisFeed {
 
   struct Update {
     Position head;  // Not shared() if there is no feed.
+    // The `stream` that the feed had at the reader's serial; 0 if too long ago.
+    uint64_t passed = 0;
     std::vector<Entry> entries;
   };
 
@@ -47,8 +49,10 @@ class RedisFeed {
   // Adds an entry, once however often the connection breaks. `seen` is where
   // the writer stands. A bare request to replay is dropped if it has missed
   // another.
-  absl::Status Push(const Position& seen, std::string_view records,
-                    bool replay);
+  // With `only_if_level`, it returns false rather than follow an entry not
+  // seen.
+  absl::StatusOr<bool> Push(const Position& seen, std::string_view records,
+                            bool replay, bool only_if_level);
 
   // Whether this machine should be the one to upload the base at `position`.
   absl::StatusOr<bool> ClaimUpload(const Position& position);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "model/settings.h"
 #include "store/redis_feed.h"
 #include "util/guarded.h"
 #include "util/hash.h"
@@ -17,6 +18,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr int kStrictAttempts = 5;
 constexpr auto kReconnectPause = std::chrono::milliseconds(200);
 
 absl::Status Diverged(std::string_view how) {
@@ -25,6 +27,28 @@ absl::Status Diverged(std::string_view how) {
       "lessons; "
       "see \"When the stream is lost\" in cluster.md",
       how);
+}
+
+// Whether a record would be wrong if another like it came first: a file is
+// learned only once, and a removal has chosen its lessons.
+bool DependsOnState(const Record& record) {
+  return record.type() != RecordType::kLesson ||
+         Lesson::From(record).head.source != 0;
+}
+
+std::string Pack(std::vector<Record> records, bool mix) {
+  if (mix) {
+    // Until its replay is done, each machine has learned these one by one, so
+    // their labels are mixed here. A document's versions keep their order.
+    std::ranges::stable_sort(records, {}, [](const Record& record) {
+      return record.type() == RecordType::kLesson
+                 ? Lesson::From(record).head.document
+                 : 0;
+    });
+  }
+  std::string bytes;
+  for (const Record& record : records) bytes += record.bytes();
+  return bytes;
 }
 
 // Appends an entry's records, and one that says how far they reach.
@@ -150,24 +174,29 @@ class SharedStore final : public Store {
   }
 
   absl::Status Publish(const Plan& plan, bool replay) {
+    const Clock::time_point asked = Clock::now();
     const std::scoped_lock lock(feed_mutex_);
-    TAMIS_RETURN_IF_ERROR(Sync());
-    std::vector<Record> records;
-    TAMIS_RETURN_IF_ERROR(local_->Consult(plan, &records));
-    if (records.empty() && !replay) return absl::OkStatus();
-    if (replay) {
-      // Until its replay is done, each machine has learned these one by one, so
-      // their labels are mixed here. A document's versions keep their order.
-      std::ranges::stable_sort(records, {}, [](const Record& record) {
-        return record.type() == RecordType::kLesson
-                   ? Lesson::From(record).head.document
-                   : 0;
-      });
+    // Those who queue behind a time-out need not each sit through another.
+    if (failed_at_ > asked) TAMIS_RETURN_IF_ERROR(Health());
+    for (int attempt = 1;; ++attempt) {
+      TAMIS_RETURN_IF_ERROR(Sync());
+      std::vector<Record> records;
+      Position seen;
+      TAMIS_RETURN_IF_ERROR(local_->Consult(
+          [&](const State& state, std::vector<Record>* planned) {
+            seen = state.position();
+            return plan(state, planned);
+          },
+          &records));
+      if (records.empty() && !replay) return absl::OkStatus();
+      // On a busy feed, a slow plan would never be level.
+      const bool strict = attempt < kStrictAttempts &&
+                          std::ranges::any_of(records, DependsOnState);
+      TAMIS_ASSIGN_OR_RETURN(
+          const bool pushed,
+          feed_.Push(seen, Pack(std::move(records), replay), replay, strict));
+      if (pushed) break;
     }
-    std::string bytes;
-    for (const Record& record : records) bytes += record.bytes();
-    TAMIS_ASSIGN_OR_RETURN(const Position seen, LocalPosition());
-    TAMIS_RETURN_IF_ERROR(feed_.Push(seen, bytes, replay));
     // Redis has it now, whether or not this machine can take it back at once.
     Sync().IgnoreError();
     return absl::OkStatus();
@@ -178,7 +207,7 @@ class SharedStore final : public Store {
     absl::StatusOr<bool> level = false;
     while (level.ok() && !*level) level = Step();
     const std::scoped_lock lock(health_mutex_);
-    if (level.ok()) level_at_ = Clock::now();
+    (level.ok() ? level_at_ : failed_at_) = Clock::now();
     return failure_ = level.status();
   }
 
@@ -194,13 +223,15 @@ class SharedStore final : public Store {
         return Diverged(head.shared() ? "is another model's" : "has been lost");
       if (head.shared() &&
           Ask([](const State& state) { return state.ledger().kept() > 0; })) {
+        TAMIS_RETURN_IF_ERROR(Mark({}));
         return BadUsage(
             "{} has lessons of its own, and the shared log holds another "
             "model; join "
             "with a new directory, and add these with 'tamis merge --log'",
             directory());
       }
-      TAMIS_RETURN_IF_ERROR(head.shared() ? Install() : Seed());
+      TAMIS_RETURN_IF_ERROR(head.shared() ? Install(/*keep_old=*/false)
+                                          : Seed());
       return false;
     }
     if (head.serial <= own.serial) {
@@ -208,9 +239,12 @@ class SharedStore final : public Store {
         return Diverged("has been rewound");
       return true;
     }
+    if (update.passed != 0 && update.passed != own.stream)
+      return Diverged("has been rewound");
     if (update.entries.empty() ||
         update.entries[0].position.serial != own.serial + 1) {
-      TAMIS_RETURN_IF_ERROR(Install());
+      TAMIS_RETURN_IF_ERROR(
+          Install(/*keep_old=*/update.passed == 0 && own.serial > 0));
       TAMIS_ASSIGN_OR_RETURN(const Position installed, LocalPosition());
       if (installed.serial <= own.serial) return Diverged("lacks some entries");
       return false;
@@ -237,23 +271,35 @@ class SharedStore final : public Store {
         });
   }
 
+  // Marks the model as seeding a feed, or takes that back. It does nothing to a
+  // model that has followed one.
+  absl::Status Mark(const Position& position) {
+    Spool spool;
+    return local_->Append(
+        [&](const State& state, std::vector<Record>* records) -> absl::Status {
+          if (state.position().serial > 0 ||
+              state.position().shared() == position.shared()) {
+            return absl::OkStatus();
+          }
+          TAMIS_ASSIGN_OR_RETURN(
+              records->emplace_back(),
+              spool.Add(RecordType::kPosition, BytesOf(position)));
+          return absl::OkStatus();
+        });
+  }
+
   // Starts the feed with this model. It is marked first, so that no lesson can
   // be added here alone while it is being uploaded.
   absl::Status Seed() {
-    Spool spool;
-    TAMIS_RETURN_IF_ERROR(local_->Append(
-        [&](const State& state, std::vector<Record>* records) -> absl::Status {
-          if (state.position().shared()) return absl::OkStatus();
-          const Position start = {RandomId() | uint64_t{1} << 32};
-          TAMIS_ASSIGN_OR_RETURN(
-              records->emplace_back(),
-              spool.Add(RecordType::kPosition, BytesOf(start)));
-          return absl::OkStatus();
-        }));
     TAMIS_ASSIGN_OR_RETURN(const File lock,
                            LockForMaintenance(directory(), /*wait=*/true));
-    return local_->Inspect(
+    TAMIS_RETURN_IF_ERROR(Mark({RandomId() | uint64_t{1} << 32}));
+    absl::Status uploaded = local_->Inspect(
         [this](const State& state) { return Upload(state, &feed_); });
+    if (uploaded.ok()) return uploaded;
+    const absl::StatusOr<RedisFeed::Update> after = feed_.Pull(0);
+    if (after.ok() && !after->head.shared()) TAMIS_RETURN_IF_ERROR(Mark({}));
+    return uploaded;
   }
 
   // REQUIRES: the long lock is held, whose next holder sweeps up after a kill.
@@ -269,7 +315,9 @@ class SharedStore final : public Store {
 
   // Replaces the local model with the feed's base, unless that is no further
   // on.
-  absl::Status Install() {
+  // Where it is not known that the base has all of its lessons, the old log is
+  // kept.
+  absl::Status Install(bool keep_old) {
     TAMIS_ASSIGN_OR_RETURN(const File file, File::Unnamed(directory()));
     TAMIS_RETURN_IF_ERROR(feed_.DownloadBase(file));
     const auto base =
@@ -279,6 +327,20 @@ class SharedStore final : public Store {
     TAMIS_ASSIGN_OR_RETURN(const Position own, LocalPosition());
     if (own.serial > 0 && (*base)->state->position().serial <= own.serial)
       return absl::OkStatus();
+    // A model that was made with options of its own is not silently made
+    // another.
+    TAMIS_RETURN_IF_ERROR(local_->Inspect([&](const State& state) {
+      return CheckSameModel({}, state.options()).ok()
+                 ? absl::OkStatus()
+                 : At("the shared log",
+                      CheckSameModel((*base)->state->options(),
+                                     state.options()));
+    }));
+    const std::string log = LogPath(directory());
+    const std::string kept = fmt::format("{}.replaced-{}", log, own.serial);
+    if (keep_old && link(log.c_str(), kept.c_str()) != 0 && errno != EEXIST) {
+      return SystemError("create", kept);
+    }
     TAMIS_RETURN_IF_ERROR(
         InstallModel(directory(), *(*base)->state, /*replace=*/true));
     return local_->Refresh();
@@ -289,6 +351,7 @@ class SharedStore final : public Store {
 
   std::mutex feed_mutex_;
   RedisFeed feed_;
+  Clock::time_point failed_at_;
 
   mutable std::mutex health_mutex_;
   absl::Status failure_;

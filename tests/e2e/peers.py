@@ -18,7 +18,7 @@ import tempfile
 from pathlib import Path
 
 from daemon import Daemon, wait_until
-from program import PROGRAM, ROOT, require
+from program import PROGRAM, ROOT, SANITIZE, require
 from samples import mbox
 
 PEERS = Path(os.environ.get("TAMIS_PEERS", ROOT / "build/peers")).resolve()
@@ -108,6 +108,12 @@ class Machine:
             for name, number in ACCOUNTS.items()))
         self.write("/etc/group", "".join(
             f"{name}:x:{number}:\n" for name, number in ACCOUNTS.items()))
+        if SANITIZE:
+            # The leak check needs a /proc of this machine's own, and delivery
+            # agents do not pass the environment on.
+            self.run("mv /usr/bin/tamis /usr/bin/tamis.real")
+            self.write("/usr/bin/tamis", "#!/bin/sh\nASAN_OPTIONS=detect_leaks"
+                       '=0 exec /usr/bin/tamis.real "$@"\n', mode="755")
 
     def path(self, name):
         """Where one of the machine's files is seen from outside."""
@@ -124,8 +130,7 @@ class Machine:
                  "sh", "-ec", f"umask 022; cd /home/bob\n{script}"],
                 input=stdin, stdout=out, stderr=err, timeout=120,
                 env={"PATH": "/usr/sbin:/usr/bin", "HOME": f"/home/{user}",
-                     "LOGNAME": user, "USER": user,
-                     "ASAN_OPTIONS": "detect_leaks=0"})  # It needs a /proc.
+                     "LOGNAME": user, "USER": user})
             out.seek(0)
             err.seek(0)
             done.stdout, done.stderr = out.read(), err.read()

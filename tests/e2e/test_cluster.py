@@ -8,6 +8,7 @@ import socket
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -229,7 +230,34 @@ def test_scoring_goes_on_while_redis_is_away(tamis, redis):
         assert change(daemon, "model", 1, "pos")["outcome"] == "learned"
 
 
-@pytest.mark.parametrize("fate", ["lost", "rewound", "rewound and written on"])
+def test_a_file_learned_twice_at_once_counts_once(tamis, redis):
+    learn = ("learn", "--log", redis.url, "-m")
+    for name in "ab":
+        tamis(*learn, name, "--label", "pos", "-", stdin="first\n")
+    for start in range(0, 1500, 500):
+        tamis.write("rows.tsv", samples.reviews(range(start, start + 500)))
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda name: tamis(*learn, name, "rows.tsv"), "ab"))
+    tamis("rebuild", *learn[1:], "a")
+    assert tamis.info("a")["lessons"] == {"pos": 1502, "neg": 1500}
+
+
+def test_a_failed_attempt_to_join_changes_nothing(tamis, redis):
+    lesson = ("--label", "pos", "-")
+    samples.learn_reviews(tamis)
+    redis.call("CONFIG SET maxmemory 1")
+    tamis("learn", "-m", "model", "--log", redis.url, *lesson, code=75)
+    tamis("learn", "-m", "model", *lesson, stdin="still alone\n")
+    redis.call("CONFIG SET maxmemory 0")
+    tamis("rebuild", "-m", "model", "--log", redis.url)
+    tamis("init", "-m", "other", "--kind", "multinomial")
+    assert "--kind" in tamis("learn", "-m", "other", "--log", redis.url,
+                             *lesson, code=64).err
+    assert tamis.info("other")["kind"] == "multinomial"
+
+
+@pytest.mark.parametrize("fate", ["lost", "rewound", "rewound and written on",
+                                  "rewound and replayed"])
 def test_a_lost_or_rewound_stream_leaves_the_model_alone(tamis, redis, fate):
     def learn(model, text):
         tamis("learn", "-m", model, "--log", redis.url, "--label", "pos", "-",
@@ -247,9 +275,11 @@ def test_a_lost_or_rewound_stream_leaves_the_model_alone(tamis, redis, fate):
     else:
         backup.rename(redis.folder)
     redis.start()
-    if fate == "rewound and written on":
+    if fate.startswith("rewound and"):
         learn("other", "one\n")
         learn("other", "two\n")
+    if fate.endswith("replayed"):
+        tamis("rebuild", "-m", "other", "--log", redis.url)
     with node(tamis, redis, "model") as daemon:
         assert fate.split()[0] in health(daemon)[1]["reason"]
         assert change(daemon, "model", 1, "pos")["status"] == "error"

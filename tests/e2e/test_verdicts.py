@@ -2,7 +2,10 @@
 
 import random
 
+import pytest
+
 import samples
+from daemon import Daemon
 
 
 def noisy_reviews(numbers, labels=("pos", "neg")):
@@ -98,3 +101,40 @@ def test_a_category_is_one_however_it_is_spelled(tamis):
     tamis.write("b.csv", "member,town,label\ntrue,Z\xe9a,x\n")
     for result in tamis.lines("tokens", "--kind", "table", "a.csv", "b.csv"):
         assert result["features"] == {"member=true": 1, "town=Z\xe9a": 1}
+
+
+def test_labels_that_tie_share_alike(tamis):
+    tamis.write("rows.tsv", "".join(
+        f"label{label}\tword{label} filler{number}\n"
+        for label in range(20) for number in range(20)))
+    for kind in ("corrected", "multinomial"):
+        tamis("learn", "-m", kind, "--kind", kind, "rows.tsv")
+        blank, = tamis.score("-", model=kind, stdin="\n")
+        assert blank["probability"] == pytest.approx(1 / 20)
+
+
+def test_receipts_and_ids_keep_pipelined_changes_apart(tamis):
+    samples.learn_reviews(tamis)
+    with Daemon(tamis, "-m", "model") as daemon:
+        row = {"text": "zzyzx qwfp", "token": daemon.token()}
+        first, moved, other = daemon.ask(
+            {"op": "learn", "id": "1", "label": "pos", **row},
+            {"op": "learn", "id": "1", "label": "neg", **row},
+            {"op": "forget", "id": "2", **row})
+    for receipt in (first, moved):
+        assert receipt["probability_after"] > 0.5
+    assert moved["probability_before"] < 0.5
+    assert other["outcome"] == "unknown"
+
+
+def test_only_new_restores_a_row_of_a_file_learned_before(tamis):
+    tamis.write("rows.csv", "id,text,label\n7,one,pos\n,two,neg\n")
+    tamis("learn", "-m", "model", "rows.csv")
+    tamis("forget", "-m", "model", "--id", 7)
+    tamis("learn", "-m", "model", "--only-new", "rows.csv")
+    assert tamis.info()["lessons"] == {"pos": 1, "neg": 1}
+
+
+def test_protecting_a_misspelt_label_is_an_error(tamis):
+    assert "'hma'" in tamis("init", "-m", "model", "--labels", "ham,spam",
+                            "--protect", "hma=0.01", code=64).err
