@@ -34,6 +34,7 @@ struct Tuning {
   double section_margin;  // For each of two.
   double max_step;        // At the start of a replay of two passes.
   double max_live_step;   // Outside a replay, where a correction should show.
+  bool damps_streaks;
   // x = share / sqrt(size_factor * |F| + size_offset)
   std::array<double, kSections> shares;
   double size_factor;
@@ -46,6 +47,7 @@ constexpr Tuning kTextTuning = {.bayes_share = 1,
                                 .section_margin = 4,
                                 .max_step = 1,
                                 .max_live_step = 4,
+                                .damps_streaks = true,
                                 .shares = {1, 1},
                                 .size_factor = 1,
                                 .size_offset = 0};
@@ -55,6 +57,7 @@ constexpr Tuning kMailTuning = {.bayes_share = 0.4,
                                 .section_margin = 1.9,
                                 .max_step = 1000,
                                 .max_live_step = 1000,
+                                .damps_streaks = false,
                                 .shares = {1, 0.5},
                                 .size_factor = 2,
                                 .size_offset = 5};
@@ -72,6 +75,10 @@ constexpr double kSinglePassFactor = 3;
 // Steps shrink to nothing over this last part of a replay, so that the final
 // lessons do not outweigh the others.
 constexpr double kCoolingShare = 0.6;
+
+// Steps towards one label add up on common words, until all text leans that
+// way. After this many in a row they fall off, so that their sum is bounded.
+constexpr double kFullSteps = 2;
 
 constexpr double kUnit = Evidence::kUnit;
 constexpr auto kWeightsPerUnit = static_cast<int32_t>(kUnit * kFixedOne);
@@ -276,7 +283,12 @@ class CorrectedLearner final : public CountLearner {
   }
 
   double MaxStep(const Pass& pass) const {
-    if (pass.count == 0) return tuning_.max_live_step;
+    if (pass.count == 0) {
+      const double share = tuning_.damps_streaks
+                               ? std::min(1.0, kFullSteps / (pass.streak + 1))
+                               : 1;
+      return tuning_.max_live_step * share * share;
+    }
     return tuning_.max_step * (pass.count == 1 ? kSinglePassFactor : 1) *
            std::min(1.0, (1 - pass.progress) / kCoolingShare);
   }

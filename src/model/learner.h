@@ -54,6 +54,9 @@ class Learner {
     int number = 0;
     int count = 0;        // 0 outside a replay.
     double progress = 0;  // Through all passes, from 0 to 1.
+    // Outside a replay: how many lessons have just moved the model towards the
+    // same label, with none of another label between them.
+    int streak = 0;
   };
 
   virtual ~Learner() = default;

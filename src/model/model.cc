@@ -74,7 +74,9 @@ uint32_t Model::AddLabel(std::string_view name) {
   return place->second;
 }
 
-void Model::Learn(const Pupil& pupil) { Study(pupil, {}, /*calibrate=*/true); }
+void Model::Learn(const Pupil& pupil, int streak) {
+  Study(pupil, {.streak = streak}, /*calibrate=*/true);
+}
 
 void Model::Apply(const Pupil& pupil, int sign) {
   const uint32_t label = AddLabel(pupil.label);

@@ -39,7 +39,7 @@ class Model {
   const std::vector<std::string>& labels() const { return labels_; }
 
   // Learns one more lesson, and fills in its trace.
-  void Learn(const Pupil& pupil);
+  void Learn(const Pupil& pupil, int streak = 0);
 
   // Adds (sign 1) or subtracts (sign -1) a lesson as it was once learned.
   void Apply(const Pupil& pupil, int sign);

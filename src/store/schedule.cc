@@ -14,6 +14,7 @@ constexpr uint64_t kSortedPeriod = 32;
 constexpr uint64_t kMinChanges = 4;
 constexpr uint64_t kMinWaste = 64;
 constexpr size_t kMaxMarks = 64;
+constexpr int kStreakWindow = 256;
 
 }  // namespace
 
@@ -56,6 +57,21 @@ bool Schedule::NeedsMixing(const Ledger& ledger) const {
 bool Schedule::IsDue(const Ledger& ledger) const {
   return IsUndone(ledger) || HasChangedEnough(ledger) || NeedsMixing(ledger) ||
          waste_ >= std::max(kMinWaste, ledger.kept() / 2);
+}
+
+int Schedule::Streak(const Ledger& ledger, uint32_t entry) const {
+  const std::vector<Ledger::Entry>& entries = ledger.entries();
+  if (entries[entry].personal()) return 0;
+  int streak = 0;
+  int seen = 0;
+  for (uint32_t i = entry; i-- > fitted() && seen < kStreakWindow;) {
+    const Ledger::Entry& earlier = entries[i];
+    if (!earlier.counted() || earlier.personal()) continue;
+    if (earlier.label != entries[entry].label) break;
+    ++seen;
+    streak += earlier.trace.corrections[0].step != 0 ? 1 : 0;
+  }
+  return streak;
 }
 
 bool Schedule::IsBulk(const Ledger& ledger, uint64_t count) {

@@ -45,6 +45,10 @@ class Schedule {
 
   bool IsDue(const Ledger& ledger) const;
 
+  // Learner::Pass::streak for `entry`, among the latest shared lessons that
+  // have not been fitted. It is 0 for a personal one.
+  int Streak(const Ledger& ledger, uint32_t entry) const;
+
   // Whether `count` shared lessons learned at once should go straight to a
   // replay.
   static bool IsBulk(const Ledger& ledger, uint64_t count);

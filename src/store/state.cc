@@ -152,7 +152,7 @@ absl::Status State::Follow(const Ledger::Swap& swap) {
     if (pupil.trace->studied != 0) {
       model_->Apply(pupil, 1);
     } else {
-      model_->Learn(pupil);
+      model_->Learn(pupil, schedule_.Streak(ledger_, swap.in));
     }
   }
   return absl::OkStatus();

@@ -138,3 +138,27 @@ def test_only_new_restores_a_row_of_a_file_learned_before(tamis):
 def test_protecting_a_misspelt_label_is_an_error(tamis):
     assert "'hma'" in tamis("init", "-m", "model", "--labels", "ham,spam",
                             "--protect", "hma=0.01", code=64).err
+
+
+def test_a_run_of_one_label_between_replays_tilts_little(tamis):
+    rng = random.Random(1)
+    words = ["".join(rng.choices("abcdefghijklmnop", k=6))
+             for _ in range(2020)]
+    neutral, telling = words[:20], {"pos": words[20:1420], "neg": words[620:]}
+
+    def rows(labels):
+        return "".join(
+            f"{label}\t" + " ".join(rng.choices(neutral, k=10) +
+                                    rng.choices(telling[label], k=3)) + "\n"
+            for label in labels)
+
+    def accuracy():
+        return sum(result["label"] == label for result, label
+                   in zip(tamis.score("test.tsv"), both)) / len(both)
+
+    both = ["pos", "neg"] * 2000
+    tamis.write("test.tsv", rows(both))
+    tamis("learn", "-m", "model", tamis.write("start.tsv", rows(both)))
+    before = accuracy()
+    tamis("learn", "-m", "model", tamis.write("run.tsv", rows(["neg"] * 120)))
+    assert accuracy() > before - 0.015
