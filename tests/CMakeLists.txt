@@ -26,6 +26,10 @@ add_library(tamis_faults MODULE ${fault_sources})
 target_compile_options(tamis_faults PRIVATE -fno-sanitize=all)
 target_link_options(tamis_faults PRIVATE -fno-sanitize=all)
 
+if(TAMIS_SANITIZE MATCHES thread)
+  target_sources(tamis PRIVATE sanitizer/status_unref.cc)
+endif()
+
 # Only Clang can link these. They are declared in every build, for clang-tidy.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cc)
 add_custom_target(fuzzers)
