@@ -116,10 +116,10 @@ absl::StatusOr<Redis::Reply> Redis::Send(
     starts.push_back(word.data());
     sizes.push_back(word.size());
   }
-  auto* reply = static_cast<redisReply*>(
-      redisCommandArgv(context_.get(), static_cast<int>(words.size()),
-                       starts.data(), sizes.data()));
-  if (reply == nullptr) return Failure(context_->errstr);
+  redisContext& context = *context_;
+  auto* reply = static_cast<redisReply*>(redisCommandArgv(
+      &context, static_cast<int>(words.size()), starts.data(), sizes.data()));
+  if (reply == nullptr) return Failure(context.errstr);
   const absl::Cleanup release = [reply] { freeReplyObject(reply); };
   Reply copy = Copy(*reply);
   if (reply->type == REDIS_REPLY_ERROR) return Failure(copy.text);
