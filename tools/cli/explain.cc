@@ -1,7 +1,7 @@
 #include "cli/inputs.h"
 #include "cli/models.h"
 #include "cli/pipeline.h"
-#include "output/json.h"
+#include "output/json_line.h"
 #include "output/text.h"
 #include "util/parallel.h"
 
@@ -23,15 +23,9 @@ absl::Status Run(const Arguments& arguments) {
         item.error.ok() ? classifier->Explain(item.document(), user)
                         : item.error;
     if (as_json) {
-      JsonWriter json(out);
-      json.Open('{').Member("id", item.Name());
-      if (explanation.ok()) {
-        AddMembers(*explanation, top, &json);
-      } else {
-        AddError(item.Locate(explanation.status()), &json);
-      }
-      json.Close('}');
-      *out += '\n';
+      AppendJsonLine(
+          item, explanation.status(),
+          [&](JsonWriter* json) { AddMembers(*explanation, top, json); }, out);
     } else if (explanation.ok()) {
       if (item.number > 1) *out += '\n';
       *out += FormatExplanation(item.Name(), *explanation, top);

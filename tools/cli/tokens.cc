@@ -3,7 +3,7 @@
 #include "cli/models.h"
 #include "cli/pipeline.h"
 #include "model/row.h"
-#include "output/json.h"
+#include "output/json_line.h"
 #include "util/parallel.h"
 
 namespace tamis::cli {
@@ -36,15 +36,9 @@ absl::Status Run(const Arguments& arguments) {
         item.error.ok() ? featurizer->ExtractNamed(item.document(),
                                                    Vectorizer::Names::kFeatures)
                         : item.error;
-    JsonWriter json(out);
-    json.Open('{').Member("id", item.Name());
-    if (named.ok()) {
-      AddFeatures(*named, &json);
-    } else {
-      AddError(item.Locate(named.status()), &json);
-    }
-    json.Close('}');
-    *out += '\n';
+    AppendJsonLine(
+        item, named.status(),
+        [&](JsonWriter* json) { AddFeatures(*named, json); }, out);
     return named.status();
   };
   Problems problems;
