@@ -47,6 +47,12 @@ def learn_mail(tamis, model="model", count=80):
               tamis.write(f"{label}.mbox", mbox(label, range(count))))
 
 
+def learn_lines(tamis, batch, text):
+    """Learns each line as "pos"."""
+    tamis("learn", "-m", "model", "--label", "pos", "--batch", batch, "-",
+          stdin=text)
+
+
 def learn_reviews(tamis, model="model", count=60):
     tamis("learn", "-m", model, "--batch", "reviews",
           tamis.write("reviews.tsv", reviews(range(count))))

@@ -17,7 +17,7 @@ import pytest
 import reader
 from daemon import Daemon, wait_until
 from program import BUILD, PROGRAM
-from samples import learn_reviews, reviews
+from samples import learn_lines, learn_reviews, reviews
 
 FILES = {"lock", "log", "snapshot", "token"}
 
@@ -293,17 +293,7 @@ def small_model(tamis):
     """Makes a model with a base and events, and returns its log."""
     learn_reviews(tamis, count=10)
     for text in ("one", "two"):
-        tamis(
-            "learn",
-            "-m",
-            "model",
-            "--label",
-            "pos",
-            "--batch",
-            "single",
-            "-",
-            stdin=text,
-        )
+        learn_lines(tamis, "single", text)
     return (tamis.folder / "model/log").read_bytes()
 
 
@@ -377,17 +367,7 @@ def test_a_daemon_stops_at_damage_and_resumes_after_salvage(tamis):
 
 def test_damage_in_a_long_log_is_never_learned_from(tamis):
     words = " ".join(map(str, range(1000)))
-    tamis(
-        "learn",
-        "-m",
-        "model",
-        "--label",
-        "pos",
-        "--batch",
-        "long",
-        "-",
-        stdin=f"{words}\n" * 1100,
-    )
+    learn_lines(tamis, "long", f"{words}\n" * 1100)
     log = (tamis.folder / "model/log").read_bytes()
     assert len(log) > 8 << 20
     first = next(at for at, kind, _ in reader.records(log) if kind == "LESN")

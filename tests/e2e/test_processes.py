@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import reader
 from daemon import Daemon, wait_until
-from samples import learn_mail, learn_reviews, mbox, message, reviews
+from samples import (learn_lines, learn_mail, learn_reviews, mbox, message,
+                     reviews)
 
 
 def together(*jobs):
@@ -136,17 +137,7 @@ def test_a_large_undo_is_worked_out_aside(tamis):
     learn_reviews(tamis)
     before = tamis.info()
     words = " ".join(map(str, range(1000)))
-    tamis(
-        "learn",
-        "-m",
-        "model",
-        "--label",
-        "pos",
-        "--batch",
-        "large",
-        "-",
-        stdin=f"{words}\n" * 600,
-    )
+    learn_lines(tamis, "large", f"{words}\n" * 600)
     assert tamis.info()["disk_bytes"] > 4 << 20
     with open(tamis.folder / "model/log", "rb") as followed:
         tamis("forget", "-m", "model", "--batch", "large")
