@@ -11,9 +11,9 @@
 #include "classifier/featurizer.h"
 #include "classifier/planner.h"
 #include "classifier/writer.h"
-#include "model/settings.h"
 #include "store/disk_store.h"
 #include "store/shared_store.h"
+#include "tamis/settings.h"
 #include "util/status.h"
 
 namespace tamis {

@@ -1,7 +1,7 @@
 #include "classifier/planner.h"
 
 #include "classifier/lesson_maker.h"
-#include "model/settings.h"
+#include "tamis/settings.h"
 #include "util/status.h"
 
 namespace tamis {

@@ -9,7 +9,7 @@
 #include "eval/chart.h"
 #include "eval/summary.h"
 #include "mail/message_parser.h"
-#include "model/settings.h"
+#include "tamis/settings.h"
 #include "util/strings.h"
 
 namespace tamis {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/settings.h"
 #include "output/json.h"
+#include "tamis/settings.h"
 #include "util/strings.h"
 
 namespace tamis {

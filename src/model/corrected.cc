@@ -20,7 +20,7 @@
 #include "model/count_learner.h"
 #include "model/fixed_log.h"
 #include "model/scales.h"
-#include "model/settings.h"
+#include "tamis/settings.h"
 #include "util/hash.h"
 
 namespace tamis {

@@ -7,7 +7,7 @@
 #include <map>
 #include <numeric>
 
-#include "model/settings.h"
+#include "tamis/settings.h"
 #include "util/strings.h"
 
 namespace tamis {

@@ -1,4 +1,4 @@
-#include "model/settings.h"
+#include "tamis/settings.h"
 
 #include <fmt/format.h>
 

@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "model/row.h"
-#include "model/settings.h"
+#include "tamis/settings.h"
 #include "util/hash.h"
 
 namespace tamis {

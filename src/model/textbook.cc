@@ -6,7 +6,7 @@
 
 #include "absl/container/btree_map.h"
 #include "model/count_learner.h"
-#include "model/settings.h"
+#include "tamis/settings.h"
 
 namespace tamis {
 namespace {

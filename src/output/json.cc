@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/time/time.h"
-#include "model/settings.h"
+#include "tamis/settings.h"
 #include "util/status.h"
 
 namespace tamis {

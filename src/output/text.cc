@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "model/settings.h"
 #include "output/json.h"
+#include "tamis/settings.h"
 #include "util/strings.h"
 
 namespace tamis {

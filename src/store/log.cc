@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <thread>
 
-#include "model/settings.h"
+#include "tamis/settings.h"
 #include "util/coding.h"
 #include "util/hash.h"
 #include "util/status.h"

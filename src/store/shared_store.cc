@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "model/settings.h"
 #include "store/redis_feed.h"
+#include "tamis/settings.h"
 #include "util/guarded.h"
 #include "util/hash.h"
 #include "util/sleep.h"

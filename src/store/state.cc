@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "model/settings.h"
+#include "tamis/settings.h"
 #include "util/hash.h"
 #include "util/status.h"
 

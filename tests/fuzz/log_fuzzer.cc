@@ -13,9 +13,9 @@
 #include <string>
 #include <string_view>
 
-#include "model/settings.h"
 #include "store/directory.h"
 #include "store/spool.h"
+#include "tamis/settings.h"
 #include "util/coding.h"
 
 namespace tamis {

@@ -16,8 +16,8 @@
 
 #include "model/count_table.h"
 #include "model/fixed_log.h"
-#include "model/settings.h"
 #include "tamis/classifier.h"
+#include "tamis/settings.h"
 #include "text/vectorizer.h"
 #include "unit/support.h"
 

@@ -1,8 +1,8 @@
 #include "absl/time/clock.h"
 #include "cli/inputs.h"
 #include "cli/models.h"
-#include "model/settings.h"
 #include "output/text.h"
+#include "tamis/settings.h"
 #include "util/hash.h"
 
 namespace tamis::cli {

@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "cli/console.h"
-#include "model/settings.h"
+#include "tamis/settings.h"
 
 namespace tamis::cli {
 namespace {

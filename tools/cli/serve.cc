@@ -6,8 +6,8 @@
 
 #include "cli/console.h"
 #include "cli/models.h"
-#include "model/settings.h"
 #include "server/server.h"
+#include "tamis/settings.h"
 #include "util/parallel.h"
 
 namespace tamis::cli {

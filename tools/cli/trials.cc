@@ -5,7 +5,7 @@
 #include "classifier/featurizer.h"
 #include "cli/inputs.h"
 #include "cli/models.h"
-#include "model/settings.h"
+#include "tamis/settings.h"
 
 namespace tamis::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include "cli/models.h"
 #include "cli/trials.h"
 #include "eval/search.h"
-#include "model/settings.h"
 #include "output/json.h"
 #include "output/text.h"
+#include "tamis/settings.h"
 
 namespace tamis::cli {
 namespace {

@@ -1,7 +1,7 @@
 // ModelOptions as text: the form they have on the command line and on disk.
 
-#ifndef TAMIS_MODEL_SETTINGS_H_
-#define TAMIS_MODEL_SETTINGS_H_
+#ifndef TAMIS_SETTINGS_H_
+#define TAMIS_SETTINGS_H_
 
 #include <cstdint>
 #include <map>
@@ -45,4 +45,4 @@ std::string_view Name(Profile profile);
 
 }  // namespace tamis
 
-#endif  // TAMIS_MODEL_SETTINGS_H_
+#endif  // TAMIS_SETTINGS_H_
