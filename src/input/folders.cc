@@ -1,6 +1,7 @@
 // The formats that lead to other files: folders, Maildirs and indexes.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -50,18 +51,22 @@ bool IsMaildir(const fs::path& folder) {
   return has("cur") || (has("new") && has("tmp"));
 }
 
-// Files that mail programs and desktops leave beside the documents.
-bool IsClutter(const fs::path& path) {
-  const std::string name = path.filename();
-  return name.starts_with('.') || name.starts_with("dovecot") ||
-         name.ends_with(".msf") || name == "Thumbs.db" ||
-         name == "desktop.ini" || name == "__MACOSX";
+// Thunderbird keeps each folder as a mailbox, and those under it in NAME.sbd.
+bool IsThunderbirdAccount(const Listing& listing) {
+  return std::ranges::any_of(listing.files, [](const fs::path& file) {
+    return EqualsIgnoreCase(file.filename().native(), "inbox");
+  });
 }
 
-bool IsJunkFolder(const fs::path& folder) {
-  const std::string name = Lower(folder.filename().string());
-  const std::string last = name.substr(name.rfind('.') + 1);
-  return last == "spam" || last == "junk" || last.starts_with("junk ");
+// A Maildir is an inbox, unless it is a folder of another or has a telling
+// name.
+Place PlaceOfMaildir(const fs::path& folder) {
+  std::error_code error;
+  const fs::path real = fs::canonical(folder, error);
+  const Place place = PlaceOfFolder(real.filename().native());
+  return place != Place::kOther || IsMaildir(real.parent_path())
+             ? place
+             : Place::kInbox;
 }
 
 class FolderReader {
@@ -82,59 +87,120 @@ class FolderReader {
         IsMaildir(named.parent_path());
     mail_ = mail_ || messages;
     for (const fs::path& file : listing.files) {
-      if (!IsClutter(file)) TAMIS_RETURN_IF_ERROR(ReadFile(file, !messages));
+      if (IsClutter(file.native()) || (messages && LeftOutAsDeleted(file))) {
+        continue;
+      }
+      TAMIS_RETURN_IF_ERROR(ReadFile(file, !messages));
     }
     for (const fs::path& inner : listing.folders) {
-      if (!IsClutter(inner)) TAMIS_RETURN_IF_ERROR(Read(inner, depth + 1));
+      if (IsClutter(inner.native())) continue;
+      TAMIS_RETURN_IF_ERROR(Read(inner, depth + 1));
     }
     return absl::OkStatus();
   }
 
   absl::Status ReadLabelled(const fs::path& folder) {
     TAMIS_ASSIGN_OR_RETURN(const Listing listing, List(folder));
-    const bool maildir = IsMaildir(folder);
-    std::vector<std::string> skipped;
-    if (maildir) {
-      out_->SetLabel("ham");
-      TAMIS_RETURN_IF_ERROR(ReadMaildir(folder));
-    } else if (listing.folders.empty()) {
-      return BadUsage("--label-from-folder needs a subfolder for each label");
+    if (IsMaildir(folder)) {
+      TAMIS_RETURN_IF_ERROR(ReadMaildirFolders(folder, listing));
+    } else if (IsThunderbirdAccount(listing)) {
+      TAMIS_RETURN_IF_ERROR(ReadThunderbirdFolders(folder, "", 0));
+    } else {
+      TAMIS_RETURN_IF_ERROR(ReadFolderPerLabel(listing));
     }
-    for (const fs::path& inner : listing.folders) {
-      const std::string name = inner.filename();
-      if (maildir ? IsJunkFolder(inner) : !IsClutter(inner)) {
-        out_->SetLabel(maildir ? "spam" : name);
-        TAMIS_RETURN_IF_ERROR(Read(inner, 1));
-      } else if (name != "cur" && name != "new" && name != "tmp") {
-        skipped.push_back(name);
-      }
-    }
-    for (const fs::path& file : listing.files) {
-      if (!maildir && !IsClutter(file)) skipped.push_back(file.filename());
-    }
-    if (!skipped.empty()) {
-      out_->Note(
-          fmt::format("{}: skipped {}", folder.string(),
-                      OneLine(fmt::to_string(fmt::join(skipped, ", ")), 1000)));
+    if (!skipped_.empty()) {
+      out_->Note(fmt::format(
+          "{}: skipped {}", folder.string(),
+          OneLine(fmt::to_string(fmt::join(skipped_, ", ")), 1000)));
     }
     return absl::OkStatus();
   }
 
   // One document, unless the file is a mailbox or a table and `may_split`.
   absl::Status ReadFile(const std::string& path, bool may_split) {
-    out_->SetPath(path);
-    absl::StatusOr<Stream> stream = OpenStream(path);
+    absl::StatusOr<Stream> stream = out_->Open(path);
     return stream.ok() ? ReadOpened(*std::move(stream), may_split)
                        : out_->EmitError(0, stream.status());
   }
 
  private:
+  absl::Status ReadFolderPerLabel(const Listing& listing) {
+    if (listing.folders.empty()) {
+      return BadUsage("--label-from-folder needs a subfolder for each label");
+    }
+    for (const fs::path& inner : listing.folders) {
+      if (IsClutter(inner.native())) {
+        skipped_.push_back(inner.filename());
+        continue;
+      }
+      out_->SetLabel(inner.filename().native());
+      TAMIS_RETURN_IF_ERROR(Read(inner, 1));
+    }
+    for (const fs::path& file : listing.files) {
+      if (!IsClutter(file.native())) skipped_.push_back(file.filename());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadMaildirFolders(const fs::path& top, const Listing& listing) {
+    const Place own = PlaceOfMaildir(top);
+    if (own == Place::kOther) {
+      return BadUsage("it is not an inbox, an archive or Junk; give --label");
+    }
+    TAMIS_RETURN_IF_ERROR(ReadMaildir(top, own));
+    for (const fs::path& inner : listing.folders) {
+      const std::string name = inner.filename();
+      const Place place = PlaceOfFolder(name);
+      if (place != Place::kOther && IsMaildir(inner)) {
+        TAMIS_RETURN_IF_ERROR(ReadMaildir(inner, place));
+      } else if (name != "cur" && name != "new" && name != "tmp") {
+        skipped_.push_back(name);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // `prefix` names the folders above, as in "Archives.".
+  absl::Status ReadThunderbirdFolders(const fs::path& folder,
+                                      const std::string& prefix, int depth) {
+    TAMIS_ASSIGN_OR_RETURN(const Listing listing, List(folder));
+    for (const fs::path& file : listing.files) {
+      if (IsClutter(file.native())) continue;
+      const std::string name = prefix + file.filename().native();
+      const Place place = PlaceOfFolder(name);
+      if (place == Place::kOther) {
+        skipped_.push_back(name);
+        continue;
+      }
+      out_->SetPlace(place);
+      TAMIS_ASSIGN_OR_RETURN(Stream stream, out_->Open(file));
+      TAMIS_RETURN_IF_ERROR(ReadMbox(&stream, out_));
+    }
+    for (const fs::path& inner : listing.folders) {
+      if (inner.extension() == ".sbd" && depth < kMaxFolderDepth) {
+        TAMIS_RETURN_IF_ERROR(ReadThunderbirdFolders(
+            inner, prefix + inner.stem().native() + ".", depth + 1));
+      } else {
+        skipped_.push_back(prefix + inner.filename().native());
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // A message that was moved stays in its old folder for a while, as deleted.
+  bool LeftOutAsDeleted(const fs::path& file) {
+    const bool deleted =
+        out_->options().need_labels && MaildirFlags::IsDeleted(file.native());
+    if (deleted) out_->LeaveOut(Emitter::Omission::kDeleted);
+    return deleted;
+  }
+
   absl::Status ReadOpened(Stream stream, bool may_split) {
     const std::string_view start = stream.Peek(1);
     const Format chosen = out_->options().format;
     if (may_split) {
       Format format =
-          chosen == Format::kAuto ? FormatOfName(out_->path()) : chosen;
+          chosen == Format::kAuto ? FormatOfName(out_->name()) : chosen;
       if (format == Format::kAuto && LooksLikeMbox(start))
         format = Format::kMbox;
       if (format == Format::kIndex) return absl::OkStatus();  // Of these files.
@@ -148,30 +214,40 @@ class FolderReader {
       return BadUsage("it has no label; give --label or --label-from-folder");
     }
     mail_ = mail_ || LooksLikeMail(start) ||
-            FormatOfName(out_->path()) == Format::kMail;
+            FormatOfName(out_->name()) == Format::kMail;
     Item* item = out_->Begin(0);
-    item->error = RefuseBinary(start);
     if (mail_) {
       item->type = Document::Type::kMail;
+      item->error = RefuseUnlessMail(start);
     } else {
+      item->error = RefuseKnownBinary(start);
       TAMIS_ASSIGN_OR_RETURN(
           stream, DecodeStream(std::move(stream), out_->options().encoding));
+      item->error.Update(RefuseUnlessText(stream.Peek(1)));
     }
     if (item->error.ok()) item->error = stream.ReadDocument(&item->content);
     return out_->Emit();
   }
 
-  absl::Status ReadMaildir(const fs::path& folder) {
+  // With a `place`, that gives the labels.
+  absl::Status ReadMaildir(const fs::path& folder,
+                           std::optional<Place> place = {}) {
     mail_ = true;
+    if (place) out_->SetPlace(*place);
+    const bool ham = place && place != Place::kJunk;
+    const MaildirFlags flags(folder);
     // new/ comes first, so that a message which moves on is met in cur/.
     for (const char* part : {"new", "cur"}) {
       std::error_code error;
       if (!fs::exists(folder / part, error)) continue;
       TAMIS_ASSIGN_OR_RETURN(const Listing listing, List(folder / part));
       for (const fs::path& file : listing.files) {
-        if (IsClutter(file)) continue;
-        out_->SetPath(file.native());
-        absl::StatusOr<Stream> stream = OpenStream(file);
+        if (IsClutter(file.native()) || LeftOutAsDeleted(file)) continue;
+        if (ham && flags.IsJunk(file.native())) {
+          out_->LeaveOut(Emitter::Omission::kMarkedAsSpam);
+          continue;
+        }
+        absl::StatusOr<Stream> stream = out_->Open(file);
         // A mail client has renamed or deleted it since the listing.
         if (absl::IsNotFound(stream.status())) continue;
         TAMIS_RETURN_IF_ERROR(stream.ok()
@@ -184,9 +260,18 @@ class FolderReader {
 
   Emitter* const out_;
   bool mail_;  // Once one file is mail, a malformed one beside it is mail too.
+  std::vector<std::string> skipped_;  // Files and folders without a label.
 };
 
 }  // namespace
+
+bool IsClutter(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.starts_with('.') || name.starts_with("dovecot") ||
+         name.ends_with(".msf") || name == "msgFilterRules.dat" ||
+         name == "popstate.dat" || name == "Thumbs.db" ||
+         name == "desktop.ini" || name == "__MACOSX";
+}
 
 absl::Status ReadFolder(const std::string& path, Emitter* out) {
   FolderReader reader(out);

@@ -1,11 +1,14 @@
 // Chooses the format of a file and hands it to that reader.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
 
+#include "input/layout.h"
 #include "input/readers.h"
 #include "mail/headers.h"
 #include "util/status.h"
@@ -18,8 +21,6 @@ constexpr std::array<std::string_view, 11> kNames = {
     "auto", "lines", "tsv",     "csv",    "jsonl", "fasttext",
     "mail", "mbox",  "maildir", "folder", "index"};
 
-constexpr size_t kSniffedBytes = 4096;
-
 std::filesystem::path PlainName(std::string_view path) {
   std::filesystem::path name =
       Lower(std::filesystem::path(path).filename().string());
@@ -29,51 +30,102 @@ std::filesystem::path PlainName(std::string_view path) {
   return name;
 }
 
-// For text that is not mail, and whose name does not say.
-Format RowFormat(std::string_view start, const Emitter& out) {
-  const InputOptions& options = out.options();
-  const bool piped = out.path() == "-";
-  const bool txt = PlainName(out.path()).extension() == ".txt";
-  start = start.substr(0, kSniffedBytes);
-  const std::string line = Lower(start.substr(0, start.find_first_of("\r\n")));
-  const bool tabs = line.find('\t') != std::string::npos;
-  const bool columns = options.table || !options.text_columns.empty() ||
-                       !options.label_column.empty() ||
-                       !options.id_column.empty();
-  const bool json = line.starts_with("{\"") || line.starts_with("{ \"");
-  if (columns)
-    return json ? Format::kJsonl : tabs ? Format::kTsv : Format::kCsv;
-  if (piped) return Format::kLines;
-  if (line.starts_with("__label__")) return Format::kFastText;
-  // Spreadsheets call their tab-separated files .txt.
-  if (tabs && ("\t" + line + "\t").find("\ttext\t") != std::string::npos) {
-    return Format::kTsv;
-  }
-  if (txt) return Format::kLines;
-  if (json) return Format::kJsonl;
-  return tabs && out.needs_labels() ? Format::kTsv : Format::kLines;
+bool LooksLikeJson(std::string_view start) {
+  // A bracket alone is all that a pipe may have brought so far.
+  static const RE2 kStart(
+      R"(^(?:\xef\xbb\xbf)?\s*(\[\s*)?(\{\s*"[^"\n]*"\s*:|[\[{]\s*\n\s*$))",
+      RE2::Latin1);
+  return RE2::PartialMatch(start.substr(0, kSniffedBytes), kStart);
 }
 
+// fastText's labels may be anywhere on the line.
+bool LooksLikeFastText(std::string_view start) {
+  static const RE2 kLabel(R"(^\s*([^\r\n]*[ \t])?__label__\S)", RE2::Latin1);
+  return RE2::PartialMatch(start.substr(0, 16 * kSniffedBytes), kLabel);
+}
+
+// Lines like "-1 2.0 'tag|words cold soup". Without a namespace after the bar,
+// a single line could well be plain text.
+bool LooksLikeVowpalWabbit(std::string_view start) {
+  static const RE2 kLine(R"([-+]?\d[-+\d.,: ]* ('?\w+ ?)?\|(\S*) \S.*)",
+                         RE2::Latin1);
+  size_t evidence = 0;
+  for (start = start.substr(0, kSniffedBytes);
+       start.find('\n') != std::string_view::npos || evidence == 0;) {
+    std::string name_space;
+    if (!RE2::FullMatch(TakeUntil(&start, '\n'), kLine, nullptr, &name_space)) {
+      return false;
+    }
+    evidence += name_space.empty() ? 1 : 2;
+  }
+  return evidence > 1;
+}
+
+// Whether a line names several columns, of which the text is one.
+bool IsHeader(std::string_view line, char delimiter,
+              const InputOptions& options) {
+  const size_t first = line.find(delimiter);
+  // Prose has a space after its commas.
+  if (first == std::string_view::npos ||
+      (delimiter != '\t' && line.substr(first + 1).starts_with(' '))) {
+    return false;
+  }
+  while (!line.empty()) {
+    std::string_view name = TakeUntil(&line, delimiter);
+    if (name.size() > 2 && name.starts_with('"') && name.ends_with('"')) {
+      name = name.substr(1, name.size() - 2);
+    }
+    if (SameName(name, NamedColumns(options).text[0])) return true;
+  }
+  return false;
+}
+
+// For text that is not mail, and whose name does not say.
+absl::StatusOr<Format> RowFormat(std::string_view start, const Emitter& out) {
+  const InputOptions& options = out.options();
+  if (LooksLikeJson(start)) return Format::kJsonl;
+  const std::string_view line =
+      start.substr(0, std::min(start.find_first_of("\r\n"), kSniffedBytes));
+  const bool tabs = line.find('\t') != std::string::npos;
+  if (options.table || !options.text_columns.empty() ||
+      !options.label_column.empty() || !options.id_column.empty()) {
+    return tabs ? Format::kTsv : Format::kCsv;
+  }
+  if (LooksLikeFastText(start)) return Format::kFastText;
+  const std::string extension = PlainName(out.name()).extension();
+  if (extension == ".vw" || LooksLikeVowpalWabbit(start)) {
+    return BadData(
+        "it is in Vowpal Wabbit's format; convert it to label<TAB>text, or "
+        "give --format lines if it is plain text");
+  }
+  if (IsHeader(line, '\t', options)) return Format::kTsv;
+  if (IsHeader(line, ',', options) || IsHeader(line, ';', options)) {
+    return Format::kCsv;
+  }
+  return tabs && out.needs_labels() && extension != ".txt" ? Format::kTsv
+                                                           : Format::kLines;
+}
+
+// Gives kAuto for what is not mail.
 Format MailFormat(Stream* stream, const Emitter& out) {
   const InputOptions& options = out.options();
-  const bool mail_model = options.profile == Profile::kMail;
   if (options.table || !options.text_columns.empty()) return Format::kAuto;
-  if (out.path() == "-") {
-    // Waiting for more than has arrived would hold up a stream of lines.
-    const bool first_lesson = options.profile == Profile::kUndecided &&
-                              LooksLikeMail(stream->Peek(1));
-    return mail_model || first_lesson ? Format::kMail : Format::kAuto;
+  const bool piped = out.path() == "-";
+  // Waiting for more than has arrived would hold up a stream of lines.
+  std::string_view start = stream->Peek(1);
+  if (!piped) {
+    const std::optional<Stream::Line> first = stream->PeekLine(0);
+    const bool may_be_mail = first && (first->text.starts_with("From ") ||
+                                       !HeaderName(first->text).empty());
+    start = stream->Peek(
+        may_be_mail && !LooksLikeJson(first->text) ? kSniffedBytes : 1);
+    if (LooksLikeMbox(start)) return Format::kMbox;
   }
-  // The file may be a named pipe, which only the start of mail should hold up.
-  const std::optional<Stream::Line> first = stream->PeekLine(0);
-  const bool may_be_mail = first && (first->text.starts_with("From ") ||
-                                     !HeaderName(first->text).empty());
-  const std::string_view start = stream->Peek(may_be_mail ? kSniffedBytes : 1);
-  if (LooksLikeMbox(start)) return Format::kMbox;
-  const bool named = PlainName(out.path()).extension() == ".txt" ||
-                     start.starts_with("__label__") || start.starts_with("{\"");
-  return LooksLikeMail(start) || (mail_model && !named) ? Format::kMail
-                                                        : Format::kAuto;
+  if (LooksLikeMail(start)) return Format::kMail;
+  const bool rows = PlainName(out.name()).extension() == ".txt" ||
+                    start.starts_with("__label__") || LooksLikeJson(start);
+  const bool expected = options.profile == Profile::kMail || options.attached;
+  return expected && !rows ? Format::kMail : Format::kAuto;
 }
 
 bool HoldsSeveralMessages(std::string_view bytes) {
@@ -102,6 +154,7 @@ absl::Status CheckUsable(Format format, const Emitter& out) {
 }  // namespace
 
 absl::StatusOr<Format> ParseFormat(std::string_view name) {
+  if (name == "json") return Format::kJsonl;
   const auto* const found = std::find(kNames.begin(), kNames.end(), name);
   if (found == kNames.end()) {
     return BadUsage("--format {}: choose one of {}", name,
@@ -147,28 +200,14 @@ bool LooksLikeMail(std::string_view start) {
   return telling && (blank_line || headers >= 2);
 }
 
-absl::Status RefuseBinary(std::string_view start) {
-  if (start.starts_with("PK\x03\x04") ||
-      start.starts_with("\xd0\xcf\x11\xe0")) {
-    return BadData(
-        "it is a workbook or a zip archive; save the sheet as CSV UTF-8, or "
-        "unpack the archive");
-  }
-  constexpr size_t kTarMagicOffset = 257;
-  if (start.size() > kTarMagicOffset && start[kTarMagicOffset - 1] == '\0' &&
-      start.substr(kTarMagicOffset).starts_with("ustar")) {
-    return BadData("it is a tar archive; unpack it first");
-  }
-  return absl::OkStatus();
-}
-
 absl::Status ReadStream(Stream stream, Format format, Emitter* out) {
-  TAMIS_RETURN_IF_ERROR(RefuseBinary(stream.Peek(1)));
-  if (format == Format::kAuto) format = FormatOfName(out->path());
+  TAMIS_RETURN_IF_ERROR(RefuseKnownBinary(stream.Peek(1)));
+  if (format == Format::kAuto) format = FormatOfName(out->name());
   if (format == Format::kAuto) format = MailFormat(&stream, *out);
   if (format == Format::kMail || format == Format::kMbox) {
     TAMIS_RETURN_IF_ERROR(CheckUsable(format, *out));
     if (format == Format::kMbox) return ReadMbox(&stream, out);
+    TAMIS_RETURN_IF_ERROR(RefuseUnlessMail(stream.Peek(1)));
     Item* item = out->Begin(0);
     item->type = Document::Type::kMail;
     item->error = stream.ReadDocument(&item->content);
@@ -183,15 +222,14 @@ absl::Status ReadStream(Stream stream, Format format, Emitter* out) {
   TAMIS_ASSIGN_OR_RETURN(
       Stream text, DecodeStream(std::move(stream), out->options().encoding));
   const std::string_view start = text.Peek(1);
-  if (start.size() >= 4 && std::ranges::count(start.substr(0, 4), '\0') >= 2) {
-    return BadData(
-        "it starts with NUL bytes; if it is text, name its encoding, as in "
-        "--encoding utf-16le");
+  TAMIS_RETURN_IF_ERROR(text.status());
+  TAMIS_RETURN_IF_ERROR(RefuseUnlessText(start));
+  if (format == Format::kAuto) {
+    TAMIS_ASSIGN_OR_RETURN(format, RowFormat(start, *out));
   }
-  if (format == Format::kAuto) format = RowFormat(start, *out);
   TAMIS_RETURN_IF_ERROR(CheckUsable(format, *out));
   if (format == Format::kIndex) return ReadIndex(&text, out);
-  if (format == Format::kJsonl) return ReadJsonLines(&text, out);
+  if (format == Format::kJsonl) return ReadJson(&text, out);
   if (format == Format::kCsv || format == Format::kTsv) {
     return ReadRows(&text, format, out);
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "input/pipe_watcher.h"
 #include "tamis/document.h"
 #include "tamis/options.h"
 
@@ -49,6 +50,7 @@ struct InputOptions {
 
   std::string label;  // For every document.
   bool label_from_folder = false;
+  bool attached = false;  // The messages attached to each one stand for it.
 
   // Names, or numbers from 1. Empty for "text", "label" and "id".
   std::vector<std::string> text_columns;
@@ -75,6 +77,7 @@ struct Item {
   std::string content;
   std::vector<Cell> cells;
   std::string label;
+  bool several_labels = false;  // Then it has an error, too.
   std::string id;  // A row's own, or a message's place in a mailbox.
   std::string path;
   uint64_t line = 0;    // Where it starts in its file; 0 if it is the file.
@@ -86,10 +89,8 @@ struct Item {
 };
 
 // Receives what is read. A failure stops the reading.
-class ItemSink {
+class ItemSink : public PipeWatcher {
  public:
-  virtual ~ItemSink() = default;
-
   // An input begins. The name is empty for standard input.
   virtual absl::Status Start(std::string_view /*name*/) {
     return absl::OkStatus();
@@ -97,9 +98,6 @@ class ItemSink {
 
   // May swap `*item` for an old one, to reuse its buffers.
   virtual absl::Status Add(Item* item) = 0;
-
-  // The reader is about to wait for a pipe.
-  virtual absl::Status Idle() { return absl::OkStatus(); }
 
   // Something that the user should know.
   virtual void Note(std::string_view /*text*/) {}

@@ -11,6 +11,7 @@ void Item::Clear() {
   content.clear();
   cells.clear();
   label.clear();
+  several_labels = false;
   id.clear();
   line = 0;
   columns.clear();

@@ -1,25 +1,26 @@
+// JSON values as cells, the same in a file and in a request.
+
 #ifndef TAMIS_INPUT_JSON_VALUE_H_
 #define TAMIS_INPUT_JSON_VALUE_H_
 
-#include <fmt/format.h>
 #include <simdjson.h>
 
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "tamis/document.h"
 
 namespace tamis {
 
 // A JSON string, number or boolean as the text that a CSV cell would hold, and
 // null as empty text. Arrays and objects have none.
-inline std::optional<std::string> ScalarText(simdjson::dom::element value) {
-  if (value.is_array() || value.is_object()) return std::nullopt;
-  if (value.is_null()) return "";
-  if (value.is_string()) return std::string(value.get_string().value_unsafe());
-  if (value.type() == simdjson::dom::element_type::DOUBLE) {
-    return fmt::to_string(value.get_double().value_unsafe());  // 1.0 is "1".
-  }
-  return simdjson::minify(value);
-}
+std::optional<std::string> ScalarText(simdjson::dom::element value);
+
+// Appends a cell for each member. Those of an object inside it are named
+// "outer.inner", and an array is a category spelled as JSON.
+absl::Status AppendCells(simdjson::dom::object row, std::vector<Cell>* cells);
 
 }  // namespace tamis
 

@@ -1,6 +1,7 @@
 #include "input/layout.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -113,10 +114,10 @@ class LayoutFinder {
  public:
   LayoutFinder(Format format, Emitter* out)
       : format_(format), out_(out), options_(out->options()) {
-    text_ = options_.text_columns;
-    if (text_.empty() && !options_.table) text_ = {"text"};
-    label_ = options_.label_column.empty() ? "label" : options_.label_column;
-    id_ = options_.id_column.empty() ? "id" : options_.id_column;
+    ColumnNames columns = NamedColumns(options_);
+    text_ = std::move(columns.text);
+    label_ = std::move(columns.label);
+    id_ = std::move(columns.id);
     chosen_ = options_.table || !options_.text_columns.empty() ||
               !options_.label_column.empty() || !options_.id_column.empty() ||
               options_.header.value_or(false);
@@ -384,6 +385,15 @@ class LayoutFinder {
 };
 
 }  // namespace
+
+ColumnNames NamedColumns(const InputOptions& options) {
+  ColumnNames columns = {options.text_columns, options.label_column,
+                         options.id_column};
+  if (columns.text.empty() && !options.table) columns.text = {"text"};
+  if (columns.label.empty()) columns.label = "label";
+  if (columns.id.empty()) columns.id = "id";
+  return columns;
+}
 
 bool SameName(std::string_view a, std::string_view b) {
   a = Trim(a);

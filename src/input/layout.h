@@ -11,6 +11,15 @@
 
 namespace tamis {
 
+// The columns to read, each by a name or a number.
+struct ColumnNames {
+  std::vector<std::string> text;  // None for a table.
+  std::string label, id;
+};
+
+// Those that the options name, and otherwise "text", "label" and "id".
+ColumnNames NamedColumns(const InputOptions& options);
+
 // How a CSV or TSV file is laid out.
 struct Layout {
   bool bare = false;  // It is `label<TAB>text` alone, with no columns.

@@ -8,7 +8,7 @@ namespace tamis {
 namespace {
 
 // fastText allows its labels anywhere on the line.
-void SplitFastText(std::string_view line, bool need_label, Item* item) {
+void SplitFastText(std::string_view line, Item* item) {
   constexpr std::string_view kPrefix = "__label__";
   int labels = 0;
   for (size_t at = line.find(kPrefix); at != std::string_view::npos;
@@ -25,9 +25,7 @@ void SplitFastText(std::string_view line, bool need_label, Item* item) {
     ++labels;
   }
   item->content += line;
-  if (labels > 1 && need_label) {
-    item->error = BadData("it has {} labels, and a lesson takes one", labels);
-  }
+  item->several_labels = labels > 1;
 }
 
 }  // namespace
@@ -38,7 +36,7 @@ absl::Status ReadLines(Stream* stream, Format format, Emitter* out,
     if (format != Format::kLines && Trim(line).empty()) return absl::OkStatus();
     Item* item = out->Begin(number);
     if (format == Format::kFastText) {
-      SplitFastText(line, out->needs_labels(), item);
+      SplitFastText(line, item);
     } else if (format == Format::kTsv && line.find('\t') != std::string::npos) {
       item->label = TakeUntil(&line, '\t');
       item->content = line;

@@ -4,6 +4,8 @@
 
 #include <re2/re2.h>
 
+#include <filesystem>
+
 #include "input/readers.h"
 #include "mail/headers.h"
 #include "util/status.h"
@@ -51,7 +53,7 @@ class MboxReader {
       TAMIS_RETURN_IF_ERROR(stream_->status());
       // Many single messages are saved with their envelope line.
       const bool alone = place == 1 && !PeekLine() &&
-                         FormatOfName(out_->path()) != Format::kMbox;
+                         FormatOfName(out_->name()) != Format::kMbox;
       if (alone) {
         item->line = 0;
       } else {
@@ -60,6 +62,10 @@ class MboxReader {
       if (FindHeader(item->content, "subject")
               .ends_with("FOLDER INTERNAL DATA") &&
           place == 1) {
+        continue;
+      }
+      if (out_->options().need_labels && IsExpunged(item->content)) {
+        out_->LeaveOut(Emitter::Omission::kDeleted);
         continue;
       }
       TAMIS_RETURN_IF_ERROR(out_->Emit());
@@ -139,6 +145,20 @@ bool LooksLikeMbox(std::string_view start) {
 
 absl::Status ReadMbox(Stream* stream, Emitter* out) {
   return MboxReader(stream, out).Read();
+}
+
+absl::Status ReadLabelledMailbox(Stream stream, Emitter* out) {
+  const std::string_view start = stream.Peek(kSniffedBytes);
+  const bool takeout = !GmailLabels(start).empty();
+  const Place place =
+      PlaceOfFolder(std::filesystem::path(out->name()).stem().native());
+  if (!takeout && place == Place::kOther) {
+    return BadUsage(
+        "--label-from-folder needs a folder, a mailbox from Google Takeout, or "
+        "one named Inbox, Archive or Junk; otherwise give --label");
+  }
+  out->SetPlace(takeout ? Place::kOther : place);
+  return ReadMbox(&stream, out);
 }
 
 }  // namespace tamis

@@ -9,8 +9,22 @@
 #include "util/strings.h"
 
 namespace tamis {
+namespace {
+
+// `line` with each \" as the "" that libcsv knows.
+std::string DoubleEscapedQuotes(std::string_view line) {
+  std::string doubled(line);
+  for (size_t at = 0; (at = doubled.find('\\', at)) < doubled.size() - 1;
+       at += 2) {
+    if (doubled[at + 1] == '"') doubled[at] = '"';
+  }
+  return doubled;
+}
+
+}  // namespace
 
 bool Row::blank() const {
+  if (quoted && fields.size() == 1) return false;
   return error.ok() && std::ranges::all_of(fields, [](std::string_view field) {
            return Trim(field).empty();
          });
@@ -36,6 +50,7 @@ bool RowParser::Peek(Stream* stream, size_t offset, Row* row) {
   row->error = absl::OkStatus();
   row->bytes = line->size;
   row->lines = 1;
+  row->quoted = false;
   if (line->text.size() > kMaxDocumentBytes) {
     row->error = DocumentTooLarge();
   } else if (quotes_ && line->text.find('"') != std::string_view::npos) {
@@ -86,22 +101,41 @@ RowParser::Progress RowParser::Feed(std::string_view text) {
   return complete_ ? Progress::kComplete : Progress::kOpen;
 }
 
+// Sets the row's extent to the lines that were read.
+RowParser::Progress RowParser::FeedRow(Stream* stream, size_t offset,
+                                       bool backslashes, Row* row) {
+  Restart(/*strict=*/true);
+  met_backslash_quote_ = false;
+  Progress progress = Progress::kOpen;
+  row->bytes = row->lines = 0;
+  while (progress == Progress::kOpen && row->bytes <= kMaxDocumentBytes) {
+    const auto line = stream->PeekLine(offset + row->bytes);
+    if (!line) break;
+    progress =
+        backslashes ? Feed(DoubleEscapedQuotes(line->text)) : Feed(line->text);
+    met_backslash_quote_ |= line->text.find("\\\"") != std::string_view::npos;
+    row->bytes += line->size;
+    ++row->lines;
+  }
+  return progress;
+}
+
 // Only libcsv's strict mode notices a quote that was never closed, but it also
 // rejects a quote inside an unquoted field, as in 5" disk. Such a row is read
 // leniently, provided that it ends on its own line.
 void RowParser::ParseQuoted(Stream* stream, size_t offset, Row* row) {
-  Restart(/*strict=*/true);
-  Progress progress = Progress::kOpen;
-  size_t bytes = 0;
-  uint64_t lines = 0;
-  while (progress == Progress::kOpen && bytes <= kMaxDocumentBytes) {
-    const std::optional<Stream::Line> line = stream->PeekLine(offset + bytes);
-    if (!line) break;
-    progress = Feed(line->text);
-    bytes += line->size;
-    ++lines;
+  const size_t line_bytes = row->bytes;
+  Progress progress = FeedRow(stream, offset, /*backslashes=*/false, row);
+  const bool stray_quote = progress == Progress::kInvalid && row->lines == 1;
+  // Spark and MySQL write a quote inside quotes as \".
+  if (progress != Progress::kComplete && met_backslash_quote_) {
+    progress = FeedRow(stream, offset, /*backslashes=*/true, row);
   }
-  if (progress == Progress::kInvalid && lines == 1) {
+  if (progress != Progress::kComplete) {
+    row->bytes = line_bytes;
+    row->lines = 1;
+  }
+  if (progress != Progress::kComplete && stray_quote) {
     const std::string_view line = stream->PeekLine(offset)->text;
     // Many programs write tab-separated text with no quoting at all.
     if (delimiter_ == '\t') return Split(line, row);
@@ -114,8 +148,7 @@ void RowParser::ParseQuoted(Stream* stream, size_t offset, Row* row) {
         "quotes inside a quoted field, or give --no-quotes");
     return;
   }
-  row->bytes = bytes;
-  row->lines = lines;
+  row->quoted = true;
   size_t start = 0;
   for (const size_t end : ends_) {
     row->fields.emplace_back(text_.data() + start, end - start);

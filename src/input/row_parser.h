@@ -15,9 +15,11 @@ struct csv_parser;
 namespace tamis {
 
 struct Row {
+  // Whether it has no value. pandas writes an empty one on its own as "".
   bool blank() const;
 
   std::vector<std::string_view> fields;  // Valid until the next is parsed.
+  bool quoted = false;
   absl::Status error;
   size_t bytes = 0;
   uint64_t lines = 0;
@@ -40,6 +42,7 @@ class RowParser {
   void Split(std::string_view line, Row* row) const;
   void Restart(bool strict);
   Progress Feed(std::string_view text);
+  Progress FeedRow(Stream* stream, size_t offset, bool backslashes, Row* row);
   void ParseQuoted(Stream* stream, size_t offset, Row* row);
 
   const char delimiter_;
@@ -48,6 +51,7 @@ class RowParser {
   std::string text_;          // The fields of the row in hand, end to end.
   std::vector<size_t> ends_;  // Of each in text_.
   bool complete_ = false;
+  bool met_backslash_quote_ = false;  // In the row in hand.
 };
 
 }  // namespace tamis

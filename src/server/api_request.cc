@@ -2,11 +2,13 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <array>
 
 #include "absl/strings/escaping.h"
-#include "input/input.h"
+#include "input/json_outline.h"
 #include "input/json_value.h"
+#include "input/readers.h"
 #include "server/limits.h"
 #include "util/guarded.h"
 #include "util/status.h"
@@ -20,9 +22,13 @@ using simdjson::dom::element;
 // Each member of an array has its own copy of the fields in the query.
 constexpr size_t kMaxFieldBytes = 1024;
 
+bool HoldsContent(std::string_view field) {
+  return field == "text" || field == "message_base64" || field == "document";
+}
+
 absl::Status SetType(Document::Type type, ApiRequest* request) {
   if (request->type)
-    return BadData("give only one of text, message_base64 and row");
+    return BadData("give only one of text, message_base64, document and row");
   request->type = type;
   return absl::OkStatus();
 }
@@ -31,14 +37,7 @@ absl::Status SetRow(element value, ApiRequest* request) {
   simdjson::dom::object row;
   if (value.get(row) != simdjson::SUCCESS)
     return BadData("row must be an object");
-  if (row.size() > kMaxColumns)
-    return OverLimit("the row has more than {} columns", kMaxColumns);
-  for (const auto [column, cell] : row) {
-    std::optional<std::string> text = ScalarText(cell);
-    if (!text)
-      return BadData("'{}' in the row is not a single value", OneLine(column));
-    request->cells.push_back({std::string(column), *std::move(text)});
-  }
+  TAMIS_RETURN_IF_ERROR(AppendCells(row, &request->cells));
   return SetType(Document::Type::kRow, request);
 }
 
@@ -47,7 +46,16 @@ absl::Status SetContent(std::string_view field, element value,
   std::string_view text;
   if (value.get(text) != simdjson::SUCCESS)
     return BadData("the field '{}' must be a string", field);
-  if (field == "text") {
+  if (field == "document") {
+    // A pasted message may have brought a blank line with it.
+    const std::string_view message =
+        text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    if (LooksLikeMail(message)) {
+      request->content = message;
+      return SetType(Document::Type::kMail, request);
+    }
+  }
+  if (field != "message_base64") {
     request->content = text;
     return SetType(Document::Type::kText, request);
   }
@@ -60,8 +68,7 @@ absl::Status SetContent(std::string_view field, element value,
 absl::Status SetField(std::string_view field, element value,
                       ApiRequest* request) {
   if (field == "row") return SetRow(value, request);
-  if (field == "text" || field == "message_base64")
-    return SetContent(field, value, request);
+  if (HoldsContent(field)) return SetContent(field, value, request);
   if (field == "id" && !value.is_null())
     request->numeric_id = value.is_number();
   if (value.is_string())
@@ -97,7 +104,7 @@ std::optional<ApiRequest::Op> ApiRequest::OpNamed(std::string_view name) {
 }
 
 absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
-  if (field == "text" || field == "message_base64" || field == "row") {
+  if (HoldsContent(field) || field == "row") {
     return BadData("{} belongs in the body", field);
   }
   if (value.size() > kMaxFieldBytes) {
@@ -147,6 +154,10 @@ bool ParseApiRequests(std::string_view json, bool allow_array,
                       const ApiRequest& defaults,
                       std::vector<ApiRequest>* requests) {
   if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);
+  if (absl::Status size = CheckJsonSize(json); !size.ok()) {
+    requests->emplace_back().error = std::move(size);
+    return false;
+  }
   // A parser keeps buffers many times the size of the largest input it has met.
   thread_local simdjson::dom::parser reused;
   simdjson::dom::parser temporary;

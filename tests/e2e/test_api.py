@@ -227,3 +227,14 @@ def test_http_limits(daemon):
     assert post(daemon, "/checkv2", SPAM, {"Compression": "zstd"})[0] == 400
     assert post(daemon, "/v1/score?text=x", {})[1]["reason"] == (
         "text belongs in the body")
+
+
+@pytest.mark.parametrize("shape", ["[{}]", '{{"text": [{}]}}', "0,{}"])
+def test_a_mass_of_json_values_is_refused_unparsed(tamis, shape):
+    tamis("init", "-m", "model")
+    with Daemon(tamis, "-m", "model") as daemon:
+        status, body = daemon.http("POST", "/v1/score",
+                                   shape.format("0," * 2000000 + "0"))
+        assert status == 413 and b"2000000 JSON values" in body
+        assert daemon.http("POST", "/v1/score", json.dumps(
+            {"text": '\\",' * 2000001}))[0] == 200

@@ -2,8 +2,12 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
+import random
+import subprocess
+import zipfile
 
 import pytest
 
@@ -15,6 +19,16 @@ CSV = ('id,text,label\n1,"A lovely, warm film",pos\n'
 BARE = "".join(f"{label}\t{text}\n" for label, text in ROWS)
 # "one line\n" as the zstd program packs it.
 ZSTD = b"\x28\xb5\x2f\xfd\x00\x58\x49\x00\x00one line\n"
+OBJECTS = [{"text": text, "label": label} for label, text in ROWS]
+PARQUET = b"PAR1\x15\x04\x15\x38lovely soup"
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
 
 
 def kept(tamis, name, content, *options, code=0):
@@ -53,6 +67,18 @@ SAVED = {
     "packed.csv.gz": gzip.compress(CSV.encode()),
     "packed.csv.xz": lzma.compress(CSV.encode()),
     "packed.csv.bz2": bz2.compress(CSV.encode(), 1),
+    "members.csv.gz": gzip.compress(CSV[:30].encode())
+    + gzip.compress(CSV[30:].encode()) + bytes(9),
+    "download.zip": zipped({"data/": "", "data/avis é.csv": CSV,
+                            "__MACOSX/data/._avis.csv": "x"}),
+    "backslashes.csv": CSV.replace('""', '\\"'),
+    "nameless": CSV,
+    "array.json": json.dumps(OBJECTS),
+    "indented.json": json.dumps(OBJECTS, indent=2).encode("utf-16"),
+    "from-jq.json": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
+    "lists.jsonl": "\n".join(json.dumps({**row, "label": [row["label"]]})
+                             for row in OBJECTS),
+    "labels-last.txt": "".join(f"{b} __label__{a}\n" for a, b in ROWS),
     "bare.tsv": BARE,
     "header.tsv": "label\ttext\n" + BARE,
     "unicode-text.txt": ("label\ttext\n" + BARE).encode("utf-16"),
@@ -72,6 +98,11 @@ def test_every_way_of_saving_gives_the_same_model(tamis, name):
     assert tamis.info()["lessons"] == {"neg": 2, "pos": 2}
     assert words(tamis, name) == words(tamis, "clean.tsv")
     assert tamis.info()["features"] == tamis.info("clean")["features"]
+    if name not in ("download.zip", "blank-rows.csv", "many-crs.csv",
+                    "title.csv"):  # Only their names tell what these are.
+        content = (tamis.folder / name).read_bytes()
+        tamis("learn", "-m", "piped", "-", stdin=content)
+        assert tamis.info("piped")["features"] == tamis.info()["features"]
 
 
 def test_zstd_and_damaged_archives(tamis):
@@ -80,6 +111,27 @@ def test_zstd_and_damaged_archives(tamis):
                  code=65)
     assert "cannot be decompressed" in done.err
     assert not (tamis.folder / "model").exists()
+
+
+@pytest.mark.parametrize("pack",
+                         ["gzip", "bzip2", "xz", "zstd", "pzstd", "zip"])
+def test_a_flipped_bit_is_never_learned(tamis, pack):
+    rows = (BARE * 50).encode()
+    packed = zipped({"a.tsv": rows}) if pack == "zip" else subprocess.run(
+        [pack, "-c"], input=rows, capture_output=True, check=True).stdout
+    learn(tamis, "a.tsv.gz", packed)
+    whole = tamis.info()["digest"]
+    assert tamis.info()["lessons"] == {"neg": 100, "pos": 100}
+    for bit in random.Random(1).sample(range(8 * len(packed)), 12):
+        damaged = bytearray(packed)
+        damaged[bit // 8] ^= 1 << bit % 8
+        done = tamis("learn", "-m", bit, tamis.write("a.tsv.gz", damaged),
+                     code=None)
+        # Some bits, such as those of the time, are not part of the data.
+        if done.returncode == 0:
+            assert tamis.info(bit)["digest"] == whole
+        else:
+            assert done.returncode == 65 and "learned" not in done.err
 
 
 def test_only_cr_and_lf_end_a_line_and_blank_lines_count(tamis):
@@ -138,16 +190,111 @@ def test_lines_after_a_title_keep_their_numbers(tamis):
     ("a.tsv", "sentiment\treview\n" + BARE, "--text-column"),
     ("a.tsv", "".join(f"{text}\t{label}\n" for label, text in ROWS)
      + "A fine old tale\tpos\n", "--text-column"),
-    ("a.xlsx", b"PK\x03\x04\x14\x00", "CSV UTF-8"),
+    ("a.xlsx", zipped({"xl/a.xml": "", "[Content_Types].xml": ""}), "CSV UTF"),
+    ("a.zip", zipped({"a.csv": CSV, "b.csv": CSV}), "archive of 2 files"),
     ("a.csv", b"\xd0\xcf\x11\xe0\xa1\xb1", "CSV UTF-8"),
     ("a.csv", CSV.encode("utf-16-le"), "--encoding utf-16le"),
-    ("a.json", '[{"text": "a"}]', "one object on each line"),
+    ("a.json", json.dumps(OBJECTS)[:-1], "cut short"),
+    ("a.json", json.dumps(OBJECTS)[:-9], "cut short"),
+    ("a.json", json.dumps({"rows": OBJECTS}), "the list 'rows'"),
+    ("a.txt", "__label__a __label__b x\n__label__a y\n", "several labels"),
+    ("a.jsonl", '{"text": "x", "label": ["a", "b"]}\n'
+     '{"text": "y", "label": ["a"]}', "several labels"),
     ("a.csv", "text,label" + ",x" * 16384 + "\n", "16384 columns"),
-], ids=range(10))
+], ids=range(15))
 def test_a_file_that_cannot_be_understood_says_why(tamis, name, content,
                                                    advice):
     assert advice in learn(tamis, name, content, code=65).err
     assert not (tamis.folder / "model").exists()
+
+
+@pytest.mark.parametrize("content, named", [
+    (PARQUET, "Parquet"), (gzip.compress(PARQUET), "Parquet"),
+    (b"SQLite format 3\0words", "SQLite"), (b"%PDF-1.7\nwords", "PDF"),
+    (random.Random(1).randbytes(3000), "binary data"),
+], ids=range(5))
+@pytest.mark.parametrize("profile", ["text", "mail"])
+def test_binary_files_are_named_and_never_scored(tamis, content, named,
+                                                 profile):
+    tamis("init", "-m", "model", "--profile", profile)
+    tamis.write("folder/data", content)
+    for source in ("folder/data", "folder", "-"):
+        done = tamis("score", "-m", "model", "--encoding", "latin1", source,
+                     stdin=content, code=65)
+        assert named in done.err and "not-ready" not in done.out
+
+
+def test_vowpal_wabbit_is_named(tamis):
+    lines = "1 |t lovely warm soup\n-1 2.0 |t cold thin soup |m table:4\n"
+    assert "Vowpal" in learn(tamis, "a.vw", lines, code=65).err
+    assert "Vowpal" in tamis("tokens", "-", stdin=lines, code=65).err
+    assert len(words(tamis, "--format", "lines", "a.vw")) == 2
+
+
+@pytest.mark.parametrize("line", [
+    "5 | lovely", "text, then call", "[laughs] fine", "{sic} fine", "P",
+    "PAR1 is a gene", "Subject: lunch", "\x01\x02 a stray code"])
+def test_text_that_is_a_little_like_another_format_stays_text(tamis, line):
+    tamis("init", "-m", "model")
+    [row] = tamis.score("--keep-columns", "-", stdin=line + "\n")
+    assert row["text"] == line
+
+
+def test_many_refusals_learn_nothing_unless_told(tamis):
+    def rows(good, bad):
+        return ("text,label\n" + "plain,a\n" * good
+                + "£5,b\n" * bad).encode("latin-1")
+
+    done = learn(tamis, "a.csv", rows(9000, 91), code=65)
+    assert "91 of 9091" in done.err and "--skip-bad" in done.err
+    assert tamis.info()["lessons"] == {}
+    learn(tamis, "a.csv", rows(9000, 91), "--encoding", "latin1")
+    assert tamis.info()["lessons"] == {"a": 9000, "b": 91}
+    for good, bad, *options in [(990, 10), (1, 9), (2, 50, "--skip-bad")]:
+        tamis("learn", "-m", good, *options,
+              tamis.write("a.csv", rows(good, bad)), code=65)
+        assert tamis.info(good)["lessons"] == {"a": good}
+
+
+def test_an_empty_text_keeps_its_place(tamis):
+    rows = kept(tamis, "a.csv", 'text\nlovely crew\n""\nlost my bag\n')
+    assert [(row["id"], row["text"]) for row in rows] == [
+        ("1", "lovely crew"), ("2", ""), ("3", "lost my bag")]
+
+
+def test_quotes_after_backslashes(tamis):
+    rows = kept(tamis, "a.tsv", "id\ttext\n" + "\n".join([
+        '"a"\t"\\"Epic\\" they said"', '"b"\t"a 5\\""', '"c"\t"C:\\"']))
+    assert [(row["id"], row["text"]) for row in rows] == [
+        ("a", '"Epic" they said'), ("b", 'a 5"'), ("c", "C:\\")]
+
+
+def test_nested_and_missing_keys(tamis):
+    rows = ('{"data": {"title": "one", "turns": [{"say": "two"}], "n": 7},'
+            ' "meta.tag": "a"}\n'
+            '{"data": {"title": "three", "n": 8}, "meta": {"tag": "b"}}\n')
+    options = ("--text-column", "data.title", "--label-column", "meta.tag",
+               "--id-column", "data.n", "--text-column")
+    assert "no row has the key 'titel'" in learn(
+        tamis, "a.json", rows, *options, "titel", code=65).err
+    learn(tamis, "a.json", rows, *options, "data.turns.0.say")
+    assert tamis.info()["lessons"] == {"a": 1, "b": 1}
+    assert tamis.lines("tokens", "--ngrams", 1, *options, "data.turns.0.say",
+                       "a.json") == [
+        {"id": "7", "features": {"one": 1, "two": 1}},
+        {"id": "8", "features": {"three": 1}}]
+
+
+def test_an_array_gives_what_pythons_parser_gives(tamis):
+    rng = random.Random(1)
+    texts = ["".join(rng.choices('\\"[]{},\n é', k=rng.randrange(200)))
+             for _ in range(2000)]
+    rows = kept(tamis, "a.json", json.dumps(
+        [{"text": text, "more": [{}, [text]]} for text in texts], indent=1))
+    assert [row["text"] for row in rows] == texts
+    bad = kept(tamis, "b.json", '[{"text": "a"},\n7,\n{"text": "b"}]', code=65)
+    assert [row.get("text") for row in bad] == ["a", None, "b"]
+    assert "b.json, line 2" in bad[1]["reason"]
 
 
 def test_thousands_of_labels_mean_the_wrong_column(tamis):
@@ -168,7 +315,7 @@ def test_columns_by_number(tamis, header):
 
 def test_json_labels_may_be_numbers_or_booleans(tamis):
     rows = "".join(f'{{"text": "a", "label": {label}}}\n'
-                   for label in ("1", "1.0", '"1"', "true", "null", "[1]"))
+                   for label in ("1", "1.0", '"1"', "true", "null", "[]"))
     done = learn(tamis, "a.jsonl", rows + "{broken\n", code=65)
     assert tamis.info()["lessons"] == {"1": 3, "true": 1}
     assert "3 documents could not be used" in done.err

@@ -137,6 +137,73 @@ def test_maildir(tamis):
         "Maildir/new/1", "Maildir/cur/2:2,S", "Maildir/cur/8"]
 
 
+def labelled(tamis, *inputs):
+    """What --label-from-folder learns, and what it says."""
+    done = tamis("learn", "-m", "model", "--label-from-folder", *inputs)
+    return tamis.info()["lessons"], done.err
+
+
+def test_a_maildir_teaches_only_what_its_user_kept(tamis):
+    flagged = "X-Spam-Flag: YES\n"
+    for number, (name, headers) in enumerate([
+            ("cur/1:2,S", "X-Spam-Status: No, score=1\n"), ("cur/2:2,ST", ""),
+            ("cur/3:2,Sa", ""), ("cur/4:2,Sb", ""), ("new/5", flagged),
+            ("cur/6", "X-Spam: Yes\n"), (".Archive.2026/cur/7", flagged),
+            (".Junk/cur/8", flagged), (".Junk/cur/9:2,T", ""),
+            (".Papierkorb/cur/10", ""), (".Architecture/cur/11", "")]):
+        tamis.write(f"Maildir/{name}", message("ham", number, headers))
+    tamis.write("Maildir/dovecot-keywords", "0 $NotJunk\n1 $Junk\n")
+    lessons, said = labelled(tamis, "Maildir")
+    assert lessons == {"ham": 3, "spam": 1}
+    assert "left out 2 messages that are deleted" in said
+    assert "left out 3 messages that are marked as spam" in said
+    assert "skipped .Architecture, .Papierkorb" in said
+    assert "spam: 0 learned, 1 known" in labelled(tamis, "Maildir/.Junk/")[1]
+    tamis("learn", "-m", "model", "--label-from-folder", "Maildir/.Papierkorb",
+          code=64)
+
+
+def mailbox(*messages):
+    return b"".join(ENVELOPE + headers.encode() + message("ham", number)
+                    + b"\n" for number, headers in messages)
+
+
+@pytest.mark.parametrize("commands", [
+    [("--label-from-folder", "mail")],
+    [("--label-from-folder", "mail/Junk", "mail/Inbox"),
+     ("--label", "ham", "mail/Archives.sbd")],
+    [("--label", "spam", "mail/Junk"),
+     ("--label", "ham", "mail/Inbox", "mail/Archives.sbd")]])
+def test_thunderbird_keeps_deleted_mail_that_is_no_lesson(tamis, commands):
+    tamis.write("mail/Inbox", mailbox(
+        (1, "X-Mozilla-Status: 0001\n"), (2, "X-Mozilla-Status: 0009\n"),
+        (3, "X-Mozilla-Status: 0001\nX-Mozilla-Status2: 00200000\n")))
+    # A sender cannot claim that its message is deleted.
+    tamis.write("mail/Junk", mailbox(
+        (2, "Received: by example.test\nX-Mozilla-Status: 0008\n")))
+    tamis.write("mail/Archives", "")
+    tamis.write("mail/Archives.sbd/2026", mailbox((4, "")))
+    tamis.write("mail/Trash", mailbox((5, "")))
+    for words in commands:
+        tamis("learn", "-m", "model", *words)
+    assert tamis.info()["lessons"] == {"ham": 2, "spam": 1}
+
+
+def test_google_takeout(tamis):
+    tamis.write("archive.mbox", mailbox(*(
+        (number, f"X-Gmail-Labels: {labels}\n")
+        for number, labels in enumerate([
+            "Inbox,Opened", "Category Updates,\n Archived", "Spam,Unread",
+            "=?UTF-8?Q?Caf=C3=A9,Inbox?=", "Archived,Sent", "Inbox,Trash",
+            "Papierkorb"]))))
+    lessons, said = labelled(tamis, "archive.mbox")
+    assert lessons == {"ham": 3, "spam": 1}
+    assert "1 message that is deleted" in said
+    assert "2 messages that are not in the inbox" in said
+    tamis("learn", "-m", "model", "--label-from-folder",
+          tamis.write("other.mbox", mbox("ham", [1])), code=64)
+
+
 def test_subfolders_name_the_labels(tamis):
     tamis.write("docs/pos/a.txt", "lovely\nand warm\n")
     tamis.write("docs/neg/deeper/b.txt", "dull\n")

@@ -37,7 +37,7 @@ void Check(const std::vector<Item>& items) {
   uint64_t line = 0;
   for (const Item& item : items) {
     if (item.type == Document::Type::kMail) return;
-    if (item.line <= std::exchange(line, item.line)) std::abort();
+    if (item.line < std::exchange(line, item.line)) std::abort();
     if (item.error.ok() && !IsUtf8(item.content + item.label)) std::abort();
     if (table.CheckColumns(item).ok()) {
       table.AppendRow(item, item.error, {}, &output);

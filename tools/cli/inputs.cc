@@ -21,71 +21,6 @@ absl::Status CheckLabelCount(std::span<const Item> items) {
   return absl::OkStatus();
 }
 
-class BatchFiller final : public ItemSink {
- public:
-  BatchFiller(const std::function<absl::StatusOr<Batch*>()>& open,
-              bool labelled, Progress* progress, Problems* problems)
-      : open_(open),
-        labelled_(labelled),
-        progress_(progress),
-        problems_(problems) {}
-
-  absl::Status Start(std::string_view name) override {
-    TAMIS_RETURN_IF_ERROR(Flush());
-    source_ = name;
-    return absl::OkStatus();
-  }
-
-  absl::Status Add(Item* item) override {
-    if (item->error.ok()) return run_.Add(item) ? Flush() : absl::OkStatus();
-    problems_->Report(item->Locate(item->error));
-    return absl::OkStatus();
-  }
-
-  void Note(std::string_view text) override { Say(text); }
-
-  absl::Status Flush() {
-    const std::span<const Item> items = run_.items();
-    if (items.empty()) return absl::OkStatus();
-    if (batch_ == nullptr) {
-      // Before a model is made for what is probably the wrong column.
-      if (labelled_) TAMIS_RETURN_IF_ERROR(CheckLabelCount(items));
-      TAMIS_ASSIGN_OR_RETURN(batch_, open_());
-    }
-    if (source_) batch_->StartSource(*std::exchange(source_, std::nullopt));
-    std::vector<Example> examples;
-    examples.reserve(items.size());
-    for (const Item& item : items)
-      examples.push_back({item.document(), item.label});
-    const std::vector<absl::Status> statuses = batch_->Add(examples);
-    for (size_t i = 0; i < items.size(); ++i) {
-      if (statuses[i].ok()) {
-        ++count_;
-      } else if (absl::IsInvalidArgument(statuses[i]) ||
-                 absl::IsOutOfRange(statuses[i])) {
-        problems_->Report(items[i].Locate(statuses[i]));
-      } else {
-        return statuses[i];
-      }
-    }
-    progress_->Count(items.size());
-    run_.Clear();
-    return absl::OkStatus();
-  }
-
-  uint64_t count() const { return count_; }
-
- private:
-  const std::function<absl::StatusOr<Batch*>()>& open_;
-  const bool labelled_;
-  Progress* const progress_;
-  Problems* const problems_;
-  Batch* batch_ = nullptr;
-  std::optional<std::string> source_;  // Not yet told to the batch.
-  ItemRun run_{kBatchScale};
-  uint64_t count_ = 0;
-};
-
 class Collector final : public ItemSink {
  public:
   Collector(std::vector<Item>* items, Problems* problems)
@@ -116,7 +51,8 @@ OptionGroup InputOptionGroup() {
             "index (default: from the name and first bytes)"},
            {"label", "LABEL", "the label of every document"},
            {"label-from-folder", "",
-            "labels are subfolder names; in a Maildir, the inbox is ham and "
+            "labels are subfolder names; in a Maildir, Thunderbird or Google "
+            "Takeout, the inbox and archives are ham and "
             "Junk is spam"},
            {"text-column", "COLUMN",
             "a name, or a number from 1 (default: text; repeatable)", true},
@@ -194,14 +130,62 @@ bool ItemRun::Add(Item* item) {
   return size_ >= scale_ * kRunItems || bytes_ >= scale_ * kRunBytes;
 }
 
-absl::StatusOr<uint64_t> FillBatch(
-    const Arguments& arguments, const InputOptions& options,
-    const std::function<absl::StatusOr<Batch*>()>& open, Progress* progress,
-    Problems* problems) {
+BatchFiller::BatchFiller(Opener open, bool labelled, Progress* progress,
+                         Problems* problems)
+    : open_(std::move(open)),
+      labelled_(labelled),
+      progress_(progress),
+      problems_(problems),
+      run_(kBatchScale) {}
+
+absl::Status BatchFiller::Start(std::string_view name) {
+  TAMIS_RETURN_IF_ERROR(Flush());
+  source_ = name;
+  return absl::OkStatus();
+}
+
+absl::Status BatchFiller::Add(Item* item) {
+  ++seen_;
+  if (item->error.ok()) return run_.Add(item) ? Flush() : absl::OkStatus();
+  problems_->Report(item->Locate(item->error));
+  return absl::OkStatus();
+}
+
+absl::Status BatchFiller::Flush() {
+  const std::span<const Item> items = run_.items();
+  if (items.empty()) return absl::OkStatus();
+  // Before a model is made for what is probably the wrong column.
+  if (labelled_ && taken_ == 0) TAMIS_RETURN_IF_ERROR(CheckLabelCount(items));
+  TAMIS_ASSIGN_OR_RETURN(Batch* const batch, open_());
+  if (source_) batch->StartSource(*std::exchange(source_, std::nullopt));
+  std::vector<Example> examples;
+  examples.reserve(items.size());
+  for (const Item& item : items)
+    examples.push_back({item.document(), item.label});
+  const std::vector<absl::Status> statuses = batch->Add(examples);
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (statuses[i].ok()) {
+      ++taken_;
+    } else if (absl::IsInvalidArgument(statuses[i]) ||
+               absl::IsOutOfRange(statuses[i])) {
+      problems_->Report(items[i].Locate(statuses[i]));
+    } else {
+      return statuses[i];
+    }
+  }
+  progress_->Count(items.size());
+  run_.Clear();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<uint64_t> FillBatch(const Arguments& arguments,
+                                   const InputOptions& options,
+                                   const BatchFiller::Opener& open,
+                                   Progress* progress, Problems* problems) {
   BatchFiller filler(open, options.need_labels, progress, problems);
   TAMIS_RETURN_IF_ERROR(ReadInputs(arguments.operands, options, &filler));
   TAMIS_RETURN_IF_ERROR(filler.Flush());
-  return filler.count();
+  return filler.taken();
 }
 
 absl::StatusOr<std::vector<Item>> ReadCorpus(std::span<const std::string> paths,

@@ -41,12 +41,40 @@ class ItemRun {
   size_t bytes_ = 0;
 };
 
-// Reads the command's inputs into a batch, which `open` makes when it is first
-// needed. Returns how many documents it took.
-absl::StatusOr<uint64_t> FillBatch(
-    const Arguments& arguments, const InputOptions& options,
-    const std::function<absl::StatusOr<Batch*>()>& open, Progress* progress,
-    Problems* problems);
+// Adds items to a batch, a run at a time, and reports those that are unusable.
+class BatchFiller : public ItemSink {
+ public:
+  // Gives the batch to add to. It is not called until there is a use for one.
+  using Opener = std::function<absl::StatusOr<Batch*>()>;
+
+  BatchFiller(Opener open, bool labelled, Progress* progress,
+              Problems* problems);
+
+  absl::Status Start(std::string_view name) override;
+  absl::Status Add(Item* item) override;
+  void Note(std::string_view text) override { Say(text); }
+
+  // Adds the items that are waiting for their run to fill.
+  absl::Status Flush();
+
+  uint64_t seen() const { return seen_; }    // Usable or not.
+  uint64_t taken() const { return taken_; }  // By a batch.
+
+ private:
+  const Opener open_;
+  const bool labelled_;
+  Progress* const progress_;
+  Problems* const problems_;
+  std::optional<std::string> source_;  // Not yet told to the batch.
+  ItemRun run_;
+  uint64_t seen_ = 0, taken_ = 0;
+};
+
+// Reads the command's inputs into a batch. Returns how many documents it took.
+absl::StatusOr<uint64_t> FillBatch(const Arguments& arguments,
+                                   const InputOptions& options,
+                                   const BatchFiller::Opener& open,
+                                   Progress* progress, Problems* problems);
 
 // Reads all usable items into memory.
 absl::StatusOr<std::vector<Item>> ReadCorpus(std::span<const std::string> paths,

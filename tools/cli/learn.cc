@@ -91,42 +91,145 @@ absl::Status TellState(const Classifier& classifier) {
   return absl::OkStatus();
 }
 
+// Learns items in one commit, unless they come from a pipe that is slower than
+// the learning. Such a pipe may never end, so what it has brought is committed
+// from time to time.
+class Teacher final : public BatchFiller {
+ public:
+  Teacher(const Arguments& arguments, Batch::Overlap overlap, Pupil* pupil,
+          Progress* progress, Problems* problems)
+      : BatchFiller([this] { return OpenBatch(); }, /*labelled=*/true, progress,
+                    problems),
+        arguments_(arguments),
+        overlap_(overlap),
+        lessons_{arguments.Get("batch", FreshBatchName()),
+                 arguments.Get("user"), arguments.Has("automatic")},
+        may_follow_(arguments.operands.size() == 1 && !pupil->dry_run() &&
+                    !arguments.Has("all-or-none")),
+        pupil_(pupil),
+        progress_(progress),
+        problems_(problems) {}
+
+  absl::Status Add(Item* item) override {
+    several_labels_ |= item->several_labels;
+    return BatchFiller::Add(item);
+  }
+
+  absl::Status Waited(Clock::duration time) override {
+    const Clock::time_point now = Clock::now();
+    const Clock::duration worked = now - std::exchange(last_wait_, now) - time;
+    if (!may_follow_ || !HasNews()) return absl::OkStatus();
+    leisure_ = std::max(leisure_ - worked, Clock::duration()) + time;
+    if (leisure_ < patience_) return absl::OkStatus();
+
+    TAMIS_RETURN_IF_ERROR(Gather());
+    if (batch_ == nullptr) return absl::OkStatus();
+    if (!std::exchange(following_, true)) {
+      Say("the input has paused, so it is learned as it comes, in the batch " +
+          lessons_.batch);
+    }
+    TAMIS_RETURN_IF_ERROR(Commit());
+    MaintainAfterChange(arguments_, pupil_->classifier(), false);
+    progress_->SetActivity("reading");
+    leisure_ = {};
+    // Commits take a small share of the time, however large the model is.
+    patience_ =
+        std::max<Clock::duration>(kLeastPatience, 4 * (Clock::now() - now));
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish() {
+    TAMIS_RETURN_IF_ERROR(Gather());
+    if (batch_ == nullptr && !following_) {
+      TAMIS_RETURN_IF_ERROR(problems_->Conclude());
+      TAMIS_RETURN_IF_ERROR(OpenBatch().status());
+    }
+    if (batch_ != nullptr) TAMIS_RETURN_IF_ERROR(Commit());
+    if (!pupil_->dry_run()) {
+      if (taken() > 1) Tell(fmt::format("batch: {}\n", lessons_.batch));
+      MaintainAfterChange(arguments_, pupil_->classifier(), taken() <= 1);
+      TAMIS_RETURN_IF_ERROR(TellState(*pupil_->classifier()));
+    }
+    return problems_->Conclude();
+  }
+
+ private:
+  static constexpr std::chrono::seconds kLeastPatience{1};
+
+  bool HasNews() const { return seen() - problems_->count() > committed_; }
+
+  absl::StatusOr<Batch*> OpenBatch() {
+    if (batch_ != nullptr) return batch_.get();
+    if (!following_) TAMIS_RETURN_IF_ERROR(pupil_->Open());
+    batch_ = pupil_->classifier()->NewBatch(lessons_);
+    return batch_.get();
+  }
+
+  // Puts all items into the batch, if they are fit to be learned.
+  absl::Status Gather() {
+    TAMIS_RETURN_IF_ERROR(CheckRefusals());  // Before a model is made for them.
+    TAMIS_RETURN_IF_ERROR(Flush());
+    return CheckRefusals();
+  }
+
+  // Many refusals have one cause, such as the encoding, and what it spares is
+  // no fair sample of the rest.
+  absl::Status CheckRefusals() const {
+    constexpr uint64_t kFewRefusals = 10;
+    const uint64_t refused = problems_->count();
+    const bool many = refused >= kFewRefusals && 100 * refused > seen();
+    if (!(many || several_labels_) || arguments_.Has("skip-bad")) {
+      return absl::OkStatus();
+    }
+    return BadData(
+        "nothing {}was learned, as {}. Put that right, or give --skip-bad to "
+        "learn the other documents",
+        following_ ? "more " : "",
+        several_labels_ ? "rows have several labels and a model gives one"
+                        : fmt::format("{} of {} documents could not be used",
+                                      refused, seen()));
+  }
+
+  absl::Status Commit() {
+    progress_->SetActivity("learning");
+    TAMIS_ASSIGN_OR_RETURN(const Report report,
+                           batch_->Commit({overlap_, pupil_->dry_run()}));
+    batch_ = nullptr;
+    committed_ = taken();
+    TellOutcomes(report, /*learning=*/true, pupil_->dry_run());
+    return absl::OkStatus();
+  }
+
+  const Arguments& arguments_;
+  const Batch::Overlap overlap_;
+  const LessonOptions lessons_;
+  const bool may_follow_;
+  Pupil* const pupil_;
+  Progress* const progress_;
+  Problems* const problems_;
+  std::unique_ptr<Batch> batch_;
+  bool several_labels_ = false;
+
+  bool following_ = false;
+  uint64_t committed_ = 0;
+  // How much longer the pipe has lately been waited for than worked on, and
+  // how much of that leads to a commit.
+  Clock::duration leisure_{};
+  Clock::duration patience_ = kLeastPatience;
+  Clock::time_point last_wait_ = Clock::now();
+};
+
 absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const Batch::Overlap overlap, OverlapFrom(arguments));
   Pupil pupil(arguments);
   TAMIS_RETURN_IF_ERROR(pupil.Find());
   TAMIS_ASSIGN_OR_RETURN(InputOptions inputs, pupil.Inputs());
   inputs.need_labels = true;
-
-  const LessonOptions lessons = {arguments.Get("batch", FreshBatchName()),
-                                 arguments.Get("user"),
-                                 arguments.Has("automatic")};
-  std::unique_ptr<Batch> batch;
-  const auto open = [&]() -> absl::StatusOr<Batch*> {
-    TAMIS_RETURN_IF_ERROR(pupil.Open());
-    batch = pupil.classifier()->NewBatch(lessons);
-    return batch.get();
-  };
   Progress progress("reading");
   Problems problems;
-  TAMIS_ASSIGN_OR_RETURN(
-      const uint64_t count,
-      FillBatch(arguments, inputs, open, &progress, &problems));
-  if (batch == nullptr) {
-    TAMIS_RETURN_IF_ERROR(problems.Conclude());
-    TAMIS_RETURN_IF_ERROR(open().status());
-  }
-  progress.SetActivity("learning");
-  TAMIS_ASSIGN_OR_RETURN(const Report report,
-                         batch->Commit({overlap, pupil.dry_run()}));
-  batch = nullptr;
-  TellOutcomes(report, /*learning=*/true, pupil.dry_run());
-  if (!pupil.dry_run()) {
-    if (count > 1) Tell(fmt::format("batch: {}\n", lessons.batch));
-    MaintainAfterChange(arguments, pupil.classifier(), count <= 1);
-    TAMIS_RETURN_IF_ERROR(TellState(*pupil.classifier()));
-  }
-  return problems.Conclude();
+  Teacher teacher(arguments, overlap, &pupil, &progress, &problems);
+  TAMIS_RETURN_IF_ERROR(ReadInputs(arguments.operands, inputs, &teacher));
+  return teacher.Finish();
 }
 
 }  // namespace
@@ -134,7 +237,7 @@ absl::Status Run(const Arguments& arguments) {
 Command LearnCommand() {
   return {
       "learn",
-      "Learn labelled documents, all of them or none",
+      "Learn labelled documents",
       "-m MODEL [OPTION]... INPUT...",
       "  tamis learn -m spam --label-from-folder ~/Maildir\n"
       "  tamis learn -m spam --label spam - < message.eml\n"
@@ -151,6 +254,9 @@ Command LearnCommand() {
          {"only-new", "", "of rows without ids, learn those the model lacks"},
          {"again", "",
           "count rows without ids even if they were learned before"},
+         {"skip-bad", "", "learn the rest, however many documents are refused"},
+         {"all-or-none", "",
+          "wait for the end of a slow pipe, rather than learn as it comes"},
          {"dry-run", "", "say what would happen, and change nothing"},
          kSharedLogOption}},
        InputOptionGroup(),

@@ -1,0 +1,102 @@
+#include "input/emitter.h"
+
+#include <algorithm>
+#include <array>
+
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+
+absl::StatusOr<Stream> Emitter::Open(const std::string& path) {
+  path_ = path;
+  return OpenStream(path, sink_, &name_);
+}
+
+void Emitter::SetLabel(std::string_view label) {
+  if (options_.label.empty()) label_ = label;
+}
+
+Item* Emitter::Begin(uint64_t line) {
+  item_.Clear();
+  item_.line = line;
+  return &item_;
+}
+
+absl::Status Emitter::Emit() {
+  item_.path = path_;
+  if (!label_.empty()) item_.label = label_;
+  item_.several_labels = item_.several_labels && needs_labels();
+  if (!item_.error.ok()) return Deliver();
+  if (place_ && !LabelByPlace()) return absl::OkStatus();
+  return Deliver();
+}
+
+absl::Status Emitter::EmitError(uint64_t line, const absl::Status& error) {
+  Begin(line)->error = error;
+  return Emit();
+}
+
+absl::Status Emitter::WrongEncoding() const {
+  return BadData(
+      "it is not valid {}; name the file's encoding, as in --encoding "
+      "windows-1252",
+      options_.encoding.empty() ? "UTF-8" : options_.encoding);
+}
+
+void Emitter::Finish(std::string_view input) {
+  constexpr std::array<std::string_view, 3> kReasons = {
+      "deleted", "marked as spam, but not in Junk",
+      "not in the inbox, an archive or Junk"};
+  for (const auto& [why, count] : omissions_) {
+    Note(fmt::format("{}: left out {} {} {}", input, count,
+                     count == 1 ? "message that is" : "messages that are",
+                     kReasons[static_cast<size_t>(why)]));
+  }
+  omissions_.clear();
+  place_.reset();
+  SetLabel("");
+}
+
+// Returns false if the message is left out.
+bool Emitter::LabelByPlace() {
+  const Place place = place_ == Place::kOther
+                          ? PlaceOfGmailLabels(GmailLabels(item_.content))
+                          : *place_;
+  if (place == Place::kTrash) {
+    LeaveOut(Omission::kDeleted);
+  } else if (place == Place::kOther) {
+    LeaveOut(Omission::kElsewhere);
+  } else if (place == Place::kInbox && HasSpamVerdict(item_.content)) {
+    LeaveOut(Omission::kMarkedAsSpam);
+  } else {
+    item_.label = place == Place::kJunk ? "spam" : "ham";
+    return true;
+  }
+  return false;
+}
+
+absl::Status Emitter::Deliver() {
+  item_.number = ++count_;
+  if (item_.error.ok()) item_.error = Check(item_);
+  return sink_->Add(&item_);
+}
+
+absl::Status Emitter::Check(const Item& item) const {
+  const auto valid = [](const Cell& cell) { return IsUtf8(cell.value); };
+  if (item.type != Document::Type::kMail &&
+      !(IsUtf8(item.content) && IsUtf8(item.label) && IsUtf8(item.id) &&
+        std::ranges::all_of(item.cells, valid) &&
+        std::ranges::all_of(item.columns, valid))) {
+    return WrongEncoding();
+  }
+  if (item.several_labels) {
+    return BadData("it has several labels, and a lesson takes one");
+  }
+  if (options_.need_labels && Trim(item.label).empty()) {
+    return BadData("it has no label");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tamis

@@ -1,0 +1,280 @@
+// JSON objects as documents: one on each line, or in an array, or spread over
+// lines one after another.
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "input/json_outline.h"
+#include "input/json_value.h"
+#include "input/layout.h"
+#include "input/readers.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+using simdjson::dom::element;
+using simdjson::dom::object;
+
+constexpr std::string_view kSpaces = " \t\r\n";
+
+// The value of the key `name`; an exact match wins over one in another case.
+std::optional<element> Member(object row, std::string_view name) {
+  std::optional<element> found;
+  for (const auto [key, value] : row) {
+    if (key == name) return value;
+    if (!found && SameName(key, name)) found = value;
+  }
+  return found;
+}
+
+// The same, or else what a path like "data.text" or "turns.0.text" leads to.
+std::optional<element> Find(object row, std::string_view path) {
+  std::optional<element> found = Member(row, path);
+  if (found || path.find('.') == std::string_view::npos) return found;
+  found = Member(row, TakeUntil(&path, '.'));
+  while (found && found->is_array() && !path.empty()) {
+    const auto index = ParseNumber<size_t>(TakeUntil(&path, '.'));
+    element next;
+    if (!index || found->at(*index).get(next) != simdjson::SUCCESS) return {};
+    found = next;
+  }
+  if (!found || path.empty()) return found;
+  return found->get(row) == simdjson::SUCCESS ? Find(row, path) : std::nullopt;
+}
+
+absl::Status NoSuchKey(object row, std::string_view name,
+                       std::string_view option) {
+  std::vector<Cell> cells;
+  TAMIS_RETURN_IF_ERROR(AppendCells(row, &cells));
+  std::vector<std::string> keys;
+  keys.reserve(cells.size());
+  for (Cell& cell : cells) keys.push_back(std::move(cell.column));
+  for (const auto [key, value] : row) {
+    element first;
+    if (value.at(0).get(first) != simdjson::SUCCESS || !first.is_object() ||
+        !Find(first.get_object().value_unsafe(), name)) {
+      continue;
+    }
+    return BadData(
+        "it has no column '{}'; if its rows are the list '{}', take them out, "
+        "as with jq",
+        name, OneLine(key));
+  }
+  return NoSuchColumn(name, option, keys);
+}
+
+absl::Status AppendText(element value, std::string_view name,
+                        std::string* out) {
+  if (value.is_string()) {
+    *out += value.get_string().value_unsafe();
+  } else if (const std::optional<std::string> text = ScalarText(value)) {
+    *out += *text;
+  } else {
+    return BadData("'{}' is a list or an object, not a single value", name);
+  }
+  return absl::OkStatus();
+}
+
+class JsonReader {
+ public:
+  JsonReader(Stream* stream, Emitter* out)
+      : stream_(stream),
+        out_(out),
+        options_(out->options()),
+        columns_(NamedColumns(options_)),
+        text_met_(columns_.text.size()) {}
+
+  absl::Status Read() {
+    const std::string_view start = SkipSpaces();
+    const bool spread =
+        start.starts_with('[') ||
+        Trim(stream_->PeekLine(0).value_or(Stream::Line{}).text) == "{";
+    TAMIS_RETURN_IF_ERROR(spread ? ReadValues() : ReadOneOnEachLine());
+    return CheckAllKeysMet();
+  }
+
+ private:
+  // Only here can reading go on after a broken object.
+  absl::Status ReadOneOnEachLine() {
+    const auto read = [&](std::string_view line, uint64_t number) {
+      return Trim(line).empty() ? absl::OkStatus() : Emit(line, number);
+    };
+    return ForEachLine(stream_, out_, read, line_);
+  }
+
+  absl::Status ReadValues() {
+    bool in_array = false;
+    for (std::string_view rest; !(rest = SkipSpaces()).empty();) {
+      if (in_array ? rest[0] == ']' : rest[0] == '[') {
+        in_array = !in_array;
+        Skip(1);
+      } else if (rest[0] == ',') {
+        Skip(1);
+      } else {
+        TAMIS_ASSIGN_OR_RETURN(const std::string_view value, PeekValue());
+        TAMIS_RETURN_IF_ERROR(Emit(value, line_));
+        Skip(value.size());
+      }
+    }
+    TAMIS_RETURN_IF_ERROR(stream_->status());
+    return in_array ? BadData("it is cut short: its array is never closed")
+                    : absl::OkStatus();
+  }
+
+  absl::StatusOr<std::string_view> PeekValue() {
+    JsonOutline outline;
+    for (size_t size = 0; size <= kMaxDocumentBytes;) {
+      const std::string_view piece = stream_->Peek(size + 1).substr(size);
+      TAMIS_RETURN_IF_ERROR(stream_->status());
+      const std::optional<size_t> end = outline.Feed(piece);
+      size += end.value_or(piece.size());
+      if (piece.empty() || size == 0) {
+        return BadData(
+            "it is cut short, or its brackets or quotes do not match from "
+            "line {} on",
+            line_);
+      }
+      if (end) return stream_->buffered().substr(0, size);
+    }
+    return At(fmt::format("line {}", line_), DocumentTooLarge());
+  }
+
+  void Skip(size_t size) {
+    line_ += static_cast<uint64_t>(
+        std::ranges::count(stream_->buffered().substr(0, size), '\n'));
+    stream_->Skip(size);
+  }
+
+  // Returns what follows them, which is empty only at the end.
+  std::string_view SkipSpaces() {
+    while (true) {
+      const std::string_view bytes = stream_->Peek(1);
+      const size_t spaces =
+          std::min(bytes.find_first_not_of(kSpaces), bytes.size());
+      if (spaces == 0) return bytes;
+      Skip(spaces);
+    }
+  }
+
+  absl::Status Emit(std::string_view json, uint64_t line) {
+    Item* item = out_->Begin(line);
+    item->error = Parse(json, item);
+    return out_->Emit();
+  }
+
+  absl::Status Parse(std::string_view json, Item* item) {
+    TAMIS_RETURN_IF_ERROR(CheckJsonSize(json));
+    object row;
+    const simdjson::error_code error =
+        parser_.parse(json.data(), json.size()).get(row);
+    if (error == simdjson::SUCCESS) return Fill(row, item);
+    if (!IsUtf8(json)) return out_->WrongEncoding();
+    return BadData("it is not a JSON object: {}",
+                   simdjson::error_message(error));
+  }
+
+  absl::Status Fill(object row, Item* item) {
+    if (row.size() > kMaxColumns) {
+      return OverLimit("it has more than {} keys", kMaxColumns);
+    }
+    TAMIS_RETURN_IF_ERROR(FillId(row, item));
+    if (options_.keep_columns) {
+      for (const auto [key, value] : row) {
+        item->columns.push_back(
+            {std::string(key),
+             value.is_string() ? *ScalarText(value) : simdjson::minify(value)});
+        item->is_json.push_back(!value.is_string());
+      }
+    }
+    TAMIS_RETURN_IF_ERROR(options_.table ? FillCells(row, item)
+                                         : FillText(row, item));
+    const absl::Status labelled = FillLabel(row, item);
+    return out_->needs_labels() ? labelled : absl::OkStatus();
+  }
+
+  absl::Status FillId(object row, Item* item) const {
+    const std::optional<element> value = Find(row, columns_.id);
+    if (value) {
+      const absl::Status status = AppendText(*value, columns_.id, &item->id);
+      return options_.id_column.empty() ? absl::OkStatus() : status;
+    }
+    return options_.id_column.empty()
+               ? absl::OkStatus()
+               : NoSuchKey(row, columns_.id, "--id-column");
+  }
+
+  absl::Status FillCells(object row, Item* item) const {
+    item->type = Document::Type::kRow;
+    TAMIS_RETURN_IF_ERROR(AppendCells(row, &item->cells));
+    std::erase_if(item->cells, [&](const Cell& cell) {
+      return SameName(cell.column, columns_.label) ||
+             SameName(cell.column, columns_.id);
+    });
+    return absl::OkStatus();
+  }
+
+  // Many programs leave out the key of an empty value, so one key is enough.
+  absl::Status FillText(object row, Item* item) {
+    bool any = false;
+    for (size_t i = 0; i < columns_.text.size(); ++i) {
+      if (i > 0) item->content += '\n';
+      const std::string& name = columns_.text[i];
+      if (const std::optional<element> value = Find(row, name)) {
+        any = text_met_[i] = true;
+        TAMIS_RETURN_IF_ERROR(AppendText(*value, name, &item->content));
+      }
+    }
+    return any ? absl::OkStatus()
+               : NoSuchKey(row, columns_.text[0], "--text-column");
+  }
+
+  absl::Status FillLabel(object row, Item* item) const {
+    const std::optional<element> value = Find(row, columns_.label);
+    if (!value) {
+      return out_->needs_labels()
+                 ? NoSuchKey(row, columns_.label, "--label-column")
+                 : absl::OkStatus();
+    }
+    simdjson::dom::array list;
+    if (value->get(list) != simdjson::SUCCESS) {
+      return AppendText(*value, columns_.label, &item->label);
+    }
+    item->several_labels = list.size() > 1;
+    return list.size() == 0
+               ? absl::OkStatus()
+               : AppendText(*list.begin(), columns_.label, &item->label);
+  }
+
+  // A key that no row has, while the others are there, is probably mistyped.
+  absl::Status CheckAllKeysMet() const {
+    const auto met = std::ranges::count(text_met_, true);
+    if (met == 0 || met == std::ssize(text_met_)) return absl::OkStatus();
+    const auto place = std::ranges::find(text_met_, false) - text_met_.begin();
+    const std::string fault = fmt::format(
+        "no row has the key '{}'", columns_.text[static_cast<size_t>(place)]);
+    if (options_.need_labels && !options_.text_columns.empty()) {
+      return BadData("{}; check --text-column", fault);
+    }
+    out_->Note(fmt::format("{}: {}", out_->path(), fault));
+    return absl::OkStatus();
+  }
+
+  Stream* const stream_;
+  Emitter* const out_;
+  const InputOptions& options_;
+  const ColumnNames columns_;
+  std::vector<bool> text_met_;  // For each of columns_.text.
+  simdjson::dom::parser parser_;
+  uint64_t line_ = 1;
+};
+
+}  // namespace
+
+absl::Status ReadJson(Stream* stream, Emitter* out) {
+  return JsonReader(stream, out).Read();
+}
+
+}  // namespace tamis

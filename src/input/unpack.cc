@@ -1,0 +1,188 @@
+#include "input/unpack.h"
+
+#define ZLIB_CONST
+#include <archive.h>
+#include <archive_entry.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "input/readers.h"
+#include "util/status.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+absl::Status CannotUnpack(const char* reason) {
+  return BadData("it cannot be decompressed: {}",
+                 reason == nullptr ? "it is damaged or cut short" : reason);
+}
+
+template <typename Reader>
+Stream StreamOf(std::shared_ptr<Reader> reader) {
+  return Stream([reader = std::move(reader)](char* buffer, size_t size) {
+    return reader->Read(buffer, size);
+  });
+}
+
+// libarchive reads gzip too, but does not check its CRC.
+class GzipReader {
+ public:
+  explicit GzipReader(Stream packed) : packed_(std::move(packed)) {
+    constexpr int kGzipWrapper = 16;
+    inflateInit2(&state_, MAX_WBITS + kGzipWrapper);
+  }
+  GzipReader(const GzipReader&) = delete;
+  GzipReader& operator=(const GzipReader&) = delete;
+  ~GzipReader() { inflateEnd(&state_); }
+
+  absl::StatusOr<size_t> Read(char* buffer, size_t size) {
+    state_.next_out = reinterpret_cast<Bytef*>(buffer);
+    state_.avail_out = static_cast<uInt>(size);
+    while (state_.avail_out == size) {
+      // Members follow one another, and zeros may pad the last.
+      while (between_members_ && packed_.Peek(1).starts_with('\0')) {
+        packed_.Skip(1);
+      }
+      const std::string_view bytes = packed_.Peek(1);
+      TAMIS_RETURN_IF_ERROR(packed_.status());
+      if (bytes.empty() && between_members_) break;
+      state_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+      state_.avail_in = static_cast<uInt>(bytes.size());
+      const int result = inflate(&state_, Z_NO_FLUSH);
+      if (result != Z_OK && result != Z_STREAM_END) {
+        return CannotUnpack(state_.msg);
+      }
+      packed_.Skip(bytes.size() - state_.avail_in);
+      between_members_ = result == Z_STREAM_END;
+      if (between_members_) inflateReset(&state_);
+    }
+    return size - state_.avail_out;
+  }
+
+ private:
+  Stream packed_;
+  z_stream state_{};
+  bool between_members_ = false;
+};
+
+class ArchiveReader {
+ public:
+  absl::Status OpenRaw(Stream packed) {
+    packed_ = std::move(packed);
+    archive_read_support_filter_bzip2(archive_.get());
+    archive_read_support_filter_xz(archive_.get());
+    archive_read_support_filter_zstd(archive_.get());
+    archive_read_support_format_raw(archive_.get());
+    archive_read_support_format_empty(archive_.get());
+    const auto supply = [](archive*, void* data, const void** buffer) {
+      Stream& stream = *static_cast<Stream*>(data);
+      const std::string_view bytes = stream.Peek(1);
+      stream.Skip(bytes.size());
+      *buffer = bytes.data();
+      return stream.status().ok() ? std::ssize(bytes) : la_ssize_t{-1};
+    };
+    return Check(
+        archive_read_open(archive_.get(), &*packed_, nullptr, supply, nullptr));
+  }
+
+  absl::Status OpenZip(std::shared_ptr<const File> file) {
+    constexpr size_t kBlockBytes = size_t{64} << 10;
+    file_ = std::move(file);
+    // The list of a zip's files is at its end.
+    if (lseek(file_->fd(), 0, SEEK_SET) != 0) {
+      return BadData("a zip archive cannot come through a pipe; name its file");
+    }
+    archive_read_support_format_zip_seekable(archive_.get());
+    return Check(
+        archive_read_open_fd(archive_.get(), file_->fd(), kBlockBytes));
+  }
+
+  // Moves on to the next file that is not clutter, or to the end.
+  absl::Status Next() {
+    while (true) {
+      archive_entry* entry = nullptr;
+      const int result = archive_read_next_header(archive_.get(), &entry);
+      ended_ = result == ARCHIVE_EOF;
+      if (ended_) return absl::OkStatus();
+      // A name that the locale cannot spell is only a warning, and is null.
+      if (result != ARCHIVE_WARN) TAMIS_RETURN_IF_ERROR(Check(result));
+      const char* spelled = archive_entry_pathname(entry);
+      name_ = spelled == nullptr ? "" : spelled;
+      if (archive_entry_filetype(entry) != AE_IFDIR &&
+          !name_.starts_with("__MACOSX/") && !IsClutter(name_)) {
+        return absl::OkStatus();
+      }
+    }
+  }
+
+  bool ended() const { return ended_; }
+  const std::string& name() const { return name_; }
+
+  absl::StatusOr<size_t> Read(char* buffer, size_t size) {
+    if (ended_) return 0;
+    const la_ssize_t count = archive_read_data(archive_.get(), buffer, size);
+    if (count < 0) return Check(ARCHIVE_FATAL);
+    return static_cast<size_t>(count);
+  }
+
+ private:
+  absl::Status Check(int result) const {
+    if (result == ARCHIVE_OK) return absl::OkStatus();
+    if (packed_) TAMIS_RETURN_IF_ERROR(packed_->status());
+    return CannotUnpack(archive_error_string(archive_.get()));
+  }
+
+  // The bytes come from one of these.
+  std::optional<Stream> packed_;
+  std::shared_ptr<const File> file_;
+
+  const std::unique_ptr<archive, int (*)(archive*)> archive_{archive_read_new(),
+                                                             archive_read_free};
+  bool ended_ = false;
+  std::string name_;
+};
+
+absl::Status CheckOneFile(std::shared_ptr<const File> file) {
+  ArchiveReader reader;
+  TAMIS_RETURN_IF_ERROR(reader.OpenZip(std::move(file)));
+  size_t files = 0;
+  while (true) {
+    TAMIS_RETURN_IF_ERROR(reader.Next());
+    if (reader.ended()) break;
+    if (reader.name() == "[Content_Types].xml" || reader.name() == "mimetype") {
+      return BadData(
+          "it is a workbook or another office document; save it as CSV UTF-8");
+    }
+    ++files;
+  }
+  return files == 1
+             ? absl::OkStatus()
+             : BadData("it is a zip archive of {} files; unpack it first",
+                       files);
+}
+
+}  // namespace
+
+Stream UnpackGzip(Stream packed) {
+  return StreamOf(std::make_shared<GzipReader>(std::move(packed)));
+}
+
+absl::StatusOr<Stream> UnpackOther(Stream packed) {
+  auto reader = std::make_shared<ArchiveReader>();
+  TAMIS_RETURN_IF_ERROR(reader->OpenRaw(std::move(packed)));
+  TAMIS_RETURN_IF_ERROR(reader->Next());
+  return StreamOf(std::move(reader));
+}
+
+absl::StatusOr<Stream> UnpackZip(std::shared_ptr<const File> file,
+                                 std::string* name) {
+  TAMIS_RETURN_IF_ERROR(CheckOneFile(file));
+  auto reader = std::make_shared<ArchiveReader>();
+  TAMIS_RETURN_IF_ERROR(reader->OpenZip(std::move(file)));
+  TAMIS_RETURN_IF_ERROR(reader->Next());
+  *name = reader->name();
+  return StreamOf(std::move(reader));
+}
+
+}  // namespace tamis
