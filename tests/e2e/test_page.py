@@ -1,59 +1,17 @@
 """The daemon's page, in headless Chromium."""
 
-import os
-import shutil
+import json
+import signal
 
-import pytest
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
 
 import samples
 from daemon import Daemon, wait_until
-from program import require
+from page import Page
 
 HOSTILE = ('<img src="/planted" onerror="window.pwned=1">'
            "<script>window.pwned=1</script>")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require(shutil.which("chromium") and shutil.which("chromedriver"),
-            "chromium and chromium-driver are not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("--headless", "--disable-gpu", "--disable-quic",
-                 "--no-first-run", "--disable-background-networking",
-                 "--disable-component-update", "--disable-sync",
-                 "--window-size=1200,1000"):
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    driver = webdriver.Chrome(options=options,
-                              service=Service(shutil.which("chromedriver")))
-    yield driver
-    driver.quit()
-
-
-class Page:
-    def __init__(self, browser, daemon, token=True):
-        self.browser = browser
-        browser.get(f"http://127.0.0.1:{daemon.port}/"
-                    + (f"#token={daemon.token()}" if token else ""))
-        self.shows("#state", "Readiness")
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def texts(self, selector):
-        return self.browser.execute_script(
-            "return [...document.querySelectorAll(arguments[0])]"
-            ".map(each => each.textContent)", selector)
-
-    def shows(self, selector, text):
-        return wait_until(
-            lambda: text in (shown := " ".join(self.texts(selector)))
-            and shown)
 
 
 def test_score_teach_and_undo_by_keyboard(tamis, browser):
@@ -92,12 +50,122 @@ def test_a_batch_is_undone_only_with_the_token(tamis, browser):
             browser.switch_to.alert.accept()
 
         undo()
-        page.shows("#problem", "needs the token")
+        page.shows("#batches .failed", "needs the token")
+        page.find("#token").send_keys("guess")
+        undo()
+        page.shows("#batches .failed", "token is wrong")
         assert tamis.info()["lessons"] == {"neg": 60, "pos": 60}
-        page.find("#token").send_keys(daemon.token())
+        browser.get(f"{browser.current_url}#token={daemon.token()}")
+        wait_until(lambda: "token" not in browser.current_url)
         undo()
         page.shows("#state", "not ready")
         assert tamis.info()["lessons"] == {}
+
+
+def test_undoing_a_batch_takes_that_batch_and_says_so(tamis, browser):
+    tamis("init", "-m", "model")
+    with Daemon(tamis, "-m", "model") as daemon:
+        daemon.ask(*({"op": "learn", "text": "word", "label": "pos",
+                      "batch": f"b{number}.", "token": daemon.token()}
+                     for number in range(503)))
+        page = Page(browser, daemon)
+        page.shows("#batch-count", "newest 500 of 503")
+        webdriver.ActionChains(browser).click(
+            page.find("#batches button")).pause(0.3).click().perform()
+        page.shows("#lessons", "502")
+        assert page.texts("#batches tr:first-child td")[::3] == [
+            "b502.", "Undone."]
+
+        page.find("#search").send_keys("b0.")
+        page.shows("#batch-count", "1 found")
+        # The page cannot hear of this before the click.
+        browser.execute_script("""
+            const request = new XMLHttpRequest();
+            request.open("POST", "v1/forget", false);
+            request.send(arguments[0]);
+            document.querySelector("#batches button").click();
+            """, json.dumps({"batch": "b0.", "token": daemon.token()}))
+        page.shows("#batches", "undone already")
+        assert tamis.info()["lessons"] == {"pos": 501}
+
+
+def test_teaching_again_is_known_or_relabelled(tamis, browser):
+    samples.learn_reviews(tamis)
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        page.paste("quite zzyzx")
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            page.teach("neg")
+            page.teach("pos")
+            page.shows("#receipt", "Working")
+        finally:
+            daemon.process.send_signal(signal.SIGCONT)
+        page.shows("#receipt", "relabelled as pos")
+        page.teach("pos")
+        page.shows("#receipt", "known as pos")
+        page.find("#other").send_keys("poss", Keys.ENTER)
+        assert 'no label "poss"' in browser.switch_to.alert.text
+        browser.switch_to.alert.dismiss()
+        assert tamis.info()["lessons"] == {"neg": 60, "pos": 61}
+
+        tamis("forget", "-m", "model", "--id", "page")
+        page.find("#undo").click()
+        page.shows("#receipt", "undone already")
+
+
+def test_a_pasted_message_is_mail_and_the_buttons_stay_put(tamis, browser):
+    tamis("init", "-m", "model", "--profile", "mail")
+    tamis("init", "-m", "new")
+    mail = samples.message("spam", 1)
+    with Daemon(tamis, "-m", "model", "-m", "new") as daemon:
+        page = Page(browser, daemon)
+        page.paste("\n" + mail.decode())
+        page.teach("spam")
+        page.shows("#lessons", "spam")
+        assert page.texts("#labels button") == ["This is ham", "This is spam"]
+
+        page.find("#token").send_keys("," + daemon.token("new"))
+        page.find("#model option:last-child").click()
+        browser.refresh()
+        page.shows("#state", "undecided")
+        page.paste(mail.decode())
+        page.find("#other").send_keys("spam", Keys.ENTER)
+        page.shows("#state", "mail")
+    for model in ("model", "new"):
+        assert "1 known" in tamis("learn", "-m", model, "--label", "spam", "-",
+                                  stdin=mail).err
+
+
+def test_the_page_outlives_the_daemon(tamis, browser):
+    samples.learn_reviews(tamis)
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        page.paste("lovely")
+        page.teach("pos")
+        page.shows("#lessons", "61")
+        page.shows("mark", "lovely")
+    page.find("#text").send_keys(" dull awful boring")
+    page.shows("#reason", "does not answer")
+    assert page.texts("#verdict, #receipt, mark, #why tr") == ["", ""]
+    assert page.find("#problem").is_displayed()
+    with Daemon(tamis, "-m", "model", "--listen", f"127.0.0.1:{daemon.port}"):
+        page.shows("#verdict", "neg")
+        wait_until(lambda: not page.find("#problem").is_displayed())
+
+
+def test_an_empty_table_model_can_be_taught(tamis, browser):
+    tamis("init", "-m", "model", "--kind", "table", "--labels", "fig,plum")
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        for name, value in [("Weight", "40"), ("colour", "Green")]:
+            page.find("#column").send_keys(name, Keys.ENTER)
+            browser.switch_to.active_element.send_keys(value)
+        page.teach("fig")
+        page.shows("#lessons", "fig")
+        assert tamis.info()["columns"] == {"colour": "categorical",
+                                           "weight": "numeric"}
+        assert page.find("[name=weight]").get_property("value") == "40"
 
 
 def test_markup_in_mail_labels_and_batches_stays_text(tamis, browser):
@@ -140,6 +208,7 @@ def test_a_table_row_on_a_phone_in_dark_mode(tamis, browser):
             page.shows("#why", "weight=6")
             assert browser.execute_script(
                 "return document.documentElement.scrollWidth") == 360
+            assert page.find("#batches td:nth-child(2)").size["height"] < 30
             assert page.find("body").value_of_css_property(
                 "background-color") == "rgba(17, 21, 28, 1)"
     finally:

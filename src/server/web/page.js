@@ -8,19 +8,24 @@
  * @typedef {{name: string, kind?: string, profile?: string, ready?: boolean,
  *   reason?: string, warning?: string, lessons?: Counts, features?: number,
  *   memory_bytes?: number, recent_accuracy?: number | null,
- *   options?: {labels: string[], max_memory: number},
- *   columns?: Record<string, string>, batches?: Batch[]}} Model
+ *   options?: {labels: string[], numeric: string[], categorical: string[], max_memory: number},
+ *   columns?: Record<string, string>, categories?: Record<string, string[]>,
+ *   batches?: Batch[]}} Model
  * @typedef {{feature: string, weight: number}} Contribution
  * @typedef {{label?: string, probability?: number, status: string, reason?: string,
  *   probabilities?: Counts, rival?: string, contributions: Contribution[],
- *   text?: string}} Explanation
+ *   warnings?: string[], text?: string}} Explanation
  * @typedef {{outcome: string, label?: string, probability_before?: number | null,
  *   probability_after?: number | null}} Receipt
- * @typedef {{text?: string, message_base64?: string, row?: Record<string, string>}} Subject
+ * @typedef {{document?: string, message_base64?: string, row?: Record<string, string>}} Subject
  * @typedef {{name: string, share: number, value: string, against?: boolean}} Bar
  */
 
 const POLL_MS = 2000;
+const TYPING_MS = 120;
+const STALE_MS = 1500;
+const READ_TIMEOUT_MS = 30000;
+const MAX_BATCH_ROWS = 500;
 const RATE_POINTS = 60;
 const MAX_LABEL_BUTTONS = 6;
 const MAX_FILE_BYTES = 64 << 20;
@@ -35,8 +40,33 @@ let models = [];
 let message = "";
 /** Answers can overtake each other; only the latest question's is shown. */
 let question = 0;
-/** @type {(() => Promise<void>) | null} */
+/**
+ * The verdict that is shown.
+ * @type {Explanation | null}
+ */
+let shown = null;
+/** Whether what is shown has to be loaded afresh, as after the daemon was away. */
+let lost = true;
+/** Changes are made one at a time, in the order of the clicks. */
+let changes = Promise.resolve();
+/** @type {(() => Promise<string>) | null} */
 let undoLast = null;
+/**
+ * The chosen model's labels, in the order of their buttons.
+ * @type {string[]}
+ */
+let labels = [];
+/**
+ * Columns that were added here, and may not have been taught yet.
+ * @type {string[]}
+ */
+let addedColumns = [];
+/**
+ * What became of each Undo of a batch. An undone batch keeps its row, so that
+ * no other moves under the pointer.
+ * @type {Map<string, {said: string, gone: boolean}>}
+ */
+const undos = new Map();
 /** @type {{total: number, time: number, rates: number[]} | null} */
 let traffic = null;
 let lessonsSeen = "";
@@ -59,6 +89,8 @@ const chooser = find("model", HTMLSelectElement);
 const tokenField = find("token", HTMLInputElement);
 const textField = find("text", HTMLTextAreaElement);
 const fileField = find("file", HTMLInputElement);
+const labelField = find("other", HTMLInputElement);
+const searchField = find("search", HTMLInputElement);
 
 /** @type {(tag: string, ...children: (Node | string)[]) => HTMLElement} */
 function make(tag, ...children) {
@@ -67,21 +99,14 @@ function make(tag, ...children) {
   return element;
 }
 
-/** @type {(action: () => Promise<void>) => Promise<void>} */
-async function attempt(action) {
-  try {
-    await action();
-  } catch (error) {
-    part("problem").textContent = error instanceof Error ? error.message : String(error);
-    part("problem").hidden = false;
-  }
-}
+/** @type {(error: unknown) => string} */
+const reasonFor = (error) => error instanceof Error ? error.message : String(error);
 
-/** @type {(label: string, action: () => Promise<void>) => HTMLElement} */
+/** @type {(label: string, action: (event: MouseEvent) => void) => HTMLElement} */
 function button(label, action) {
   const element = make("button", label);
   element.setAttribute("type", "button");
-  element.addEventListener("click", () => attempt(action));
+  element.addEventListener("click", action);
   return element;
 }
 
@@ -102,33 +127,92 @@ function showBars(id, bars) {
   }));
 }
 
+/** @type {(id: string, warnings?: string[]) => void} */
+function showWarnings(id, warnings = []) {
+  part(id).replaceChildren(...warnings.map((warning) => make("li", warning)));
+}
+
+// The daemon.
+
+/** @type {(problem: string) => void} */
+function showProblem(problem) {
+  part("problem").textContent = problem;
+  part("problem").hidden = !problem;
+}
+
+/**
+ * Fails if the daemon cannot be reached, or does not answer in `timeout` ms.
+ * @type {(path: string, init?: RequestInit, timeout?: number) => Promise<{status: number, text: string}>}
+ */
+async function request(path, init = {}, timeout = READ_TIMEOUT_MS) {
+  const abort = new AbortController();
+  const timer = Number.isFinite(timeout) ? setTimeout(() => abort.abort(), timeout) : undefined;
+  try {
+    const response = await fetch(path, { ...init, signal: abort.signal });
+    return { status: response.status, text: await response.text() };
+  } catch {
+    lost = true;
+    showProblem("The daemon does not answer. This page will go on when it is back.");
+    throw new Error("the daemon does not answer");
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 /** @type {(op: string, fields: object) => Promise<any>} */
 async function call(op, fields) {
   // The daemon's link has one token for each model, in their order.
   const tokens = tokenField.value.split(",");
   const token = (tokens[chooser.selectedIndex] ?? tokens[0] ?? "").trim();
-  const response = await fetch(`v1/${op}`, {
+  const { status, text } = await request(`v1/${op}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ model: chooser.value, token, ...fields }),
-  });
-  const answer = await response.json();
-  if (response.status === 401) tokenField.focus();
-  if (answer.status === "error") throw new Error(`That did not work: ${answer.reason}.`);
-  part("problem").hidden = true;
+  }, op === "learn" || op === "forget" ? Infinity : READ_TIMEOUT_MS);
+  if (status === 401) {
+    throw new Error(token
+      ? "the token is wrong for this model; the right one is in its file MODEL/token"
+      : "this needs the token; open the link that the daemon printed, or fill in Token at the top");
+  }
+  // A proxy in between has pages of its own.
+  if (!text.startsWith("{")) throw new Error(`the answer has the HTTP status ${status}`);
+  const answer = JSON.parse(text);
+  if (answer.status === "error") throw new Error(answer.reason);
   return answer;
 }
+
+/**
+ * Makes a change after the earlier ones, and then shows the model as it is.
+ * `say` is told that it is under way, and then what `action` returns or throws.
+ * @type {(action: () => Promise<string>, say: (said: string, failed?: boolean) => void) => void}
+ */
+function change(action, say) {
+  say("Working\u2026");
+  changes = changes.then(async () => {
+    say("Working\u2026");
+    try {
+      say(await action());
+    } catch (error) {
+      say(`That did not work: ${reasonFor(error)}.`, true);
+      return;
+    }
+    await refresh().catch(() => { lost = true; });
+  });
+}
+
+/** @type {(batch: string, model: string) => Promise<boolean>} */
+const undoBatch = async (batch, model) => (await call("forget", { batch, model })).outcome === "forgotten";
 
 // The playground.
 
 /** @type {() => Subject | null} */
 function subject() {
   if (current().kind === "table") {
-    const cells = [...part("row-input").querySelectorAll("input")].filter((cell) => cell.value);
+    const cells = [...part("cells").querySelectorAll("input")].filter((cell) => cell.value);
     return cells.length ? { row: Object.fromEntries(cells.map((cell) => [cell.name, cell.value])) } : null;
   }
   if (message) return { message_base64: message };
-  return textField.value.trim() ? { text: textField.value } : null;
+  return textField.value.trim() ? { document: textField.value } : null;
 }
 
 /**
@@ -176,14 +260,16 @@ function highlight(contributions) {
   part("highlights").scrollTop = textField.scrollTop;
 }
 
-/** @type {(answer: Explanation | null) => void} */
-function showVerdict(answer) {
+/** @type {(answer: Explanation | null, whyNone?: string) => void} */
+function showVerdict(answer, whyNone = "Give it something to score.") {
+  shown = answer;
   const contributions = answer?.contributions ?? [];
   const badge = make("small", answer?.status ?? "");
   badge.className = answer?.status === "sure" ? "for" : "against";
   part("verdict").replaceChildren(
     ...answer ? [answer.label ? `${answer.label}, ${percent(answer.probability)}` : "No label", badge] : []);
-  part("reason").textContent = answer ? answer.reason ?? "" : "Give it something to score.";
+  part("reason").textContent = answer ? answer.reason ?? "" : whyNone;
+  showWarnings("cell-warnings", answer?.warnings);
   showBars("probabilities", Object.entries(answer?.probabilities ?? {})
     .sort((a, b) => b[1] - a[1]).slice(0, 5)
     .map(([name, share]) => ({ name, share, value: percent(share), against: name !== answer?.label })));
@@ -196,57 +282,110 @@ function showVerdict(answer) {
       value: (weight < 0 ? "\u2212" : "+") + Math.abs(weight).toFixed(2),
     })));
   if (message && answer) textField.value = (answer.text ?? "").replace(/\s*\n\s*\n\s*/g, "\n\n");
+  if (!message) part("file-name").textContent = answer?.text === undefined ? "" : "read as a raw message";
   highlight(contributions);
 }
 
-/** @type {() => Promise<void>} */
-async function explain() {
+/**
+ * Asks for a verdict, unless another is asked for within `delay` ms.
+ * @type {(delay?: number) => Promise<void>}
+ */
+async function explain(delay = 0) {
   const asked = ++question;
-  const fields = subject();
-  const answer = fields && await call("explain", { ...fields, top: 2000 });
-  if (asked === question) showVerdict(answer);
+  const isLatest = () => asked === question;
+  part("answer").setAttribute("aria-busy", "true");
+  await new Promise((resolve) => setTimeout(resolve, delay));
+  if (!isLatest()) return;
+  const stale = setTimeout(() => isLatest() && showVerdict(null, "Waiting for the daemon\u2026"), STALE_MS);
+  try {
+    const fields = subject();
+    const answer = fields && await call("explain", { ...fields, top: 2000 });
+    if (isLatest()) showVerdict(answer);
+  } catch (error) {
+    if (isLatest()) showVerdict(null, `No verdict: ${reasonFor(error)}.`);
+  }
+  clearTimeout(stale);
+  if (isLatest()) part("answer").setAttribute("aria-busy", "false");
+}
+
+/** @type {(said: string, failed?: boolean) => void} */
+function showReceipt(said, failed = false) {
+  part("receipt").textContent = said;
+  part("receipt").className = failed ? "failed" : "";
+  part("undo").hidden = !undoLast;
+}
+
+/**
+ * What was said of the last document does not hold for this one.
+ * @type {(delay?: number) => void}
+ */
+function startDocument(delay = 0) {
+  undoLast = null;
+  showReceipt("");
+  highlight(shown?.contributions ?? []);
+  explain(delay);
 }
 
 /** @type {(file: File | undefined) => Promise<void>} */
 async function openMessage(file) {
-  if (file && file.size > MAX_FILE_BYTES) throw new Error("That file is larger than 64 MiB.");
-  message = !file ? "" : await new Promise((resolve, reject) => {
+  const fits = file && file.size <= MAX_FILE_BYTES;
+  message = !fits ? "" : await new Promise((resolve) => {
     const reader = new FileReader();
     reader.onload = () => resolve(String(reader.result).replace(/^.*?base64,/, ""));
-    reader.onerror = () => reject(reader.error);
+    reader.onerror = () => resolve("");
     reader.readAsDataURL(file);
   });
   textField.value = fileField.value = "";
   textField.readOnly = message !== "";
-  part("file-name").textContent = file ? `${file.name}, shown as text` : "";
-  await explain();
+  part("file-name").textContent = file && message ? `${file.name}, shown as text` : "";
+  startDocument();
+  if (file && !message) showReceipt(`${file.name} is ${fits ? "empty or unreadable" : "larger than 64 MiB"}.`, true);
 }
 
-/** @type {(said: string, undo: typeof undoLast) => Promise<void>} */
-async function showChange(said, undo) {
-  undoLast = undo;
-  part("receipt").textContent = said;
-  part("undo").hidden = !undo;
-  await Promise.all([explain(), loadModels()]);
-}
-
-/** @type {(label: string) => Promise<void>} */
-async function teach(label) {
+/** @type {(label: string) => void} */
+function teach(label) {
   const fields = subject();
-  if (!fields || !label) throw new Error("Give a document and a label first.");
-  // A batch of its own, so that undoing a relabelling brings back the old label.
-  const batch = `page ${new Date().toISOString()}`;
-  /** @type {Receipt} */
-  const receipt = await call("learn", { ...fields, label, batch });
-  const name = receipt.label ?? label;
-  const undo = async () => {
-    await call("forget", { batch });
-    const now = (await call("score", fields)).probabilities?.[name];
-    await showChange(`Undone. ${name}: ${percent(receipt.probability_after)} \u2192 ${percent(now)}`, null);
-  };
-  await showChange(
-    `${receipt.outcome} as ${name}: ${percent(receipt.probability_before)} \u2192 ${percent(receipt.probability_after)}`,
-    receipt.outcome === "known" ? null : undo);
+  if (!fields || !label) return showReceipt("Give a document and a label first.", true);
+  const model = chooser.value;
+  const isCurrent = () => model === chooser.value && JSON.stringify(fields) === JSON.stringify(subject());
+  change(async () => {
+    // A batch of its own, so that undoing a relabelling brings back the old label.
+    const batch = `page ${new Date().toISOString()}`;
+    // With an id, the same text is the same document, however often it is taught.
+    /** @type {Receipt} */
+    const receipt = await call("learn", { ...fields, model, label, batch, id: "page" });
+    const name = receipt.label ?? label;
+    if (!isCurrent()) return "";
+    if (receipt.outcome === "known") return `known as ${name} already`;
+    undoLast = async () => {
+      if (!await undoBatch(batch, model)) return "That lesson had been undone already.";
+      const now = (await call("score", { ...fields, model })).probabilities?.[name];
+      return `Undone. ${name}: ${percent(receipt.probability_after)} \u2192 ${percent(now)}`;
+    };
+    return `${receipt.outcome} as ${name}: ` +
+      `${percent(receipt.probability_before)} \u2192 ${percent(receipt.probability_after)}`;
+  }, showReceipt);
+}
+
+/** @type {(typed: string) => void} */
+function teachTyped(typed) {
+  const isNew = !labels.some((label) => label.toLowerCase() === typed.toLowerCase());
+  const some = labels.slice(0, 10).join(", ") + (labels.length > 10 ? ", \u2026" : "");
+  if (typed && subject() && isNew && labels.length > 0 &&
+      !confirm(`The model has no label "${typed}", only ${some}. Make it a new label?`)) return;
+  teach(typed);
+}
+
+/** @type {() => void} */
+function undoLesson() {
+  const undo = undoLast;
+  if (!undo) return;
+  undoLast = null;
+  labelField.focus();
+  change(() => undo().catch((error) => {
+    undoLast = undo;
+    throw error;
+  }), showReceipt);
 }
 
 // The model.
@@ -264,17 +403,35 @@ function rebuild(id, key, children) {
 }
 
 /** @type {(model: Model) => void} */
+function showCells(model) {
+  const declared = [...model.options?.numeric ?? [], ...model.options?.categorical ?? []];
+  const names = [...new Set([...declared.map((name) => name.toLowerCase()),
+    ...Object.keys(model.columns ?? {}), ...addedColumns])];
+  const types = new Map(Object.entries(model.columns ?? {}));
+  const categories = new Map(Object.entries(model.categories ?? {}));
+  const typed = new Map(Object.entries(subject()?.row ?? {}));
+  rebuild("cells", [names, model.columns, model.categories], () => names.map((name, i) => {
+    const cell = Object.assign(document.createElement("input"),
+      { name, placeholder: types.get(name) ?? "", value: typed.get(name) ?? "", autocomplete: "off" });
+    if (types.get(name) === "numeric") cell.inputMode = "decimal";
+    const known = make("datalist", ...(categories.get(name) ?? []).map((value) => new Option(value, value)));
+    known.id = `categories-${i}`;
+    if (known.hasChildNodes()) cell.setAttribute("list", known.id);
+    return make("label", name, cell, known);
+  }));
+}
+
+/** @type {(model: Model) => void} */
 function showInputs(model) {
   part("text-input").hidden = model.kind === "table";
   part("row-input").hidden = model.kind !== "table";
-  rebuild("row-input", model.columns, () => Object.entries(model.columns ?? {}).map(([name, type]) => {
-    const cell = Object.assign(document.createElement("input"), { name, placeholder: type });
-    if (type === "numeric") cell.inputMode = "decimal";
-    return make("label", name, cell);
-  }));
-  const labels = [...new Set([
-    ...model.options?.labels ?? [], ...Object.keys(model.lessons ?? {})])].sort();
-  if (labels.length < 2 && model.profile === "mail") labels.splice(0, 1, ...new Set([...labels, "ham", "spam"]));
+  showCells(model);
+  const present = new Set([...model.options?.labels ?? [], ...Object.keys(model.lessons ?? {})]);
+  if (model.profile === "mail" && [...present].every((label) => label === "ham" || label === "spam")) {
+    present.add("ham").add("spam");
+  }
+  // A new label goes last, so that no button moves.
+  labels = [...new Set([...labels.filter((label) => present.has(label)), ...[...present].sort()])];
   rebuild("labels", labels, () => labels.length > MAX_LABEL_BUTTONS ? []
     : labels.map((label) => button(`This is ${label}`, () => teach(label))));
   rebuild("known", labels, () => labels.map((label) => new Option(label)));
@@ -285,11 +442,11 @@ function showState(model) {
   const facts = [
     ["Readiness", model.ready ? "ready" : `not ready: ${model.reason}`],
     ["Kind", model.kind && (model.kind === "table" ? "table" : `${model.kind}, ${model.profile}`)],
-    ["Warning", model.warning],
     ["Recent accuracy", percent(model.recent_accuracy)],
     ["Features", model.features?.toLocaleString("en")],
     ["Memory", model.options && `${mebibytes(model.memory_bytes ?? 0)} of ${mebibytes(model.options.max_memory)}`],
   ];
+  showWarnings("warnings", model.warning ? [model.warning] : []);
   part("state").replaceChildren(
     ...facts.flatMap(([name = "", value]) => value ? [make("dt", name), make("dd", value)] : []));
   const lessons = Object.entries(model.lessons ?? {});
@@ -298,20 +455,62 @@ function showState(model) {
     { name, share: count / most, value: count.toLocaleString("en") })));
 }
 
+/**
+ * The local time, as in "2027-01-31 09:30".
+ * @type {(time: string) => string}
+ */
+function localTime(time) {
+  const date = new Date(time);
+  return new Date(date.getTime() - 60000 * date.getTimezoneOffset()).toISOString().slice(0, 16).replace("T", " ");
+}
+
+/** @type {(batch: Batch, total: number) => void} */
+function askToUndo(batch, total) {
+  if (total > 1 && !confirm(`Undo the ${total} lessons of "${batch.name}"?`)) return;
+  const model = chooser.value;
+  const undo = { said: "", gone: true };
+  undos.set(batch.name, undo);
+  change(async () => await undoBatch(batch.name, model) ? "Undone." : "It had been undone already.",
+    (said, failed = false) => {
+      Object.assign(undo, { said, gone: !failed });
+      showBatches();
+    });
+}
+
 /** @type {(batch: Batch) => HTMLElement} */
 function batchRow(batch) {
   const counts = Object.entries(batch.lessons);
   const total = counts.reduce((sum, [, count]) => sum + count, 0);
-  const undo = button("Undo", async () => {
-    if (total > 1 && !confirm(`Undo the ${total} lessons of "${batch.name}"?`)) return;
-    await call("forget", { batch: batch.name });
-    await showChange(`Undid the batch ${batch.name}.`, null);
-  });
-  undo.setAttribute("aria-label", `Undo the batch ${batch.name}`);
+  const undo = undos.get(batch.name);
+  const action = make("td");
+  if (undo) {
+    const said = make("span", undo.said);
+    said.setAttribute("role", "status");
+    said.className = undo.gone ? "" : "failed";
+    action.append(said);
+  }
+  if (!undo?.gone) {
+    // The second click of a double one was not aimed at this row.
+    const control = button("Undo", (event) => event.detail <= 1 && askToUndo(batch, total));
+    control.setAttribute("aria-label", `Undo the batch ${batch.name}`);
+    action.append(control);
+  }
   const lessons = counts.length > MAX_LABEL_BUTTONS ? `${total} of ${counts.length} labels`
     : counts.map(([label, count]) => `${count} ${label}`).join(", ");
-  return make("tr", make("td", batch.name), make("td", new Date(batch.last).toLocaleString()),
-    make("td", lessons + (batch.automatic ? " (automatic)" : "")), make("td", undo));
+  return make("tr", make("td", batch.name), make("td", localTime(batch.last)),
+    make("td", lessons + (batch.automatic ? " (automatic)" : "")), action);
+}
+
+/** @type {() => void} */
+function showBatches() {
+  const wanted = searchField.value.trim().toLowerCase();
+  const found = (current().batches ?? []).filter(({ name, last, lessons }) => !wanted ||
+    [name, localTime(last), ...Object.keys(lessons)].join(" ").toLowerCase().includes(wanted));
+  const count = found.length.toLocaleString("en");
+  part("batch-count").textContent = found.length > MAX_BATCH_ROWS
+    ? `the newest ${MAX_BATCH_ROWS} of ${count}` : wanted && `${count} found`;
+  const listed = found.slice(-MAX_BATCH_ROWS).reverse();
+  rebuild("batches", [listed, [...undos]], () => listed.map(batchRow));
 }
 
 /** @type {() => void} */
@@ -319,22 +518,50 @@ function showModel() {
   const model = current();
   showInputs(model);
   showState(model);
-  rebuild("batches", model.batches, () => (model.batches ?? []).slice(-500).reverse().map(batchRow));
+  showBatches();
+}
+
+/**
+ * Puts the batches that were undone here back among `batches`.
+ * @type {(batches: Batch[]) => void}
+ */
+function keepUndoneRows(batches) {
+  current().batches?.forEach((old, place) => {
+    const undo = undos.get(old.name);
+    const live = undo && batches.find(({ name }) => name === old.name);
+    if (undo && !live) batches.splice(place, 0, old);
+    if (live && live.last !== old.last) undos.delete(old.name);  // The name is in use again.
+  });
 }
 
 /** @type {() => Promise<void>} */
 async function loadModels() {
-  models = (await (await fetch("v1/models")).json()).models;
-  if (chooser.options.length === 0) chooser.append(...models.map(({ name }) => new Option(name, name)));
+  /** @type {Model[]} */
+  const loaded = JSON.parse((await request("v1/models")).text).models;
+  const names = loaded.map(({ name }) => name);
+  keepUndoneRows(loaded[names.indexOf(chooser.value)]?.batches ?? []);
+  models = loaded;
+  if (JSON.stringify(names) !== JSON.stringify([...chooser.options].map(({ value }) => value))) {
+    chooser.replaceChildren(...names.map((name) => new Option(name, name)));
+    chooser.selectedIndex = Math.max(0, names.indexOf(sessionStorage.getItem("model") ?? ""));
+  }
   showModel();
 }
+
+/** @type {() => Promise<void>} */
+async function refresh() {
+  await loadModels();
+  await explain();
+}
+
+// The traffic.
 
 /** @type {(seconds: number) => string} */
 const duration = (seconds) => seconds < 1e-3 ? `${Math.round(seconds * 1e6)} \u00b5s` : `${seconds * 1e3} ms`;
 
 /** @type {() => Promise<void>} */
 async function loadTraffic() {
-  const lines = (await (await fetch("metrics")).text()).split("\n");
+  const lines = (await request("metrics")).text.split("\n");
   const own = `{model=${JSON.stringify(chooser.value)},`;
   const buckets = lines.filter((line) => line.startsWith(`tamis_score_seconds_bucket${own}`))
     .map((line) => ({ bound: Number(/le="(.*)"/.exec(line)?.[1]), count: Number(line.split(" ").pop()) }));
@@ -358,50 +585,78 @@ async function loadTraffic() {
 
   // Describing the models is costly, so it waits until their lessons change.
   const lessons = lines.filter((line) => /^tamis_(lessons|model_healthy)\{/.test(line)).join();
-  if (lessonsSeen && lessons !== lessonsSeen) await loadModels();
+  if (lessonsSeen && lessons !== lessonsSeen) await refresh();
   lessonsSeen = lessons;
 }
 
 /** @type {() => Promise<void>} */
 async function poll() {
-  if (!document.hidden) await attempt(loadTraffic);
+  try {
+    if (lost) {
+      await loadModels();
+      lost = false;
+      explain();
+    }
+    if (!document.hidden) await loadTraffic();
+    if (!lost) showProblem("");
+  } catch (error) {
+    if (!lost) showProblem(`The daemon's state cannot be read: ${reasonFor(error)}.`);
+    lost = true;
+  }
   setTimeout(poll, POLL_MS);
 }
 
-// The token leaves the address bar at once, and lasts as long as the tab.
-tokenField.value = new URLSearchParams(location.hash.slice(1)).get("token") ?? sessionStorage.getItem("token") ?? "";
-sessionStorage.setItem("token", tokenField.value);
-history.replaceState(null, "", location.pathname);
-tokenField.addEventListener("change", () => sessionStorage.setItem("token", tokenField.value));
+// The events.
 
-chooser.addEventListener("change", () => attempt(async () => {
+/** The token leaves the address bar at once, and lasts as long as the tab. */
+function takeToken() {
+  tokenField.value = new URLSearchParams(location.hash.slice(1)).get("token") ?? sessionStorage.getItem("token") ?? "";
+  sessionStorage.setItem("token", tokenField.value);
+  history.replaceState(null, "", location.pathname);
+}
+
+window.addEventListener("hashchange", takeToken);
+tokenField.addEventListener("input", () => sessionStorage.setItem("token", tokenField.value));
+chooser.addEventListener("change", () => {
+  sessionStorage.setItem("model", chooser.value);
   traffic = null;
+  labels = [];
+  addedColumns = [];
+  lost = lost || undos.size > 0;  // The rows of undone batches have to go.
+  undos.clear();
   showModel();
-  await Promise.all([showChange("", null), loadTraffic()]);
-}));
-part("playground").addEventListener("input", (event) => {
-  if (event.target !== fileField && event.target !== part("other")) attempt(explain);
+  showVerdict(null);
+  startDocument();
 });
+for (const id of ["text", "cells"]) part(id).addEventListener("input", () => startDocument(TYPING_MS));
+searchField.addEventListener("input", showBatches);
 textField.addEventListener("scroll", () => { part("highlights").scrollTop = textField.scrollTop; });
 part("choose").addEventListener("click", () => fileField.click());
-part("clear").addEventListener("click", () => attempt(() => openMessage(undefined)));
-fileField.addEventListener("change", () => attempt(() => openMessage(fileField.files?.[0])));
+part("clear").addEventListener("click", () => openMessage(undefined));
+fileField.addEventListener("change", () => openMessage(fileField.files?.[0]));
 // A file that the browser opened itself would be rendered.
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
   const file = event.dataTransfer?.files[0];
   if (!file) return;
   event.preventDefault();
-  attempt(() => openMessage(file));
+  openMessage(file);
 });
 part("teach").addEventListener("submit", (event) => {
   event.preventDefault();
-  attempt(() => teach(find("other", HTMLInputElement).value.trim()));
+  teachTyped(labelField.value.trim());
 });
-part("undo").addEventListener("click", () => attempt(async () => {
-  await undoLast?.();
-  part("other").focus();
-}));
+part("add-column").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const field = find("column", HTMLInputElement);
+  const name = field.value.trim().toLowerCase();
+  if (name) addedColumns.push(name);
+  field.value = "";
+  showCells(current());
+  [...part("cells").querySelectorAll("input")].find((cell) => cell.name === name)?.focus();
+});
+part("undo").addEventListener("click", undoLesson);
 
+takeToken();
 showVerdict(null);
-attempt(loadModels).then(poll);
+poll();
