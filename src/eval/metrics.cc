@@ -1,6 +1,7 @@
 #include "eval/metrics.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/math/special_functions/beta.hpp>

@@ -73,7 +73,7 @@ std::vector<size_t> WeakestLabels(const Metrics& metrics, size_t count) {
 }
 
 std::string MatrixCell(const Metrics& metrics, size_t truth, size_t given,
-                       bool figured) {
+                       std::string_view given_name, bool figured) {
   const uint64_t count = metrics.confusion[truth][given];
   if (count == 0) return figured ? "<td>&middot;</td>" : "<td></td>";
   const double share = static_cast<double>(count) /
@@ -82,22 +82,28 @@ std::string MatrixCell(const Metrics& metrics, size_t truth, size_t given,
       R"x(<td style="background:rgba(var(--{}),{:.2f})" title="{} {} given {}">{}</td>)x",
       truth == given ? "good" : "bad",
       (figured ? 0.08 : 0.3) + 0.5 * std::sqrt(share), count,
-      Escape(metrics.labels[truth]), Escape(metrics.labels[given]),
+      Escape(metrics.labels[truth]), Escape(given_name),
       figured ? std::to_string(count) : "");
 }
 
-std::string ConfusionMatrix(const Metrics& metrics) {
+std::string ConfusionMatrix(const Evaluation& evaluation) {
+  const Metrics& metrics = evaluation.metrics;
   const std::vector<size_t> labels = WeakestLabels(metrics, kMaxMatrixLabels);
+  const std::vector<std::string> given = evaluation.GivenLabels();
+  std::vector<size_t> columns = labels;
+  if (given.size() > metrics.labels.size()) columns.push_back(given.size() - 1);
   const bool figured = labels.size() <= kMaxFiguredLabels;
   std::string html = fmt::format(R"(<table class="matrix{}{}"><tr><th></th>)",
                                  labels.size() > kChartColours ? " wide" : "",
                                  figured ? "" : " dense");
-  for (const size_t c : labels) {
-    html += fmt::format("<th>{}</th>", Escape(metrics.labels[c]));
+  for (const size_t g : columns) {
+    html += fmt::format("<th>{}</th>", Escape(given[g]));
   }
   for (const size_t c : labels) {
     html += fmt::format("</tr><tr><th>{}</th>", Escape(metrics.labels[c]));
-    for (const size_t g : labels) html += MatrixCell(metrics, c, g, figured);
+    for (const size_t g : columns) {
+      html += MatrixCell(metrics, c, g, given[g], figured);
+    }
   }
   std::string note = "Rows are true labels, and columns the labels given.";
   if (!figured) note += " Point at a cell for its count.";
@@ -107,8 +113,8 @@ std::string ConfusionMatrix(const Metrics& metrics) {
 }
 
 std::string Labels(const Evaluation& evaluation) {
-  std::string html = R"(<h2>Labels</h2><div class="beside">)" +
-                     ConfusionMatrix(evaluation.metrics);
+  std::string html =
+      R"(<h2>Labels</h2><div class="beside">)" + ConfusionMatrix(evaluation);
   if (evaluation.metrics.labels.size() > kChartColours) {
     html += Card("Most often confused", "",
                  Table(evaluation.Confusions(), "pairs"));

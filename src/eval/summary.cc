@@ -1,6 +1,7 @@
 #include "eval/summary.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,7 +13,6 @@
 namespace tamis {
 namespace {
 
-constexpr std::string_view kNoLabel = "(none)";
 // A wider matrix is printed as a list of its largest mistakes.
 constexpr size_t kMaxMatrixLabels = 20;
 constexpr size_t kListedConfusions = 15;
@@ -21,15 +21,9 @@ std::string Figure(double value) {
   return std::isnan(value) ? "n/a" : fmt::format("{:.4f}", value);
 }
 
-bool HasUnlabelled(const Metrics& metrics) {
-  return std::ranges::any_of(metrics.confusion,
-                             [](const auto& row) { return row.back() > 0; });
-}
-
 std::string FormatConfusion(const Evaluation& evaluation) {
   const Metrics& metrics = evaluation.metrics;
-  std::vector<std::string> given = metrics.labels;
-  if (HasUnlabelled(metrics)) given.emplace_back(kNoLabel);
+  const std::vector<std::string> given = evaluation.GivenLabels();
   if (metrics.labels.size() <= kMaxMatrixLabels) {
     TextRows rows = {{"true \\ given"}};
     rows[0].insert(rows[0].end(), given.begin(), given.end());
@@ -128,6 +122,15 @@ std::vector<std::string> Evaluation::Warnings() const {
   std::vector<std::string> all = metrics.warnings;
   all.insert(all.end(), survey.warnings.begin(), survey.warnings.end());
   return all;
+}
+
+std::vector<std::string> Evaluation::GivenLabels() const {
+  std::vector<std::string> given = metrics.labels;
+  if (std::ranges::any_of(metrics.confusion,
+                          [](const auto& row) { return row.back() > 0; })) {
+    given.emplace_back(kNoLabel);
+  }
+  return given;
 }
 
 TextRows Evaluation::Figures() const {

@@ -12,14 +12,19 @@
 
 namespace tamis {
 
+// Stands for the label of a document that was given none.
+inline constexpr std::string_view kNoLabel = "(none)";
+
 struct Evaluation {
-  std::string source;  // The inputs' names.
+  std::string source;  // The names of the inputs that were tested.
   std::string method;  // Such as "5-fold cross-validation, seed 1".
   ModelOptions options;
   Metrics metrics;
   Survey survey;
 
   std::vector<std::string> Warnings() const;
+  // The confusion matrix's columns: the labels, and kNoLabel if it is used.
+  std::vector<std::string> GivenLabels() const;
   // The headline figures as names and values.
   TextRows Figures() const;
   // A header, and a row for each label.

@@ -143,6 +143,43 @@ def test_the_report_is_self_contained_and_text_stays_text(tamis, kind):
     assert ("Column distributions" in page.text) == (kind == "table")
 
 
+def test_the_report_names_what_was_tested(tamis):
+    for name in ("train.tsv", "held.tsv"):
+        tamis.write(name, reviews(range(5)))
+    tamis("eval", "--test", "held.tsv", "--report", "a.html", "train.tsv")
+    page = Page((tamis.folder / "a.html").read_text())
+    assert "held.tsv: 10 documents tested" in page.text
+
+
+def test_the_report_shows_everything_on_screen_and_on_paper(tamis, browser):
+    tamis.write("a.tsv", "".join(
+        f"a_rather_long_name_for_the_label_{label}\tw{label} w{number}\n"
+        for number in range(3) for label in range(77)))
+    tamis("eval", "--online", "--report", "a.html", "a.tsv")
+    browser.get((tamis.folder / "a.html").as_uri())
+    assert browser.find_element(
+        "css selector", ".matrix tr th:last-child").text == "(none)"
+
+    def fits(selector):
+        return browser.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].every(each =>"
+            " each.getBoundingClientRect().right <= innerWidth)", selector)
+
+    assert fits(".prose")
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+        "width": 718, "height": 1000, "deviceScaleFactor": 1, "mobile": False})
+    try:
+        assert fits("table")
+        for selector in (".bars i", ".matrix td"):
+            assert browser.find_element(
+                "css selector", selector).value_of_css_property(
+                    "print-color-adjust") == "exact"
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {})
+
+
 def test_the_report_never_overwrites_an_input(tamis):
     for name in ("a.tsv", "b.tsv"):
         tamis.write(name, reviews(range(5)))

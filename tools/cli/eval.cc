@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <numeric>
@@ -44,6 +45,10 @@ absl::Status CheckReportPath(const std::filesystem::path& path) {
   return absl::OkStatus();
 }
 
+std::string Listed(const std::vector<std::string>& paths) {
+  return OneLine(fmt::to_string(fmt::join(paths, ", ")));
+}
+
 // There are none for --online.
 absl::StatusOr<std::vector<Split>> SplitsFrom(const Arguments& arguments,
                                               const Experiment& experiment,
@@ -70,7 +75,8 @@ absl::StatusOr<std::vector<Split>> SplitsFrom(const Arguments& arguments,
     split.test.resize(experiment.corpus.items.size() - split.train.size());
     std::iota(split.train.begin(), split.train.end(), 0);
     std::iota(split.test.begin(), split.test.end(), split.train.size());
-    *method = fmt::format("a model of {} others", split.train.size());
+    *method = fmt::format("a model of {} others, from {}", split.train.size(),
+                          Listed(arguments.operands));
   }
   return std::vector{std::move(split)};
 }
@@ -104,7 +110,8 @@ absl::Status Run(const Arguments& arguments) {
   const Corpus& corpus = experiment.corpus;
   const Trial& trial = experiment.trial;
   Evaluation evaluation = {
-      .source = OneLine(fmt::to_string(fmt::join(arguments.operands, ", "))),
+      .source = Listed(arguments.Has("test") ? arguments.All("test")
+                                             : arguments.operands),
       .options = trial.options};
   TAMIS_ASSIGN_OR_RETURN(const std::vector<Split> splits,
                          SplitsFrom(arguments, experiment, &evaluation.method));
