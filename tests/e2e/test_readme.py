@@ -20,6 +20,7 @@ def test_the_commands_work(tamis):
         cwd=tamis.folder, stdout=subprocess.PIPE, text=True).stdout
     assert "1\tpositive\t" in output
     assert "score of negative over positive" in output
+    assert float(re.search(r"accuracy +(\S+)", output)[1]) > 0.9
     assert "X-Tamis-Status: not-ready (needs 49 more ham and 9 more" in output
     assert (tamis.folder / "report.html").exists()
     assert tamis.info("reviews")["lessons"] == {}
