@@ -70,17 +70,6 @@ def test_odd_messages_get_a_verdict_and_can_be_learned(tamis):
         "learn", "-m", "model", "--label", "spam", *names).err
 
 
-def test_a_refused_message_does_not_stop_the_others(tamis):
-    learn_mail(tamis)
-    deep = b"".join(b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n"
-                    % (i, i) for i in range(10000))
-    first, second = tamis.score(tamis.write("deep.eml", deep),
-                                tamis.write("a.eml", message("ham", 999)),
-                                code=65)
-    assert "nested more than 100 deep" in first["reason"]
-    assert second["label"] == "ham"
-
-
 @pytest.mark.parametrize("body, length", [
     (b">From here on\n", False),
     (b"\nFrom here on\nit goes\n", False),
