@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-#include "mail/decoding.h"
+#include "mail/charsets.h"
 #include "mail/headers.h"
 #include "util/file.h"
 #include "util/strings.h"

@@ -1,6 +1,13 @@
 #include "mail/header_features.h"
 
-#include "mail/decoding.h"
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "mail/charsets.h"
+#include "mail/excerpt.h"
+#include "mail/headers.h"
 #include "mail/links.h"
 #include "util/strings.h"
 
@@ -10,13 +17,22 @@ namespace {
 constexpr int kMaxHeaders = 200;
 constexpr size_t kMaxNameBytes = 80;
 constexpr size_t kMaxValueBytes = 600;
-constexpr size_t kMaxEncodedBytes = 8 << 10;
-constexpr size_t kMaxContentHeaderBytes = 64 << 10;
+constexpr size_t kMaxSubjectBytes = 8 << 10;
+
+// The first of each of these is read, however many others come before it.
+constexpr std::array<std::string_view, 6> kEssential = {
+    "subject", "from", "to", "reply-to", "message-id", "content-type"};
 
 // Signatures are unique to each message, so only their presence tells anything.
 bool IsOpaque(std::string_view name) {
   return name.ends_with("-signature") || name == "arc-seal" ||
          name == "autocrypt";
+}
+
+// A sender can forge these, and the site's own are often added after the
+// verdict but before the lesson.
+bool IsAuthenticationResult(std::string_view name) {
+  return name.ends_with("authentication-results") || name == "received-spf";
 }
 
 // A date says when the lessons were gathered, not what the message is.
@@ -58,7 +74,7 @@ class Senders {
   }
 
  private:
-  void Compare(std::string_view tag, std::string_view host,
+  void Compare(std::string_view tag, const std::string& host,
                Fields* fields) const {
     if (host.empty()) return;
     AddHeaderTag(tag, Domain(host) == Domain(from_) ? "sender" : "other",
@@ -70,34 +86,42 @@ class Senders {
 
 }  // namespace
 
-void ReadHeaders(HeaderReader* reader, Fields* fields,
-                 std::string* content_headers) {
+void ReadHeaders(std::string_view message, Fields* fields) {
   Senders senders;
   std::string name;
   std::string decoded;
+  std::array<bool, kEssential.size()> had{};
   int count = 0;
-  while (const auto header = reader->Next()) {
+  HeaderReader reader(message);
+  while (const auto header = reader.Next()) {
     name = header->name.substr(0, kMaxNameBytes);
     absl::AsciiStrToLower(&name);
-    if (IsFilterHeader(name) || IsDeliveryHeader(name)) continue;
-    if (name.starts_with("content-") &&
-        content_headers->size() + header->raw.size() < kMaxContentHeaderBytes) {
-      content_headers->append(name).append(":").append(header->value) += '\n';
+    if (IsFilterHeader(name) || IsDeliveryHeader(name) ||
+        IsAuthenticationResult(name)) {
+      continue;
     }
-    const bool subject = name == "subject" && fields->subject.empty();
-    if (++count > kMaxHeaders && !subject) continue;
+    const auto place = static_cast<size_t>(std::ranges::find(kEssential, name) -
+                                           kEssential.begin());
+    const bool essential = place < had.size() && !header->value.empty() &&
+                           !std::exchange(had[place], true);
+    if (++count > kMaxHeaders && !essential) continue;
 
-    const std::string_view value = header->value.substr(0, kMaxEncodedBytes);
-    senders.Note(name, value);
+    senders.Note(name, header->value);
     AddHeaderTag("header", name, fields);
     if (IsOpaque(name)) continue;
-    const std::string_view text =
-        DecodeHeader(WithoutDate(name, value), &decoded);
-    if (subject) fields->subject = text;
+    std::string_view text =
+        DecodeHeader(WithoutDate(name, header->value), &decoded);
+    if (essential && text.size() > kMaxValueBytes) {
+      text = decoded = WithoutFiller(text);
+    }
+    if (essential && name == "subject") {
+      fields->subject = Utf8Prefix(text, kMaxSubjectBytes);
+    }
     fields->Add({Fields::Type::kWords, kHeaders, name,
                  Utf8Prefix(text, kMaxValueBytes)});
   }
   senders.AddTo(fields);
+  if (count > kMaxHeaders) AddHeaderTag("limit", "headers", fields);
 }
 
 }  // namespace tamis

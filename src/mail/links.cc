@@ -1,6 +1,6 @@
 #include "mail/links.h"
 
-#include <re2/re2.h>
+#include <libpsl.h>
 
 #include <algorithm>
 
@@ -10,18 +10,18 @@ namespace tamis {
 namespace {
 
 constexpr size_t kMaxHostBytes = 300;
-constexpr int kMaxLinksInText = 40;
+
+bool IsInAuthority(char c) {
+  return absl::ascii_isalnum(static_cast<unsigned char>(c)) ||
+         (c & 0x80) != 0 || c == '.' || c == '-' || c == '_' || c == '%' ||
+         c == ':' || c == '@';
+}
 
 // The host that `text` starts with, after any "user@".
 std::string LeadingHost(std::string_view text) {
-  // Asking for no submatch keeps RE2 on its fastest engine.
-  static const RE2 kAuthority(R"([\w.%:@\x80-\xff-]+)", RE2::Latin1);
-  re2::StringPiece match;
-  if (!kAuthority.Match(text, 0, std::min(text.size(), kMaxHostBytes),
-                        RE2::ANCHOR_START, &match, 1)) {
-    return {};
-  }
-  std::string_view host(match.data(), match.size());
+  text = text.substr(0, kMaxHostBytes);
+  std::string_view host(text.begin(),
+                        std::ranges::find_if_not(text, IsInAuthority));
   host.remove_prefix(host.rfind('@') + 1);
   host = host.substr(0, host.find(':'));
   while (host.ends_with('.')) host.remove_suffix(1);
@@ -49,33 +49,35 @@ std::string AddressHost(std::string_view value) {
                                       : LeadingHost(value.substr(at + 1));
 }
 
-std::string_view Domain(std::string_view host) {
-  const size_t last = host.rfind('.');
-  if (last == std::string_view::npos || last == 0) return host;
-  size_t cut = host.rfind('.', last - 1);
-  if (cut == std::string_view::npos || cut == 0) return host;
-  const bool country = host.size() - last == 3;
-  if (country && last - cut <= 4) cut = host.rfind('.', cut - 1);
-  return host.substr(cut + 1);
+std::string_view Domain(const std::string& host) {
+  // The built-in list reads no file, and changes only with the library.
+  const char* domain = psl_registrable_domain(psl_builtin(), host.c_str());
+  return domain == nullptr ? host.c_str() : domain;
 }
 
-void AddLink(std::string_view host, Fields* fields) {
-  if (host.empty()) return;
-  fields->AddTag("link", host);
-  if (host.find_first_not_of("0123456789.") == std::string_view::npos) {
-    fields->AddTag("link-host", "numeric");
-    return;
-  }
-  fields->AddTag("link", Domain(host));
-  fields->AddTag("link-suffix", host.substr(host.rfind('.') + 1));
+void Links::Add(std::string host) {
+  if (host.empty() || full() || std::ranges::count(hosts_, host) > 0) return;
+  hosts_.push_back(std::move(host));
 }
 
-void AddLinksInText(std::string_view text, Fields* fields) {
-  for (int links = 0; links < kMaxLinksInText; ++links) {
+void Links::AddFromText(std::string_view text) {
+  while (!full()) {
     const size_t at = text.find("://");
     if (at == std::string_view::npos) return;
     text.remove_prefix(at + 3);
-    AddLink(LeadingHost(text), fields);
+    Add(LeadingHost(text));
+  }
+}
+
+void Links::AddTo(Fields* fields) const {
+  for (const std::string& host : hosts_) {
+    fields->AddTag("link", host);
+    if (host.find_first_not_of("0123456789.") == std::string::npos) {
+      fields->AddTag("link-host", "numeric");
+      continue;
+    }
+    fields->AddTag("link", Domain(host));
+    fields->AddTag("link-suffix", host.substr(host.rfind('.') + 1));
   }
 }
 

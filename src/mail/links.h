@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "text/field.h"
 
@@ -14,14 +15,28 @@ std::string UrlHost(std::string_view text);
 // The lower-case host of the first address in a header's value, or empty.
 std::string AddressHost(std::string_view value);
 
-// The last two labels of `host`, or three under the likes of "co.uk".
-std::string_view Domain(std::string_view host);
+// The end of `host` that its owner registered, by the Public Suffix List.
+std::string_view Domain(const std::string& host);
 
-// Adds the features of a link to `host`.
-void AddLink(std::string_view host, Fields* fields);
+// The hosts that the first links of a message lead to.
+class Links {
+ public:
+  // Whether further links are ignored.
+  bool full() const { return hosts_.size() >= kMaxHosts; }
 
-// Adds the links that are written out in plain `text`.
-void AddLinksInText(std::string_view text, Fields* fields);
+  // Notes a link, unless `host` is empty or known already.
+  void Add(std::string host);
+
+  // Notes the links that are written out in plain `text`.
+  void AddFromText(std::string_view text);
+
+  void AddTo(Fields* fields) const;
+
+ private:
+  static constexpr size_t kMaxHosts = 40;
+
+  std::vector<std::string> hosts_;
+};
 
 }  // namespace tamis
 

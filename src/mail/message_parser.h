@@ -1,7 +1,7 @@
 #ifndef TAMIS_MAIL_MESSAGE_PARSER_H_
 #define TAMIS_MAIL_MESSAGE_PARSER_H_
 
-#include <memory>
+#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -9,23 +9,17 @@
 
 namespace tamis {
 
-inline constexpr int kMaxMimeDepth = 100;
-inline constexpr int kMaxMimeParts = 5000;
-
-// Turns raw messages into named text fields. Reusing one parser is much faster
-// than making one for each message. Not thread-safe.
+// Turns raw messages into named text fields, as docs/messages.md describes.
+// Buffers are reused from one message to the next. Not thread-safe.
 class MessageParser {
  public:
-  MessageParser();
-  ~MessageParser();
-
-  // Replaces `*fields`. Any bytes make a message, however malformed; the only
-  // failure is passing a limit on nesting or parts.
+  // Replaces `*fields`, in time and memory linear in the message's size. Any
+  // bytes make a message, so this does not fail: a limit that is reached
+  // becomes a "limit" tag.
   absl::Status Parse(std::string_view message, Fields* fields);
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  std::string unix_message_;
 };
 
 }  // namespace tamis

@@ -1,0 +1,217 @@
+#include "mail/html/color.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <string>
+
+#include "mail/html/css_syntax.h"
+#include "mail/html/keywords.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+// The named colours of CSS Color Module Level 4.
+// clang-format off
+constexpr Keywords kNames(std::to_array<Keyword<uint32_t>>({
+    {"aliceblue", 0xf0f8ff}, {"antiquewhite", 0xfaebd7}, {"aqua", 0x00ffff},
+    {"aquamarine", 0x7fffd4}, {"azure", 0xf0ffff}, {"beige", 0xf5f5dc},
+    {"bisque", 0xffe4c4}, {"black", 0x000000}, {"blanchedalmond", 0xffebcd},
+    {"blue", 0x0000ff}, {"blueviolet", 0x8a2be2}, {"brown", 0xa52a2a},
+    {"burlywood", 0xdeb887}, {"cadetblue", 0x5f9ea0}, {"chartreuse", 0x7fff00},
+    {"chocolate", 0xd2691e}, {"coral", 0xff7f50}, {"cornflowerblue", 0x6495ed},
+    {"cornsilk", 0xfff8dc}, {"crimson", 0xdc143c}, {"cyan", 0x00ffff},
+    {"darkblue", 0x00008b}, {"darkcyan", 0x008b8b}, {"darkgoldenrod", 0xb8860b},
+    {"darkgray", 0xa9a9a9}, {"darkgreen", 0x006400}, {"darkgrey", 0xa9a9a9},
+    {"darkkhaki", 0xbdb76b}, {"darkmagenta", 0x8b008b},
+    {"darkolivegreen", 0x556b2f}, {"darkorange", 0xff8c00},
+    {"darkorchid", 0x9932cc}, {"darkred", 0x8b0000}, {"darksalmon", 0xe9967a},
+    {"darkseagreen", 0x8fbc8f}, {"darkslateblue", 0x483d8b},
+    {"darkslategray", 0x2f4f4f}, {"darkslategrey", 0x2f4f4f},
+    {"darkturquoise", 0x00ced1}, {"darkviolet", 0x9400d3},
+    {"deeppink", 0xff1493}, {"deepskyblue", 0x00bfff}, {"dimgray", 0x696969},
+    {"dimgrey", 0x696969}, {"dodgerblue", 0x1e90ff}, {"firebrick", 0xb22222},
+    {"floralwhite", 0xfffaf0}, {"forestgreen", 0x228b22}, {"fuchsia", 0xff00ff},
+    {"gainsboro", 0xdcdcdc}, {"ghostwhite", 0xf8f8ff}, {"gold", 0xffd700},
+    {"goldenrod", 0xdaa520}, {"gray", 0x808080}, {"green", 0x008000},
+    {"greenyellow", 0xadff2f}, {"grey", 0x808080}, {"honeydew", 0xf0fff0},
+    {"hotpink", 0xff69b4}, {"indianred", 0xcd5c5c}, {"indigo", 0x4b0082},
+    {"ivory", 0xfffff0}, {"khaki", 0xf0e68c}, {"lavender", 0xe6e6fa},
+    {"lavenderblush", 0xfff0f5}, {"lawngreen", 0x7cfc00},
+    {"lemonchiffon", 0xfffacd}, {"lightblue", 0xadd8e6},
+    {"lightcoral", 0xf08080}, {"lightcyan", 0xe0ffff},
+    {"lightgoldenrodyellow", 0xfafad2}, {"lightgray", 0xd3d3d3},
+    {"lightgreen", 0x90ee90}, {"lightgrey", 0xd3d3d3}, {"lightpink", 0xffb6c1},
+    {"lightsalmon", 0xffa07a}, {"lightseagreen", 0x20b2aa},
+    {"lightskyblue", 0x87cefa}, {"lightslategray", 0x778899},
+    {"lightslategrey", 0x778899}, {"lightsteelblue", 0xb0c4de},
+    {"lightyellow", 0xffffe0}, {"lime", 0x00ff00}, {"limegreen", 0x32cd32},
+    {"linen", 0xfaf0e6}, {"magenta", 0xff00ff}, {"maroon", 0x800000},
+    {"mediumaquamarine", 0x66cdaa}, {"mediumblue", 0x0000cd},
+    {"mediumorchid", 0xba55d3}, {"mediumpurple", 0x9370db},
+    {"mediumseagreen", 0x3cb371}, {"mediumslateblue", 0x7b68ee},
+    {"mediumspringgreen", 0x00fa9a}, {"mediumturquoise", 0x48d1cc},
+    {"mediumvioletred", 0xc71585}, {"midnightblue", 0x191970},
+    {"mintcream", 0xf5fffa}, {"mistyrose", 0xffe4e1}, {"moccasin", 0xffe4b5},
+    {"navajowhite", 0xffdead}, {"navy", 0x000080}, {"oldlace", 0xfdf5e6},
+    {"olive", 0x808000}, {"olivedrab", 0x6b8e23}, {"orange", 0xffa500},
+    {"orangered", 0xff4500}, {"orchid", 0xda70d6}, {"palegoldenrod", 0xeee8aa},
+    {"palegreen", 0x98fb98}, {"paleturquoise", 0xafeeee},
+    {"palevioletred", 0xdb7093}, {"papayawhip", 0xffefd5},
+    {"peachpuff", 0xffdab9}, {"peru", 0xcd853f}, {"pink", 0xffc0cb},
+    {"plum", 0xdda0dd}, {"powderblue", 0xb0e0e6}, {"purple", 0x800080},
+    {"rebeccapurple", 0x663399}, {"red", 0xff0000}, {"rosybrown", 0xbc8f8f},
+    {"royalblue", 0x4169e1}, {"saddlebrown", 0x8b4513}, {"salmon", 0xfa8072},
+    {"sandybrown", 0xf4a460}, {"seagreen", 0x2e8b57}, {"seashell", 0xfff5ee},
+    {"sienna", 0xa0522d}, {"silver", 0xc0c0c0}, {"skyblue", 0x87ceeb},
+    {"slateblue", 0x6a5acd}, {"slategray", 0x708090}, {"slategrey", 0x708090},
+    {"snow", 0xfffafa}, {"springgreen", 0x00ff7f}, {"steelblue", 0x4682b4},
+    {"tan", 0xd2b48c}, {"teal", 0x008080}, {"thistle", 0xd8bfd8},
+    {"tomato", 0xff6347}, {"turquoise", 0x40e0d0}, {"violet", 0xee82ee},
+    {"wheat", 0xf5deb3}, {"white", 0xffffff}, {"whitesmoke", 0xf5f5f5},
+    {"yellow", 0xffff00}, {"yellowgreen", 0x9acd32},
+}));
+// clang-format on
+
+std::optional<Color> Named(std::string_view name) {
+  const uint32_t* rgb = kNames.Find(name);
+  if (rgb == nullptr) return std::nullopt;
+  return Color{static_cast<uint8_t>(*rgb >> 16),
+               static_cast<uint8_t>(*rgb >> 8), static_cast<uint8_t>(*rgb),
+               255};
+}
+
+uint8_t HexByte(std::string_view digits) {
+  uint8_t byte = 0;
+  std::from_chars(digits.begin(), digits.end(), byte, 16);
+  return byte;
+}
+
+// #rgb, #rgba, #rrggbb or #rrggbbaa.
+std::optional<Color> FromHex(std::string_view text) {
+  if (!text.starts_with('#')) return std::nullopt;
+  text.remove_prefix(1);
+  const size_t width = text.size() > 4 ? 2 : 1;
+  if ((text.size() != 3 * width && text.size() != 4 * width) ||
+      !std::ranges::all_of(text, absl::ascii_isxdigit)) {
+    return std::nullopt;
+  }
+  const auto channel = [&](size_t i) -> uint8_t {
+    if (i * width == text.size()) return 255;
+    return HexByte(text.substr(i * width, width)) * (width == 1 ? 17 : 1);
+  };
+  return Color{channel(0), channel(1), channel(2), channel(3)};
+}
+
+uint8_t ToByte(float share) {
+  return static_cast<uint8_t>(std::lround(std::clamp(share, 0.F, 1.F) * 255));
+}
+
+// Three numbers and an alpha, as "a, b, c, d" or as "a b c / d".
+std::optional<std::array<Dimension, 4>> Channels(std::string_view text) {
+  std::array<Dimension, 4> channels = {{{}, {}, {}, {1, ""}}};
+  const bool commas = text.find(',') != std::string_view::npos;
+  if (text.ends_with(',') || text.ends_with('/')) return std::nullopt;
+  for (size_t i = 0; i < 3 || (i == 3 && !text.empty()); ++i) {
+    text = Trim(text);
+    const char space = i < 2 ? ' ' : '/';
+    const auto channel =
+        ParseDimension(Trim(TakeUntil(&text, commas ? ',' : space)));
+    if (!channel) return std::nullopt;
+    const bool angle = i == 0 && channel->unit == "deg";
+    if (!channel->unit.empty() && channel->unit != "%" && !angle) {
+      return std::nullopt;
+    }
+    channels[i] = *channel;
+  }
+  return text.empty() ? std::optional(channels) : std::nullopt;
+}
+
+float Share(Dimension channel, float whole) {
+  return std::clamp(channel.number / (channel.unit == "%" ? 100 : whole), 0.F,
+                    1.F);
+}
+
+std::optional<Color> FromRgb(const std::array<Dimension, 4>& channels) {
+  const auto& [red, green, blue, alpha] = channels;
+  if (red.unit != green.unit || red.unit != blue.unit) return std::nullopt;
+  return Color{ToByte(Share(red, 255)), ToByte(Share(green, 255)),
+               ToByte(Share(blue, 255)), ToByte(Share(alpha, 1))};
+}
+
+std::optional<Color> FromHsl(const std::array<Dimension, 4>& channels) {
+  if (channels[0].unit == "%" || channels[1].unit != "%" ||
+      channels[2].unit != "%") {
+    return std::nullopt;
+  }
+  const float hue = std::fmod(channels[0].number, 360.F) + 360;
+  const float light = Share(channels[2], 100);
+  const float reach = Share(channels[1], 100) * std::min(light, 1 - light);
+  const auto channel = [&](float phase) {
+    const float k = std::fmod(phase + hue / 30, 12.F);
+    return ToByte(light -
+                  reach * std::clamp(std::min(k - 3, 9 - k), -1.F, 1.F));
+  };
+  return Color{channel(0), channel(8), channel(4),
+               ToByte(Share(channels[3], 1))};
+}
+
+}  // namespace
+
+std::optional<Color> ParseCssColor(std::string_view text) {
+  if (text.starts_with('#')) return FromHex(text);
+  if (IsWord(text, "transparent")) return kTransparent;
+  if (!text.ends_with(')')) return Named(text);
+  for (const std::string_view function : {"rgb", "rgba", "hsl", "hsla"}) {
+    const auto arguments = Arguments(text, function);
+    const auto channels = arguments ? Channels(*arguments) : std::nullopt;
+    if (!channels) continue;
+    return function.starts_with("rgb") ? FromRgb(*channels)
+                                       : FromHsl(*channels);
+  }
+  return std::nullopt;
+}
+
+// The "rules for parsing a legacy colour value" of the HTML Standard.
+std::optional<Color> ParseLegacyColor(std::string_view text) {
+  text = Trim(text);
+  if (text.empty() || IsWord(text, "transparent")) return std::nullopt;
+  if (const auto color = Named(text)) return color;
+  if (text.size() == 4 || text.size() == 7) {
+    if (const auto color = FromHex(text)) return color;
+  }
+  text = text.substr(0, 128);
+  std::string digits(text.substr(text.starts_with('#') ? 1 : 0));
+  std::ranges::replace_if(
+      digits, [](char c) { return !absl::ascii_isxdigit(c); }, '0');
+  const size_t width = std::max<size_t>(1, (digits.size() + 2) / 3);
+  digits.resize(3 * width, '0');
+  size_t skip = width > 8 ? width - 8 : 0;
+  while (width - skip > 2 && digits[skip] == '0' &&
+         digits[width + skip] == '0' && digits[2 * width + skip] == '0') {
+    ++skip;
+  }
+  const auto channel = [&](size_t i) {
+    return HexByte(digits.substr(i * width + skip, std::min<size_t>(width, 2)));
+  };
+  return Color{channel(0), channel(1), channel(2), 255};
+}
+
+Color Blend(Color top, Color bottom) {
+  const auto mix = [top](int over, int under) {
+    return static_cast<uint8_t>(under + (over - under) * top.alpha / 255);
+  };
+  return {mix(top.red, bottom.red), mix(top.green, bottom.green),
+          mix(top.blue, bottom.blue), 255};
+}
+
+float Contrast(Color a, Color b) {
+  const int most =
+      std::max({std::abs(a.red - b.red), std::abs(a.green - b.green),
+                std::abs(a.blue - b.blue)});
+  return static_cast<float>(most) / 255;
+}
+
+}  // namespace tamis

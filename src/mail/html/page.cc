@@ -1,0 +1,208 @@
+#include "mail/html/page.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "mail/html/entities.h"
+#include "mail/html/open_elements.h"
+#include "mail/html/stylist.h"
+#include "mail/html/tokenizer.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+constexpr size_t kMaxMarkupBytes = 400;
+constexpr size_t kMaxAttributeBytes = 80;
+
+// One reading of a page, from start to end.
+class PageReader {
+ public:
+  PageReader(std::string_view html, Stylist* stylist, std::string* text,
+             PageNotes* notes)
+      : tokenizer_(html),
+        open_(html.size(), stylist),
+        stylist_(stylist),
+        text_(text),
+        notes_(notes) {}
+
+  void Read() {
+    bool first = true;
+    while (const auto token = tokenizer_.Next(open_.in_foreign())) {
+      switch (token->type) {
+        case HtmlToken::Type::kText:
+        case HtmlToken::Type::kCdata:
+          if (std::ranges::all_of(token->text, IsHtmlSpace)) {
+            AddSpace(open_.TextLook(/*only_spaces=*/true));
+            continue;
+          }
+          AddText(token->text, open_.TextLook(/*only_spaces=*/false),
+                  token->type == HtmlToken::Type::kText);
+          break;
+        case HtmlToken::Type::kStartTag:
+          Start({&FindTag(token->name), token->name, token->text},
+                token->self_closing);
+          break;
+        case HtmlToken::Type::kEndTag:
+          End({&FindTag(token->name), token->name});
+          break;
+        case HtmlToken::Type::kDoctype:
+          if (first) stylist_->SetDoctype(token->text);
+          break;
+      }
+      first = false;
+    }
+    *text_ += '\n';
+    notes_->flattened |= open_.flat();
+  }
+
+ private:
+  void Start(const Element& element, bool self_closing) {
+    const Tag& tag = *element.tag;
+    const bool foreign = open_.in_foreign();
+    const Look look = open_.Start(element, self_closing);
+    // What is hidden must not speak for the message, nor use up a limit.
+    const bool shows = look.box_shows() && !open_.in_template();
+    if (shows || !open_.in_body()) AddMarkup(element);
+    if (tag.kind == Tag::kAnchor) {
+      EndLink();
+      link_ = element.attributes;
+    } else if (tag.kind == Tag::kImage && shows) {
+      notes_->has_picture = true;
+      ShowLink();
+      notes_->links.Add(Host(element.attributes, "src"));
+    }
+    if (!tag.Has(Tag::kRawText)) return;
+
+    // In SVG such an element may hold tags after all.
+    HtmlTokenizer ahead = tokenizer_;
+    const std::string_view raw =
+        foreign ? ahead.Next(true).value_or(HtmlToken()).text
+                : tokenizer_.TakeRawText(element.name);
+    if (tag.kind == Tag::kStyle && !open_.in_template()) {
+      stylist_->AddSheet(element, raw);
+    }
+    // A frame shows another page, and never its content.
+    const bool frame = tag.Has(Tag::kUnseen) && !tag.Has(Tag::kInHead);
+    if (!foreign && !frame && shows && open_.in_body()) {
+      AddText(raw, look, tag.Has(Tag::kEscapable));
+    }
+  }
+
+  void End(const Element& element) {
+    if (element.tag->kind == Tag::kAnchor) EndLink();
+    open_.End(element);
+  }
+
+  void AddSpace(const Look& look) {
+    if (look.sight() != Look::Sight::kAbsent && !open_.in_template()) {
+      Separate(' ');
+    }
+  }
+
+  void AddText(std::string_view text, const Look& look, bool has_references) {
+    if (open_.in_template()) return;
+    if (look.sight() != Look::Sight::kSeen) return Hide(text, look);
+    if (const auto gap = open_.TakeGap(); gap != OpenElements::Gap::kNone) {
+      Separate('\n');
+      indented_ =
+          gap == OpenElements::Gap::kBlockStart ? look.IndentedBytes() : 0;
+    }
+    if (text.size() <= indented_) {
+      indented_ -= text.size();
+      return Hide(text, look);
+    }
+    indented_ = 0;
+    ShowLink();
+    if (has_references) {
+      AppendHtmlText(text, text_);
+    } else {
+      *text_ += text;
+    }
+  }
+
+  void Hide(std::string_view text, const Look& look) {
+    // A lone &nbsp; props up a cell, and hides nothing.
+    if (const std::string_view words = Trim(text); words != "&nbsp;") {
+      notes_->hidden_bytes += words.size();
+    }
+    AddSpace(look);
+  }
+
+  void Separate(char space) {
+    if (text_->empty()) return;
+    if (!IsHtmlSpace(text_->back())) {
+      *text_ += space;
+    } else if (space == '\n') {
+      text_->back() = space;
+    }
+  }
+
+  std::string Host(std::string_view attributes, std::string_view name) {
+    if (notes_->links.full()) return {};
+    return UrlHost(
+        AttributeText(FindAttribute(attributes, name).value_or(""), &buffer_));
+  }
+
+  // A link counts from when something shows that can be clicked.
+  void ShowLink() {
+    if (link_.empty()) return;
+    link_host_ = Host(std::exchange(link_, {}), "href");
+    link_start_ = text_->size();
+    notes_->links.Add(link_host_);
+  }
+
+  void EndLink() {
+    link_ = {};
+    if (link_host_.empty()) return;
+    const std::string_view text = *text_;
+    const std::string shown = UrlHost(text.substr(link_start_));
+    notes_->misleading_link =
+        notes_->misleading_link ||
+        (!shown.empty() && Domain(shown) != Domain(link_host_));
+    link_host_.clear();
+  }
+
+  void AddMarkup(const Element& element) {
+    std::string& markup = notes_->markup;
+    const auto add = [&markup](std::string_view text) {
+      markup.append(Utf8Prefix(text, kMaxAttributeBytes)) += ' ';
+    };
+    if (markup.size() < kMaxMarkupBytes) add(element.name);
+    for (std::string_view rest = element.attributes;
+         markup.size() < kMaxMarkupBytes;) {
+      const std::optional<HtmlAttribute> attribute = TakeAttribute(&rest);
+      if (!attribute) break;
+      add(attribute->name);
+      add(AttributeText(attribute->value, &buffer_));
+    }
+  }
+
+  HtmlTokenizer tokenizer_;
+  OpenElements open_;
+  Stylist* const stylist_;
+  std::string* const text_;
+  PageNotes* const notes_;
+  std::string buffer_;
+  size_t indented_ = 0;    // How much more of this line lies off the page.
+  std::string_view link_;  // The attributes of an <a> that shows nothing yet.
+  std::string link_host_;  // Of one that shows the text from link_start_.
+  size_t link_start_ = 0;
+};
+
+}  // namespace
+
+void ReadHtml(std::string_view html, std::string* text, PageNotes* notes) {
+  const size_t start = text->size();
+  PageNotes before = *notes;
+  Stylist stylist;
+  PageReader(html, &stylist, text, notes).Read();
+  if (!stylist.changed()) return;
+  stylist.Freeze();
+  text->resize(start);
+  *notes = std::move(before);
+  PageReader(html, &stylist, text, notes).Read();
+}
+
+}  // namespace tamis

@@ -1,0 +1,29 @@
+// HTML as a mail client shows it.
+
+#ifndef TAMIS_MAIL_HTML_PAGE_H_
+#define TAMIS_MAIL_HTML_PAGE_H_
+
+#include <string>
+#include <string_view>
+
+#include "mail/links.h"
+
+namespace tamis {
+
+// What the pages of one message have besides their words.
+struct PageNotes {
+  Links links;
+  std::string markup;  // The first tags, as words.
+  size_t hidden_bytes = 0;
+  bool has_picture = false;
+  bool misleading_link = false;  // Its text names another site than its target.
+  bool flattened = false;        // Past a limit, all text counted as seen.
+};
+
+// Appends the text that a reader of UTF-8 `html` sees to `*text`, and adds to
+// `*notes`. Any bytes are a page, and take linear time.
+void ReadHtml(std::string_view html, std::string* text, PageNotes* notes);
+
+}  // namespace tamis
+
+#endif  // TAMIS_MAIL_HTML_PAGE_H_

@@ -1,0 +1,96 @@
+#ifndef TAMIS_MAIL_HTML_STYLIST_H_
+#define TAMIS_MAIL_HTML_STYLIST_H_
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "mail/html/look.h"
+#include "mail/html/style_sheet.h"
+#include "mail/html/tags.h"
+
+namespace tamis {
+
+// An element as the page wrote it.
+struct Element {
+  const Tag* tag;
+  std::string_view name;
+  std::string_view attributes;
+
+  // Tells apart the elements of one page.
+  const char* id() const { return name.data(); }
+};
+
+// Gives the elements of one page their looks. It holds all that bears on the
+// page as a whole. Some of that may come after the text which it styles, and
+// the page is then read a second time.
+class Stylist {
+ public:
+  bool quirks() const { return quirks_; }
+  bool overflowed() const { return sheet_.overflowed(); }
+
+  // Whether looks that were given out may have been wrong.
+  bool changed() const { return changed_; }
+
+  // These add to what is known of the page. After Freeze() they do nothing.
+  void SetDoctype(std::string_view doctype);
+  void AddSheet(const Element& style, std::string_view css);
+  // For each <html> and <body> tag, which all describe the same two elements.
+  void AddRootAttributes(const Element& element);
+  // For an element that misnested tags have moved, so that it does not hold
+  // what it seemed to. It hides nothing, if it has any style.
+  void Distrust(const Element& element);
+  void Freeze() { frozen_ = true; }
+
+  // The look of the body, from which all others follow.
+  Look BodyLook();
+
+  // Takes the number of declarations that apply from `*budget`.
+  Look LookOf(const Element& element, const Look& parent, int64_t* budget);
+
+ private:
+  // The attributes that bear on a look. Null stands for one that is missing.
+  enum Attribute : uint8_t {
+    kBackground,
+    kBgcolor,
+    kClass,
+    kColor,
+    kHidden,
+    kHref,
+    kId,
+    kSize,
+    kStyle,
+    kText,
+    kAttributeCount,
+  };
+  using Attributes = std::array<std::string_view, kAttributeCount>;
+
+  static void ReadAttributes(std::string_view text, Attributes* attributes);
+  void AddHints(const Tag& tag, const Attributes& attributes, Style* style);
+  void AddInlineStyle(std::string_view text, Style* style);
+  Look LookOf(const Element& element, const Attributes& attributes,
+              const Look& parent, int64_t* budget);
+
+  bool quirks_ = true;
+  bool frozen_ = false;
+  bool started_ = false;
+  bool changed_ = false;
+  StyleSheet sheet_;
+  Attributes html_{}, body_{};
+  Look body_look_;
+  absl::flat_hash_set<const char*> distrusted_;
+
+  // Pages repeat a few style attributes many times. Each is a range of parsed_.
+  absl::flat_hash_map<std::string_view, std::pair<size_t, size_t>>
+      inline_styles_;
+  std::vector<Declaration> parsed_;
+  std::string buffer_, second_buffer_;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_MAIL_HTML_STYLIST_H_

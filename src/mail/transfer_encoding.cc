@@ -1,0 +1,130 @@
+#include "mail/transfer_encoding.h"
+
+#include <glib.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+// Appends the bytes of one uuencoded line, if it is one. Its first character
+// gives their number, and each four after it give three of them.
+bool AppendUuencodedLine(std::string_view line, std::string* out) {
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  if (std::ranges::any_of(line, [](char c) { return c < ' ' || c > '`'; })) {
+    return false;
+  }
+  // Spaces at the end of a line may have been lost on the way.
+  const auto six_bits = [line](size_t i) {
+    return i < line.size() ? (line[i] - ' ') & 0x3f : 0;
+  };
+  const auto count = static_cast<size_t>(six_bits(0));
+  const size_t full_size = 1 + (count + 2) / 3 * 4;
+  if (line.size() > full_size + 1 || 2 * line.size() + 1 < full_size) {
+    return false;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const size_t at = 1 + i / 3 * 4 + i % 3;
+    const size_t shift = 2 * (i % 3 + 1);
+    *out += static_cast<char>(six_bits(at) << shift |
+                              six_bits(at + 1) >> (6 - shift));
+  }
+  return true;
+}
+
+void TakeUuencodedLines(std::string_view* rest, std::string* out) {
+  for (std::string_view after = *rest; !after.empty(); *rest = after) {
+    const std::string_view line = TakeUntil(&after, '\n');
+    if (AppendUuencodedLine(line, out)) continue;
+    if (Trim(line) == "end") *rest = after;
+    return;
+  }
+}
+
+}  // namespace
+
+std::string_view TransferDecode(std::string_view content,
+                                std::string_view encoding,
+                                std::string* buffer) {
+  buffer->clear();
+  if (encoding == "base64") {
+    AppendFromBase64(content, buffer);
+  } else if (encoding == "quoted-printable") {
+    AppendUnescaped(content, '=', buffer);
+  } else if (encoding.starts_with("x-uu") || encoding.starts_with("uu")) {
+    std::string_view rest = content;
+    std::optional<UuencodedFile> file = TakeUuencodedFile(&rest);
+    if (!file) return content;
+    *buffer = std::move(file->bytes);
+  } else {
+    return content;
+  }
+  return *buffer;
+}
+
+void AppendFromBase64(std::string_view text, std::string* out) {
+  const size_t start = out->size();
+  out->resize(start + text.size() / 4 * 3 + 6);
+  auto* const bytes = reinterpret_cast<guchar*>(out->data() + start);
+  gint state = 0;
+  guint saved = 0;
+  size_t size = 0;
+  // The padding completes a last group that the sender left short.
+  for (const std::string_view piece : {text, std::string_view("==")}) {
+    if (piece.empty()) continue;
+    size += g_base64_decode_step(piece.data(), piece.size(), bytes + size,
+                                 &state, &saved);
+  }
+  out->resize(start + size);
+}
+
+void AppendUnescaped(std::string_view text, char escape, std::string* out) {
+  const size_t start = out->size();
+  out->resize(start + text.size());
+  char* next = out->data() + start;
+  while (!text.empty()) {
+    next = std::ranges::copy(TakeUntil(&text, escape), next).out;
+    if (text.size() >= 2 && g_ascii_isxdigit(text[0]) &&
+        g_ascii_isxdigit(text[1])) {
+      *next++ = static_cast<char>(g_ascii_xdigit_value(text[0]) << 4 |
+                                  g_ascii_xdigit_value(text[1]));
+      text.remove_prefix(2);
+      continue;
+    }
+    const auto* const end = std::ranges::find_if(
+        text, [](char c) { return c != ' ' && c != '\t' && c != '\r'; });
+    if (end == text.end()) break;
+    if (*end == '\n') {
+      text = {end + 1, text.end()};
+    } else {
+      *next++ = escape;
+    }
+  }
+  out->resize(static_cast<size_t>(next - out->data()));
+}
+
+std::optional<UuencodedFile> TakeUuencodedFile(std::string_view* rest) {
+  constexpr std::string_view kBegin = "begin ";
+  const std::string_view text = *rest;
+  for (size_t at = 0; at < text.size(); at += kBegin.size()) {
+    const void* found = memmem(text.data() + at, text.size() - at,
+                               kBegin.data(), kBegin.size());
+    if (found == nullptr) break;
+    at = static_cast<size_t>(static_cast<const char*>(found) - text.data());
+    if (at > 0 && text[at - 1] != '\n') continue;
+    std::string_view lines = text.substr(at + kBegin.size());
+    std::string_view name = TakeUntil(&lines, '\n');
+    if (!ParseNumber<unsigned>(TakeUntil(&name, ' '))) continue;  // The mode.
+    UuencodedFile file{text.substr(0, at), Trim(name), {}};
+    TakeUuencodedLines(&lines, &file.bytes);
+    if (file.bytes.empty()) continue;
+    *rest = lines;
+    return file;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tamis
