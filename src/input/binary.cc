@@ -11,7 +11,7 @@
 namespace tamis {
 namespace {
 
-using std::literals::operator""sv;
+using namespace std::string_view_literals;  // NOLINT(*-using-namespace)
 
 struct Signature {
   std::string_view bytes, format, advice;

@@ -61,21 +61,30 @@ bool LooksLikeVowpalWabbit(std::string_view start) {
   return evidence > 1;
 }
 
-// Whether a line names several columns, of which the text is one.
-bool IsHeader(std::string_view line, char delimiter,
-              const InputOptions& options) {
-  const size_t first = line.find(delimiter);
-  // Prose has a space after its commas.
-  if (first == std::string_view::npos ||
-      (delimiter != '\t' && line.substr(first + 1).starts_with(' '))) {
-    return false;
-  }
-  while (!line.empty()) {
-    std::string_view name = TakeUntil(&line, delimiter);
-    if (name.size() > 2 && name.starts_with('"') && name.ends_with('"')) {
-      name = name.substr(1, name.size() - 2);
+// Whether one of the first lines is a header with the text's column. Prose has
+// a space after its commas, so a line like that, or one that is not the first,
+// has to name the label or the id too.
+bool HasHeader(std::string_view start, char delimiter,
+               const InputOptions& options) {
+  const ColumnNames wanted = NamedColumns(options);
+  start = start.substr(0, kSniffedBytes);
+  for (size_t place = 0; place < kMaxTitleRows && !start.empty(); ++place) {
+    std::string_view line = start.substr(0, start.find_first_of("\r\n"));
+    start.remove_prefix(std::min(line.size() + 1, start.size()));
+    const size_t first = line.find(delimiter);
+    if (first == std::string_view::npos) continue;
+    bool text = false;
+    bool telling = place == 0 && !line.substr(first + 1).starts_with(' ');
+    while (!line.empty()) {
+      std::string_view name = Trim(TakeUntil(&line, delimiter));
+      if (name.size() > 2 && name.starts_with('"') && name.ends_with('"')) {
+        name = name.substr(1, name.size() - 2);
+      }
+      text = text || SameName(name, wanted.text[0]);
+      telling =
+          telling || SameName(name, wanted.label) || SameName(name, wanted.id);
     }
-    if (SameName(name, NamedColumns(options).text[0])) return true;
+    if (text && telling) return true;
   }
   return false;
 }
@@ -98,8 +107,8 @@ absl::StatusOr<Format> RowFormat(std::string_view start, const Emitter& out) {
         "it is in Vowpal Wabbit's format; convert it to label<TAB>text, or "
         "give --format lines if it is plain text");
   }
-  if (IsHeader(line, '\t', options)) return Format::kTsv;
-  if (IsHeader(line, ',', options) || IsHeader(line, ';', options)) {
+  if (HasHeader(start, '\t', options)) return Format::kTsv;
+  if (HasHeader(start, ',', options) || HasHeader(start, ';', options)) {
     return Format::kCsv;
   }
   return tabs && out.needs_labels() && extension != ".txt" ? Format::kTsv

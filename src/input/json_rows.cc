@@ -1,6 +1,7 @@
 // JSON objects as documents: one on each line, or in an array, or spread over
 // lines one after another.
 
+#include <re2/re2.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -172,6 +173,10 @@ class JsonReader {
         parser_.parse(json.data(), json.size()).get(row);
     if (error == simdjson::SUCCESS) return Fill(row, item);
     if (!IsUtf8(json)) return out_->WrongEncoding();
+    if (static const RE2 kPythons(R"([:,\[]\s*(NaN|-?Infinity)\s*[,\]}])");
+        RE2::PartialMatch(json, kPythons)) {
+      return BadData("it has NaN or Infinity, which JSON has not; write null");
+    }
     return BadData("it is not a JSON object: {}",
                    simdjson::error_message(error));
   }

@@ -17,7 +17,6 @@
 namespace tamis {
 namespace {
 
-constexpr size_t kMaxTitleRows = 20;
 constexpr size_t kSampledRows = 200;
 constexpr size_t kSampledBytes = size_t{256} << 10;
 constexpr size_t kMaxHeaderBytes = size_t{4} << 20;

@@ -11,6 +11,8 @@
 
 namespace tamis {
 
+inline constexpr size_t kMaxTitleRows = 20;
+
 // The columns to read, each by a name or a number.
 struct ColumnNames {
   std::vector<std::string> text;  // None for a table.

@@ -98,8 +98,7 @@ def test_every_way_of_saving_gives_the_same_model(tamis, name):
     assert tamis.info()["lessons"] == {"neg": 2, "pos": 2}
     assert words(tamis, name) == words(tamis, "clean.tsv")
     assert tamis.info()["features"] == tamis.info("clean")["features"]
-    if name not in ("download.zip", "blank-rows.csv", "many-crs.csv",
-                    "title.csv"):  # Only their names tell what these are.
+    if name not in ("download.zip", "many-crs.csv"):  # These need their names.
         content = (tamis.folder / name).read_bytes()
         tamis("learn", "-m", "piped", "-", stdin=content)
         assert tamis.info("piped")["features"] == tamis.info()["features"]
@@ -196,12 +195,13 @@ def test_lines_after_a_title_keep_their_numbers(tamis):
     ("a.csv", CSV.encode("utf-16-le"), "--encoding utf-16le"),
     ("a.json", json.dumps(OBJECTS)[:-1], "cut short"),
     ("a.json", json.dumps(OBJECTS)[:-9], "cut short"),
+    ("a.jsonl", json.dumps({"text": "a", "n": float("nan")}), "NaN"),
     ("a.json", json.dumps({"rows": OBJECTS}), "the list 'rows'"),
     ("a.txt", "__label__a __label__b x\n__label__a y\n", "several labels"),
     ("a.jsonl", '{"text": "x", "label": ["a", "b"]}\n'
      '{"text": "y", "label": ["a"]}', "several labels"),
     ("a.csv", "text,label" + ",x" * 16384 + "\n", "16384 columns"),
-], ids=range(15))
+], ids=range(16))
 def test_a_file_that_cannot_be_understood_says_why(tamis, name, content,
                                                    advice):
     assert advice in learn(tamis, name, content, code=65).err
