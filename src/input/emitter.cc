@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "mail/attached.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -29,7 +30,7 @@ absl::Status Emitter::Emit() {
   item_.several_labels = item_.several_labels && needs_labels();
   if (!item_.error.ok()) return Deliver();
   if (place_ && !LabelByPlace()) return absl::OkStatus();
-  return Deliver();
+  return options_.attached ? EmitAttached() : Deliver();
 }
 
 absl::Status Emitter::EmitError(uint64_t line, const absl::Status& error) {
@@ -74,6 +75,32 @@ bool Emitter::LabelByPlace() {
     return true;
   }
   return false;
+}
+
+absl::Status Emitter::EmitAttached() {
+  std::vector<std::string> messages;
+  if (item_.type == Document::Type::kMail) {
+    messages = AttachedMessages(item_.content);
+  }
+  if (messages.empty()) {
+    item_.error = BadData(
+        "it has no attached message; a report has to forward the message as "
+        "an attachment");
+    return Deliver();
+  }
+  const std::string report = item_.Name();
+  const std::string label = item_.label;
+  const uint64_t line = item_.line;
+  for (size_t i = 0; i < messages.size(); ++i) {
+    Item* item = Begin(line);
+    item->type = Document::Type::kMail;
+    item->content = std::move(messages[i]);
+    item->label = label;
+    item->id = fmt::format("{}#{}", report, i + 1);
+    item->path = path_;
+    TAMIS_RETURN_IF_ERROR(Deliver());
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Emitter::Deliver() {

@@ -58,6 +58,7 @@ class Emitter {
 
  private:
   bool LabelByPlace();
+  absl::Status EmitAttached();
   absl::Status Deliver();
   absl::Status Check(const Item& item) const;
 

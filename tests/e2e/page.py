@@ -10,7 +10,7 @@ from daemon import wait_until
 from program import require
 
 
-def start_browser():
+def start_browser(*flags):
     require(shutil.which("chromium") and shutil.which("chromedriver"),
             "chromium and chromium-driver are not installed")
     options = webdriver.ChromeOptions()
@@ -18,7 +18,7 @@ def start_browser():
     for flag in ("--headless", "--disable-gpu", "--disable-quic",
                  "--no-first-run", "--disable-background-networking",
                  "--disable-component-update", "--disable-sync",
-                 "--window-size=1200,1000"):
+                 "--window-size=1200,1000", *flags):
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")

@@ -193,6 +193,23 @@ def test_google_takeout(tamis):
           tamis.write("other.mbox", mbox("ham", [1])), code=64)
 
 
+def test_a_report_teaches_the_messages_attached_to_it(tamis):
+    spam = [message("spam", number) for number in (1, 2)]
+    report = (b"From: reporter@example.test\n" + FORWARDED + spam[0]
+              + b"\n--b\nContent-Type: application/octet-stream; name=a.eml\n"
+              b"Content-Transfer-Encoding: base64\n\n"
+              + base64.encodebytes(spam[1]) + b"--b--\n")
+    command = ("learn", "-m", "model", "--label", "spam")
+    tamis(*command, "--attached", "-", stdin=report)
+    for original in spam:
+        assert "0 learned, 1 known" in tamis(*command, "-", stdin=original).err
+    assert "no attached message" in tamis(
+        *command, "--attached", "-", stdin=message("ham", 1), code=65).err
+    assert tamis.info()["lessons"] == {"spam": 2}
+    tamis("forget", "-m", "model", "--attached", "-", stdin=report)
+    assert tamis.info()["lessons"] == {}
+
+
 def test_subfolders_name_the_labels(tamis):
     tamis.write("docs/pos/a.txt", "lovely\nand warm\n")
     tamis.write("docs/neg/deeper/b.txt", "dull\n")

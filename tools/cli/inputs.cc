@@ -54,6 +54,8 @@ OptionGroup InputOptionGroup() {
             "labels are subfolder names; in a Maildir, Thunderbird or Google "
             "Takeout, the inbox and archives are ham and "
             "Junk is spam"},
+           {"attached", "",
+            "read the messages attached to a report, not the report"},
            {"text-column", "COLUMN",
             "a name, or a number from 1 (default: text; repeatable)", true},
            {"label-column", "COLUMN", "(default: label)"},
@@ -75,6 +77,7 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
   options.table = model.kind == Kind::kTable;
   options.label = arguments.Get("label");
   options.label_from_folder = arguments.Has("label-from-folder");
+  options.attached = arguments.Has("attached");
   options.text_columns = arguments.All("text-column");
   options.label_column = arguments.Get("label-column");
   options.id_column = arguments.Get("id-column");

@@ -241,6 +241,7 @@ Command LearnCommand() {
       "-m MODEL [OPTION]... INPUT...",
       "  tamis learn -m spam --label-from-folder ~/Maildir\n"
       "  tamis learn -m spam --label spam - < message.eml\n"
+      "  tamis learn -m spam --label spam --attached reports/\n"
       "  tamis learn -m reviews --text-column review --label-column stars "
       "export.csv\n"
       "  tamis learn -m iris --kind table --label-column species iris.csv\n",
