@@ -1,8 +1,15 @@
-require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment", "variables"];
+require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment", "variables",
+         "regex", "ihave"];
 
-# Mail clients delete a message by moving it to one of these.
-if environment :matches "imap.mailbox"
-    ["Trash", "*.Trash", "*/Trash", "*Deleted Items", "*Deleted Messages"] {
+if environment :matches "imap.mailbox" "*" {
+  set "mailbox" "${1}";
+}
+
+# Only a move to the inbox or an archive, or to one year of it, says that a message
+# is good. Any other folder may be the trash, which has a name in every language.
+if not anyof (
+    string :regex "${mailbox}" "^(INBOX|(INBOX[./])?Archives?([./][0-9][-./0-9]*)?)$",
+    allof (ihave "special-use", specialuse_exists "${mailbox}" "\\Archive")) {
   stop;
 }
 

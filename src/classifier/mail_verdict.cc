@@ -16,14 +16,12 @@ bool Has(const Result& result, std::string_view label) {
   return std::ranges::binary_search(*result.labels, label);
 }
 
-}  // namespace
-
-MailVerdict MailVerdict::Of(const Classifier& classifier,
-                            std::string_view message, std::string_view user) {
+MailVerdict VerdictOfModel(const Classifier& classifier,
+                           std::string_view message, std::string_view user) {
   thread_local Result result;
   const absl::Status scored =
       classifier.Score(Document::Mail(message), user, &result);
-  if (!scored.ok()) return Unscanned(scored);
+  if (!scored.ok()) return MailVerdict::Unscanned(scored);
 
   MailVerdict verdict{.status = Name(result.certainty),
                       .reason = Printable(result.reason)};
@@ -41,9 +39,27 @@ MailVerdict MailVerdict::Of(const Classifier& classifier,
       std::clamp(kPointsPerLogOdds * result.log_odds, 0.0, kMaxPointsFromOdds);
   double points = leans_to_spam ? size : -size;
   if (leans_to_spam && result.certainty == Certainty::kSure) {
-    points += kSpamPoints;
+    points += MailVerdict::kSpamPoints;
   }
   verdict.points = std::round(points * 10) / 10 + 0.0;  // Never -0.0.
+  return verdict;
+}
+
+}  // namespace
+
+MailVerdict MailVerdict::Of(const Classifier& classifier,
+                            std::string_view message, std::string_view user,
+                            const TrustedSenders* trusted) {
+  MailVerdict verdict = VerdictOfModel(classifier, message, user);
+  if (trusted == nullptr || verdict.points <= 0) return verdict;
+  const TrustedSenders::Standing standing = trusted->StandingOf(message);
+  // No points at all, since another filter may add them to its own.
+  if (standing == TrustedSenders::Standing::kTrusted) {
+    return {.probability = verdict.probability, .status = "trusted"};
+  }
+  if (standing == TrustedSenders::Standing::kUnproven && verdict.spam()) {
+    verdict.reason = "the sender is listed, but not authenticated";
+  }
   return verdict;
 }
 
@@ -61,6 +77,7 @@ MailVerdict MailVerdict::Unscanned(const absl::Status& why) {
 
 std::string_view MailVerdict::Symbol() const {
   if (!scanned()) return "TAMIS_UNSCANNED";
+  if (status == "trusted") return "TAMIS_TRUSTED";
   if (status == Name(Certainty::kNotReady)) return "TAMIS_NOT_READY";
   if (status == Name(Certainty::kUnsure)) return "TAMIS_UNSURE";
   return spam() ? "TAMIS_SPAM" : "TAMIS_HAM";
@@ -71,22 +88,25 @@ std::string MailVerdict::Summary() const {
                         : fmt::format("{} ({})", status, reason);
 }
 
-HeaderList MailVerdict::Headers() const {
+HeaderList MailVerdict::Headers(HeaderStyle style) const {
+  const VerdictHeaderNames& names = NamesIn(style);
   HeaderList headers;
-  if (spam()) headers.emplace_back("X-Spam-Flag", "YES");
+  if (spam()) headers.emplace_back(names.flag, "YES");
   if (points >= 1) {
-    headers.emplace_back("X-Spam-Level",
+    headers.emplace_back(names.level,
                          std::string(static_cast<size_t>(points), '*'));
   }
+  // Rspamd's SpamAssassin connector needs the last field.
   headers.emplace_back(
-      "X-Spam-Status",
-      fmt::format("{}, score={:.1f} required={:.1f} tests={}",
-                  spam() ? "Yes" : "No", points, kSpamPoints, Symbol()));
+      names.points,
+      fmt::format(
+          "{}, score={:.1f} required={:.1f} tests={} autolearn=disabled",
+          spam() ? "Yes" : "No", points, kSpamPoints, Symbol()));
   if (probability) {
-    headers.emplace_back("X-Spam-Probability",
+    headers.emplace_back(names.probability,
                          fmt::format("{:.6f}", *probability));
   }
-  headers.emplace_back("X-Tamis-Status", Summary());
+  headers.emplace_back(names.status, Summary());
   return headers;
 }
 

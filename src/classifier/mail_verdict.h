@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "classifier/trusted_senders.h"
 #include "mail/marking.h"
 #include "tamis/classifier.h"
 
@@ -17,25 +18,27 @@ struct MailVerdict {
   static constexpr double kSpamPoints = 5.0;
 
   // Never fails: mail that cannot be scored is unscanned, and not spam.
+  // `trusted` may be null.
   static MailVerdict Of(const Classifier& classifier, std::string_view message,
-                        std::string_view user);
+                        std::string_view user, const TrustedSenders* trusted);
   static MailVerdict Unscanned(const absl::Status& why);
 
   bool spam() const { return points >= kSpamPoints; }
   bool scanned() const { return status != "unscanned"; }
 
-  // TAMIS_SPAM, TAMIS_HAM, TAMIS_UNSURE, TAMIS_NOT_READY or TAMIS_UNSCANNED.
+  // TAMIS_SPAM, TAMIS_HAM, TAMIS_UNSURE, TAMIS_TRUSTED, TAMIS_NOT_READY or
+  // TAMIS_UNSCANNED.
   std::string_view Symbol() const;
   // The status, with its reason if it has one.
   std::string Summary() const;
-  HeaderList Headers() const;
+  HeaderList Headers(HeaderStyle style) const;
 
   // On SpamAssassin's scale, in whole tenths. They reach kSpamPoints exactly
   // when the message is sure spam, and stay below the 10 at which sites reject.
   double points = 0;
   std::optional<double> probability;  // Of spam.
-  std::string_view status;            // A Certainty's name, or "unscanned".
-  std::string reason;                 // One line of printable ASCII.
+  std::string_view status;  // A Certainty's name, "trusted" or "unscanned".
+  std::string reason;       // One line of printable ASCII.
 };
 
 }  // namespace tamis

@@ -1,19 +1,33 @@
 #include "mail/marking.h"
 
 #include <algorithm>
+#include <array>
 
 #include "mail/headers.h"
 #include "util/strings.h"
 
 namespace tamis {
 
-bool IsVerdictHeader(std::string_view name) {
-  return StartsWithIgnoreCase(name, "x-spam-") ||
-         EqualsIgnoreCase(name, "x-spam") ||
-         StartsWithIgnoreCase(name, "x-tamis");
+const VerdictHeaderNames& NamesIn(HeaderStyle style) {
+  static constexpr VerdictHeaderNames kSpamAssassin = {
+      "X-Spam-Flag", "X-Spam-Level", "X-Spam-Status", "X-Spam-Probability"};
+  static constexpr VerdictHeaderNames kOwn = {
+      "X-Tamis-Flag", "X-Tamis-Level", "X-Tamis-Result", "X-Tamis-Probability"};
+  return style == HeaderStyle::kOwn ? kOwn : kSpamAssassin;
 }
 
-MarkedMessage Mark(std::string_view message, const HeaderList& headers) {
+bool IsVerdictHeader(std::string_view name, HeaderStyle style) {
+  const VerdictHeaderNames& names = NamesIn(style);
+  return StartsWithIgnoreCase(name, "x-tamis-") ||
+         std::ranges::any_of(std::array{names.flag, names.level, names.points,
+                                        names.probability},
+                             [name](std::string_view ours) {
+                               return EqualsIgnoreCase(ours, name);
+                             });
+}
+
+MarkedMessage Mark(std::string_view message, const HeaderList& headers,
+                   HeaderStyle style) {
   const HeaderReader reader(message);
   std::string_view rest = reader.rest();
   const size_t first_end = rest.find('\n');
@@ -40,7 +54,7 @@ MarkedMessage Mark(std::string_view message, const HeaderList& headers) {
         rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
     rest.remove_prefix(line.size());
     if (line[0] != ' ' && line[0] != '\t') {
-      dropping = IsVerdictHeader(HeaderName(line));
+      dropping = IsVerdictHeader(HeaderName(line), style);
     }
     if (!dropping) head += line;
     if (line == "\n" || line == "\r\n") break;

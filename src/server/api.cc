@@ -35,7 +35,7 @@ class Answerer {
     std::vector<Change> changes;
     for (const ApiRequest* request : queue_) {
       Change& change = changes.emplace_back(
-          Change{request->document(), {}, request->options});
+          Change{DocumentOf(*request), {}, request->options});
       if (request->op == Op::kLearn) change.label = *request->label;
       // Over a socket, an id is often just the request's number.
       change.options.or_without_id = true;
@@ -51,10 +51,19 @@ class Answerer {
   }
 
  private:
+  // Large mail is read from its beginning. Admit() refuses any other document.
+  Document DocumentOf(const ApiRequest& request) const {
+    Document document = request.document();
+    document.content =
+        document.content.substr(0, service_->limits().message_bytes);
+    return document;
+  }
+
   absl::StatusOr<ServedModel*> Admit(const ApiRequest& request) {
     TAMIS_RETURN_IF_ERROR(request.error);
     const uint64_t limit = service_->limits().message_bytes;
-    if (request.content.size() > limit) return TooLarge(limit);
+    if (request.content.size() > limit && request.type != Document::Type::kMail)
+      return TooLarge(limit);
     TAMIS_ASSIGN_OR_RETURN(
         ServedModel * model,
         request.model.empty() && request.type == Document::Type::kMail
@@ -80,17 +89,17 @@ class Answerer {
     if (request.op.value_or(Op::kScore) == Op::kScore) {
       thread_local Result result;
       TAMIS_RETURN_IF_ERROR(
-          service_->Score(via_, model, request.document(), user, &result));
+          service_->Score(via_, model, DocumentOf(request), user, &result));
       AddMembers(result, json);
       return absl::OkStatus();
     }
     TAMIS_ASSIGN_OR_RETURN(Classifier * classifier, model->classifier());
     if (request.op == Op::kExplain) {
       TAMIS_ASSIGN_OR_RETURN(const Explanation explanation,
-                             classifier->Explain(request.document(), user));
+                             classifier->Explain(DocumentOf(request), user));
       AddMembers(explanation, request.top, json);
       if (request.type == Document::Type::kMail)
-        json->Member("text", ReadableText(request.content));
+        json->Member("text", ReadableText(DocumentOf(request).content));
       return absl::OkStatus();
     }
     Selector selector = {.batch = request.options.batch,
@@ -100,9 +109,9 @@ class Answerer {
                            classifier->Undo(selector, /*dry_run=*/false));
     const Outcome outcome =
         report.outcomes.empty() ? Outcome::kUnknown : Outcome::kForgotten;
-    service_->journal().Write(
-        fmt::format("undo via={} model={} outcome={} batch={}", via_,
-                    model->name(), Name(outcome), *selector.batch));
+    service_->journal().Write(fmt::format(
+        "undo via={} model={} outcome={} batch={}", via_,
+        LogValue(model->name()), Name(outcome), LogValue(*selector.batch)));
     AddMembers(report, &json->Member("outcome", Name(outcome)));
     return absl::OkStatus();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "classifier/featurizer.h"
 #include "util/guarded.h"
 
 namespace tamis {
@@ -118,14 +119,16 @@ void Connection::Proceed(Protocol::Step step) {
     Read();
   } else {
     phase_ = Phase::kWorking;
-    asio::post(
-        *(step == Protocol::Step::kWait ? loop_->waiters : loop_->computers),
-        [this, step, done = Handler(&Connection::OnWorked)]() mutable {
-          const Protocol::Step next = Advance(step);
-          // Moved, so that the last reference goes on the loop's thread.
-          asio::post(loop_->context,
-                     [done = std::move(done), next] { done(next); });
-        });
+    asio::post(loop_->pools->For(step),
+               [this, step, done = Handler(&Connection::OnWorked)]() mutable {
+                 const Protocol::Step next = Advance(step);
+                 // Each of many threads would stay as large as its largest
+                 // message.
+                 Featurizer::FreeThreadBuffers();
+                 // Moved, so that the last reference goes on the loop's thread.
+                 asio::post(loop_->context,
+                            [done = std::move(done), next] { done(next); });
+               });
   }
 }
 

@@ -15,11 +15,20 @@ namespace tamis {
 
 class Connection;
 
+// The threads for the steps that a loop must not take itself.
+struct Pools {
+  asio::thread_pool& For(Protocol::Step step) {
+    if (step == Protocol::Step::kCompute) return computers;
+    return step == Protocol::Step::kComputeLong ? long_computers : waiters;
+  }
+
+  asio::thread_pool computers, long_computers, waiters;
+};
+
 // One thread's share of the connections. Only that thread touches them.
 struct Loop {
   Service* service = nullptr;
-  asio::thread_pool* computers = nullptr;  // For Protocol::Step::kCompute.
-  asio::thread_pool* waiters = nullptr;    // For Protocol::Step::kWait.
+  Pools* pools = nullptr;
   std::unordered_set<std::shared_ptr<Connection>> connections;
   // Connections that may yet bring work. The accepting thread uses this too.
   std::atomic<size_t> load = 0;

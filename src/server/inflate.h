@@ -8,8 +8,8 @@
 
 namespace tamis {
 
-// Each appends the decompressed bytes to `out`, and stops as soon as that
-// refuses them. A failure means that `packed` is not valid.
+// Each appends the decompressed bytes to `out`, and stops as soon as that is
+// full. A failure means that `packed` is not valid.
 absl::Status InflateZlib(std::string_view packed, Body* out);
 absl::Status InflateZstd(std::string_view packed, Body* out);
 

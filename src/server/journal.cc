@@ -64,4 +64,21 @@ void Journal::Flush() {
   sink_(stamped);
 }
 
+std::string LogValue(std::string_view text) {
+  const bool utf8 = IsUtf8(text);
+  std::string value;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool plain = byte >= 0x80 ? utf8
+                                    : absl::ascii_isgraph(byte) && c != '=' &&
+                                          c != '"' && c != '%';
+    if (plain) {
+      value += c;
+    } else {
+      value += fmt::format("%{:02X}", byte);
+    }
+  }
+  return value;
+}
+
 }  // namespace tamis

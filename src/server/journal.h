@@ -30,6 +30,10 @@ class Journal {
   std::jthread writer_;
 };
 
+// `text` as the value of a NAME=VALUE field in a line of the log. Whatever
+// could end it or start another is written as %XX.
+std::string LogValue(std::string_view text);
+
 }  // namespace tamis
 
 #endif  // TAMIS_SERVER_JOURNAL_H_

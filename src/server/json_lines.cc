@@ -10,6 +10,25 @@ namespace {
 // disk.
 constexpr size_t kMaxPendingRequests = 1024;
 
+// If `line` breaks off inside the value of message_base64, and that has `bytes`
+// of mail by then: the length of the line up to there.
+std::optional<size_t> EndOfEnoughMail(std::string_view line, uint64_t bytes) {
+  constexpr std::string_view kKey = R"("message_base64")";
+  constexpr size_t kNone = std::string_view::npos;
+  const size_t key = line.find(kKey);
+  size_t at = key == kNone ? kNone : line.find('"', key + kKey.size());
+  if (at == kNone || line.find('"', ++at) != kNone) return std::nullopt;
+  for (uint64_t digits = (bytes + 2) / 3 * 4; at < line.size();) {
+    const size_t escape = std::min(line.find('\\', at), line.size());
+    if (escape - at >= digits) return at + digits;
+    digits -= escape - at;
+    const std::string_view kind = line.substr(escape, 2);
+    if (kind != "\\n" && kind != "\\r") --digits;
+    at = escape + (kind == "\\u" ? 6 : 2);
+  }
+  return std::nullopt;
+}
+
 class JsonLinesProtocol final : public Protocol {
  public:
   JsonLinesProtocol(Service* service, Peer peer)
@@ -24,7 +43,8 @@ class JsonLinesProtocol final : public Protocol {
       return Step::kClose;
     }
     for (bool finished = false; !finished;) {
-      finished = ReadLines(turn);
+      const std::optional<Step> rest = ReadLines(turn);
+      finished = !rest;
       if (const auto needed = ThreadNeeded(requests_);
           needed && !turn->Allows(*needed)) {
         share_.Overdraw(pending_bytes_);
@@ -32,7 +52,7 @@ class JsonLinesProtocol final : public Protocol {
       }
       const bool stuck = requests_.empty();
       AnswerPending(turn->output);
-      if (!finished && (stuck || turn->full())) return Step::kCompute;
+      if (rest && (stuck || turn->full())) return *rest;
     }
     return turn->ended ? Step::kClose : Step::kRead;
   }
@@ -61,22 +81,23 @@ class JsonLinesProtocol final : public Protocol {
     share_.Overdraw(0);
   }
 
-  // Moves the input into requests_. Returns false if it has stopped because
-  // that is full, or at a line that is too long to parse on this thread.
-  bool ReadLines(Turn* turn) {
+  // Moves the input into requests_. If it stops because that is full, or at a
+  // line that is too long for this thread, it returns the step for the rest.
+  std::optional<Step> ReadLines(Turn* turn) {
     while (!turn->input.empty() || (turn->ended && mid_request())) {
-      if (requests_.size() >= kMaxPendingRequests) return false;
+      if (requests_.size() >= kMaxPendingRequests) return Step::kCompute;
       const size_t end = turn->input.find('\n');
       const bool complete = end != std::string_view::npos || turn->ended;
       std::string_view line = turn->input.substr(0, end);
-      if (complete && !turn->Allows(Step::kCompute) &&
-          partial_.bytes().size() + line.size() > Limits::kQuickBytes) {
-        return false;
+      if (const auto step =
+              turn->StepFor(partial_.bytes().size() + line.size());
+          step && complete) {
+        return step;
       }
       turn->input.remove_prefix(std::min(line.size() + 1, turn->input.size()));
       if (!complete || mid_request() || line.size() > Limits::kMaxHeadBytes) {
         const bool refused = !partial_.refusal().ok();
-        partial_.Append(line);
+        Collect(line);
         line = partial_.bytes();
         // The refusal is this line's one reply, and does not wait for its end.
         if (!refused && !partial_.refusal().ok()) {
@@ -90,13 +111,33 @@ class JsonLinesProtocol final : public Protocol {
         pending_bytes_ += line.size();
       }
       partial_.Reset(service_->limits().json_bytes());
+      skipping_mail_ = false;
     }
-    return true;
+    return std::nullopt;
+  }
+
+  // Adds to partial_, less the end of any mail that would make it too long.
+  void Collect(std::string_view piece) {
+    const Limits& limits = service_->limits();
+    const size_t room = limits.json_bytes() - partial_.bytes().size();
+    if (!skipping_mail_ && piece.size() > room) {
+      partial_.Append(piece.substr(0, room));
+      piece.remove_prefix(room);
+      const auto end = EndOfEnoughMail(partial_.bytes(), limits.message_bytes);
+      if (end) partial_.Shorten(*end);
+      skipping_mail_ = end.has_value();
+    }
+    if (skipping_mail_) {
+      piece.remove_prefix(std::min(piece.find('"'), piece.size()));
+      skipping_mail_ = piece.empty();
+    }
+    partial_.Append(piece);
   }
 
   Service* const service_;
   const Peer peer_;
   Body partial_;                      // A line whose end has not come.
+  bool skipping_mail_ = false;        // Up to its closing quotation mark.
   std::vector<ApiRequest> requests_;  // Parsed, and not yet answered.
   uint64_t pending_bytes_ = 0;        // Of their lines.
   Budget::Share share_;               // For them, while they wait for a thread.

@@ -33,28 +33,35 @@ bool Budget::Share::Overdraw(uint64_t bytes) {
   return charge == 0 || budget_->used_ <= budget_->limit_;
 }
 
-void Body::Reset(uint64_t limit) {
+void Body::Reset(uint64_t limit, Excess excess) {
   if (bytes_.capacity() > Limits::kQuickBytes) std::string().swap(bytes_);
   bytes_.clear();
   share_.Resize(0);
   limit_ = limit;
+  excess_ = excess;
   received_ = 0;
   refusal_ = absl::OkStatus();
 }
 
 void Body::Expect(uint64_t size) {
-  if (size > limit_) Refuse(TooLarge(limit_));
+  if (size > limit_ && excess_ == Excess::kRefused) Refuse(TooLarge(limit_));
 }
 
 void Body::Append(std::string_view bytes) {
   received_ += bytes.size();
   Expect(received_);
   if (!refusal_.ok()) return;
-  if (share_.Resize(received_)) {
+  bytes = bytes.substr(0, limit_ - bytes_.size());
+  if (share_.Resize(bytes_.size() + bytes.size())) {
     Refuse(Guarded([&] { bytes_ += bytes; }));
   } else {
     Refuse(TooBusy("its buffers are full"));
   }
+}
+
+void Body::Shorten(size_t size) {
+  bytes_.resize(size);
+  received_ = size;
 }
 
 void Body::Refuse(const absl::Status& why) {

@@ -20,9 +20,16 @@ struct Limits {
   static constexpr size_t kMaxHeadBytes = size_t{64} << 10;
   // A request up to this size is answered on the thread that read it.
   static constexpr size_t kQuickBytes = size_t{128} << 10;
+  // Requests past this size queue only behind each other.
+  static constexpr size_t kLargeBytes = size_t{2} << 20;
 
   // A JSON line or body has room for a whole message in base64.
   uint64_t json_bytes() const { return message_bytes / 2 * 3 + kMaxHeadBytes; }
+
+  // Compressed data of this size holds more than `plain` bytes.
+  static uint64_t PackedBytes(uint64_t plain) {
+    return 2 * (plain + kQuickBytes);
+  }
 
   // A connection is not read while this many bytes of replies wait for it.
   uint64_t unsent_bytes() const {
@@ -69,20 +76,28 @@ class Budget {
   std::atomic<uint64_t> used_ = 0;
 };
 
-// The bytes of a request as they arrive. Past a limit it drops them, and says
-// why.
+// The bytes of a request as they arrive. If it cannot hold them, it drops them
+// all and says why.
 class Body {
  public:
-  Body(Budget* budget, uint64_t limit) : share_(budget), limit_(limit) {}
+  // What becomes of a body that is longer than its limit.
+  enum class Excess { kRefused, kCutOff };
+
+  Body(Budget* budget, uint64_t limit, Excess excess = Excess::kRefused)
+      : share_(budget), limit_(limit), excess_(excess) {}
 
   // Empties it for the next request.
-  void Reset(uint64_t limit);
+  void Reset(uint64_t limit, Excess excess = Excess::kRefused);
 
   // Refuses at once a body that is announced to be too long.
   void Expect(uint64_t size);
   void Append(std::string_view bytes);
   void Refuse(const absl::Status& why);
+  // Makes it as if only the first `size` bytes had come.
+  void Shorten(size_t size);
 
+  // Whether it would keep no more bytes.
+  bool full() const { return !refusal_.ok() || received_ > limit_; }
   const absl::Status& refusal() const { return refusal_; }
   std::string_view bytes() const { return bytes_; }
   uint64_t received() const { return received_; }  // Dropped ones too.
@@ -90,6 +105,7 @@ class Body {
  private:
   Budget::Share share_;
   uint64_t limit_;
+  Excess excess_;
   std::string bytes_;
   uint64_t received_ = 0;
   absl::Status refusal_;

@@ -47,24 +47,34 @@ class Exposition {
   std::map<std::string_view, std::string> families_;
 };
 
-void AddTraffic(const Traffic& traffic, const std::string& model,
+void AddTraffic(const Traffic::Counts& traffic, const std::string& model,
                 Exposition* out) {
   for (size_t i = 0; i < traffic.verdicts.size(); ++i) {
     out->Add({"verdicts_total", "counter", "Documents scored."},
              model + "," + Label("status", Traffic::kStatuses[i]),
-             traffic.verdicts[i].load());
+             traffic.verdicts[i]);
+  }
+  for (const auto& [label, count] : traffic.labels) {
+    out->Add(
+        {"labelled_total", "counter", "Verdicts by their most probable label."},
+        model + "," + Label("label", label), count);
+  }
+  if (traffic.recent.verdicts() > 0) {
+    out->Add({"recent_flagged_ratio", "gauge",
+              "The share of recent mail that was flagged."},
+             model, traffic.recent.flagged_share());
   }
   out->Add({"spam_total", "counter", "Verdicts of sure spam."}, model,
-           traffic.spam.load());
+           traffic.spam);
   const Exposition::Metric changes = {"changes_total", "counter",
                                       "Requests to learn or forget."};
   for (size_t i = 0; i < traffic.outcomes.size(); ++i) {
     out->Add(changes,
              model + "," + Label("outcome", Name(static_cast<Outcome>(i))),
-             traffic.outcomes[i].load());
+             traffic.outcomes[i]);
   }
   out->Add(changes, model + "," + Label("outcome", "error"),
-           traffic.failed_changes.load());
+           traffic.failed_changes);
 
   const Exposition::Metric latency = {
       "score_seconds", "histogram",
@@ -78,8 +88,8 @@ void AddTraffic(const Traffic& traffic, const std::string& model,
                           : "+Inf";
     out->Add(latency, model + "," + Label("le", bound), count, "_bucket");
   }
-  out->Add(latency, model, static_cast<double>(traffic.total_nanoseconds) / 1e9,
-           "_sum");
+  out->Add(latency, model,
+           std::chrono::duration<double>(traffic.total_time).count(), "_sum");
   out->Add(latency, model, count, "_count");
 }
 
@@ -123,7 +133,7 @@ std::string Service::Metrics() const {
     const std::string label = Label("model", model->name());
     out.Add({"model_healthy", "gauge", "Whether the store works."}, label,
             model->Health().ok() ? 1 : 0);
-    AddTraffic(model->traffic(), label, &out);
+    AddTraffic(model->traffic().counts(), label, &out);
     if (const auto classifier = model->classifier(); classifier.ok()) {
       AddState(**classifier, label, &out);
     }

@@ -5,6 +5,7 @@
 #include <boost/endian/conversion.hpp>
 #include <map>
 
+#include "mail/headers.h"
 #include "server/protocol.h"
 #include "util/coding.h"
 #include "util/status.h"
@@ -27,8 +28,10 @@ constexpr uint32_t kQuarantine = 0x20;
 constexpr uint32_t kNoReplyToHeader = 0x80;
 constexpr uint32_t kNoReplyToBody = 0x80000;
 constexpr uint32_t kHeaderKeepsSpace = 0x100000;
-constexpr uint32_t kSkipEvents =
-    0x01 | 0x02 | 0x08 | 0x100 | 0x200;  // C H R U T
+constexpr uint32_t kSkipEvents = 0x01 | 0x02 | 0x100 | 0x200;  // C H U T
+
+// What Stalwart offers. Its older versions send the whole message as the body.
+constexpr uint32_t kStalwartOffer = 0x42;
 
 uint32_t TakeNumber(std::string_view* bytes) {
   const auto number = Decoder(*bytes).Get<uint32_t>();
@@ -47,6 +50,23 @@ std::string Text(std::string_view text) {
 
 void Send(char command, std::string_view payload, std::string* out) {
   out->append(Number(payload.size() + 1)).append(1, command).append(payload);
+}
+
+// The body of `message` if that starts with the same headers, or else all of
+// it.
+std::string_view WithoutRepeatedHeaders(std::string_view message) {
+  HeaderReader first(message);
+  while (first.Next()) {
+  }
+  std::string_view body = first.rest();
+  TakeUntil(&body, '\n');
+  first = HeaderReader(message);
+  HeaderReader second(body);
+  while (const auto header = first.Next()) {
+    const auto again = second.Next();
+    if (!again || again->name != header->name) return message;
+  }
+  return body;
 }
 
 class MilterProtocol final : public Protocol {
@@ -68,9 +88,9 @@ class MilterProtocol final : public Protocol {
         return Step::kClose;
       }
       if (rest.size() < size) break;
-      if (rest[0] == 'E' && !turn->Allows(Step::kCompute) &&
-          message_.bytes().size() > Limits::kQuickBytes) {
-        return Step::kCompute;
+      if (const auto step = turn->StepFor(message_.bytes().size());
+          step && rest[0] == 'E') {
+        return *step;
       }
       turn->input = rest.substr(size);
       ++packets_;
@@ -110,6 +130,9 @@ class MilterProtocol final : public Protocol {
         StartMessage();
         in_message_ = true;
         break;
+      case 'R':
+        user_ = ++recipients_ == 1 ? UserOf(TakeUntil(&payload, '\0')) : "";
+        break;
       case 'L':
         ReadHeader(payload);
         reply = (options_ & kNoReplyToHeader) == 0;
@@ -125,7 +148,6 @@ class MilterProtocol final : public Protocol {
         return true;
       case 'C':
       case 'H':
-      case 'R':
       case 'T':
       case 'N':
       case 'U':
@@ -141,8 +163,10 @@ class MilterProtocol final : public Protocol {
     const uint32_t version = std::min(TakeNumber(&payload), kVersion);
     actions_ =
         TakeNumber(&payload) & (kAddHeaders | kChangeHeaders | kQuarantine);
-    options_ = TakeNumber(&payload) & (kNoReplyToHeader | kNoReplyToBody |
-                                       kHeaderKeepsSpace | kSkipEvents);
+    const uint32_t offer = TakeNumber(&payload);
+    may_repeat_headers_ = offer == kStalwartOffer;
+    options_ = offer & (kNoReplyToHeader | kNoReplyToBody | kHeaderKeepsSpace |
+                        kSkipEvents);
     Send('O', Number(version) + Number(actions_) + Number(options_), out);
   }
 
@@ -152,16 +176,21 @@ class MilterProtocol final : public Protocol {
     for (payload.remove_prefix(payload.empty() ? 0 : 1); !payload.empty();) {
       const std::string_view name = TakeUntil(&payload, '\0');
       const std::string_view value = TakeUntil(&payload, '\0');
-      if (name == "{auth_authen}" && !value.empty()) authenticated_ = true;
-      if (name == "i") queue_id_ = Printable(value, 40);
+      // maddy leaves out the braces.
+      if ((name == "{auth_authen}" || name == "auth_authen") && !value.empty())
+        authenticated_ = true;
+      if (name == "i" || name == "{i}")
+        queue_id_ = LogValue(value.substr(0, 40));
     }
   }
 
   void StartMessage() {
-    message_.Reset(service_->limits().message_bytes);
+    message_.Reset(service_->limits().message_bytes, Body::Excess::kCutOff);
     message_.Refuse(peer_.refusal);
     in_body_ = false;
     forged_.clear();
+    recipients_ = 0;
+    user_.clear();
   }
 
   void EndMessage() {
@@ -174,7 +203,7 @@ class MilterProtocol final : public Protocol {
     const std::string_view name = Trim(TakeUntil(&payload, '\0'));
     // Past the limit, only the names that mail rules look for are still
     // counted.
-    if (IsVerdictHeader(name) && name.size() < 1000 &&
+    if (IsVerdictHeader(name, style()) && name.size() < 1000 &&
         (forged_.size() < kMaxForgedNames || IsStandardName(name))) {
       ++forged_[Lower(name)];
     }
@@ -184,12 +213,15 @@ class MilterProtocol final : public Protocol {
     message_.Append("\r\n");
   }
 
-  static bool IsStandardName(std::string_view name) {
+  HeaderStyle style() const { return service_->options().header_style; }
+
+  bool IsStandardName(std::string_view name) const {
     const MailVerdict spam = {.points = MailVerdict::kSpamPoints,
                               .probability = 1};
-    return std::ranges::any_of(spam.Headers(), [name](const auto& header) {
-      return EqualsIgnoreCase(header.first, name);
-    });
+    return std::ranges::any_of(spam.Headers(style()),
+                               [name](const auto& header) {
+                                 return EqualsIgnoreCase(header.first, name);
+                               });
   }
 
   void ReadBody(std::string_view bytes) {
@@ -210,7 +242,9 @@ class MilterProtocol final : public Protocol {
 
     const MailVerdict verdict = service_->Check(
         queue_id_.empty() ? "milter" : "milter queue=" + queue_id_,
-        message_.bytes(), "", message_.refusal());
+        may_repeat_headers_ ? WithoutRepeatedHeaders(message_.bytes())
+                            : message_.bytes(),
+        user_, message_.refusal());
     const SpamAction action =
         verdict.spam() ? service_->options().spam_action : SpamAction::kMark;
     if (action == SpamAction::kReject) {
@@ -218,7 +252,7 @@ class MilterProtocol final : public Protocol {
     }
     if ((actions_ & kAddHeaders) != 0) {
       const std::string space = (options_ & kHeaderKeepsSpace) != 0 ? " " : "";
-      for (const auto& [name, value] : verdict.Headers()) {
+      for (const auto& [name, value] : verdict.Headers(style())) {
         Send('h', Text(name) + Text(space + value), out);
       }
     }
@@ -232,6 +266,7 @@ class MilterProtocol final : public Protocol {
   const Peer peer_;
   uint32_t actions_ = 0;
   uint32_t options_ = 0;
+  bool may_repeat_headers_ = false;
   uint64_t packets_ = 0;
 
   // Of the message in hand.
@@ -239,6 +274,8 @@ class MilterProtocol final : public Protocol {
   bool in_body_ = false;
   bool authenticated_ = false;
   std::string queue_id_;
+  uint64_t recipients_ = 0;
+  std::string user_;  // The recipient, if there is only one.
   Body message_;
   std::map<std::string, size_t> forged_;  // Counts by lower-case name.
 };

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,15 +20,27 @@ class Protocol {
     kRead,   // It needs more input.
     kClose,  // Send the output, and that is all.
     // The next request would hold up other connections. Call again on a thread
-    // that may spend time computing, or waiting for the disk.
+    // that may spend time computing, a long time, or wait for the disk. Each of
+    // these will also do for the work of those before it.
     kCompute,
+    kComputeLong,
     kWait,
   };
 
   struct Turn {
     // Whether this thread will do for work that asks for `step`.
-    bool Allows(Step step) const {
-      return thread == step || thread == Step::kWait;
+    bool Allows(Step step) const { return thread >= step; }
+
+    // The size of the largest request that this thread may work on.
+    uint64_t most_bytes() const {
+      if (Allows(Step::kComputeLong)) return ~uint64_t{0};
+      return Allows(Step::kCompute) ? Limits::kLargeBytes : Limits::kQuickBytes;
+    }
+
+    // The step to ask for, if a request of that size is too much for it.
+    std::optional<Step> StepFor(uint64_t bytes) const {
+      if (bytes <= most_bytes()) return std::nullopt;
+      return bytes > Limits::kLargeBytes ? Step::kComputeLong : Step::kCompute;
     }
 
     // Whether to stop before the next request. Small requests can have large

@@ -1,6 +1,5 @@
 #include "server/served_model.h"
 
-#include "classifier/featurizer.h"
 #include "store/directory.h"
 #include "util/file.h"
 #include "util/guarded.h"
@@ -14,6 +13,8 @@ ServedModel::ServedModel(std::string name, std::string path,
     : name_(std::move(name)),
       path_(std::move(path)),
       options_(std::move(options)),
+      saved_(RecentVerdicts::Load(path_)),
+      traffic_(saved_),
       failure_(Unavailable("the model is not open yet")) {}
 
 absl::Status ServedModel::Open() {
@@ -37,6 +38,11 @@ absl::Status ServedModel::Open() {
   return absl::OkStatus();
 }
 
+void ServedModel::SaveRecentVerdicts() {
+  const RecentVerdicts recent = traffic_.counts().recent;
+  if (recent != saved_ && recent.Save(path_).ok()) saved_ = recent;
+}
+
 absl::StatusOr<Classifier*> ServedModel::classifier() const {
   if (Classifier* open = classifier_) return open;
   const std::scoped_lock lock(mutex_);
@@ -46,6 +52,11 @@ absl::StatusOr<Classifier*> ServedModel::classifier() const {
 absl::Status ServedModel::Health() const {
   TAMIS_ASSIGN_OR_RETURN(const Classifier* open, classifier());
   return open->Health();
+}
+
+absl::StatusOr<ModelInfo> ServedModel::Describe(bool full) const {
+  TAMIS_ASSIGN_OR_RETURN(const Classifier* open, classifier());
+  return open->Describe(full);
 }
 
 absl::StatusOr<std::string> ServedModel::Token() const {
@@ -75,7 +86,6 @@ std::vector<absl::StatusOr<Receipt>> ServedModel::Apply(
     }
     lock.unlock();
     receipts = (*open)->Apply(all);
-    Featurizer::FreeThreadBuffers();  // Any of many threads may lead next.
   });
   if (!lock.owns_lock()) lock.lock();
 

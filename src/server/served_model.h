@@ -26,12 +26,16 @@ class ServedModel {
   // only notes what the model is for.
   absl::Status Open();
 
+  // As far as the disk allows. Call from the thread that calls Open().
+  void SaveRecentVerdicts();
+
   const std::string& name() const { return name_; }
   const std::string& path() const { return path_; }
   Traffic& traffic() { return traffic_; }
 
   absl::StatusOr<Classifier*> classifier() const;
   absl::Status Health() const;
+  absl::StatusOr<ModelInfo> Describe(bool full) const;
 
   // Whether it may be for mail: it is, or nothing says otherwise yet.
   bool MayTakeMail() const { return may_take_mail_; }
@@ -54,6 +58,7 @@ class ServedModel {
   const std::string name_;
   const std::string path_;
   const OpenOptions options_;
+  RecentVerdicts saved_;
   Traffic traffic_;
 
   std::unique_ptr<Classifier> owned_;

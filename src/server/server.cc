@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
@@ -23,7 +24,7 @@ using Clock = Connection::Clock;
 constexpr auto kSweepInterval = std::chrono::milliseconds(100);
 constexpr auto kDrainTime = std::chrono::seconds(10);
 
-// However few the cores, a large message need not queue behind a huge one.
+// However few the cores, a few slow requests leave room for others.
 constexpr size_t kMinComputingThreads = 4;
 
 // This many connections can share one write to disk.
@@ -59,12 +60,13 @@ class Server {
                                      MostConnections() * 9 / 10)),
         loops_(options.threads),
         signals_(loops_[0].context, SIGINT, SIGTERM),
-        computers_(std::max(options.threads, kMinComputingThreads)),
-        waiters_(kWaitingThreads) {
+        pools_{
+            asio::thread_pool(std::max(options.threads, kMinComputingThreads)),
+            asio::thread_pool(options.threads),
+            asio::thread_pool(kWaitingThreads)} {
     for (Loop& loop : loops_) {
       loop.service = service;
-      loop.computers = &computers_;
-      loop.waiters = &waiters_;
+      loop.pools = &pools_;
     }
   }
 
@@ -96,10 +98,10 @@ class Server {
       loops_[i].context.run();
     });
     // Work that has not begun is for connections that are closed.
-    computers_.stop();
-    waiters_.stop();
-    computers_.join();
-    waiters_.join();
+    const std::array pools = {&pools_.computers, &pools_.long_computers,
+                              &pools_.waiters};
+    for (asio::thread_pool* pool : pools) pool->stop();
+    for (asio::thread_pool* pool : pools) pool->join();
   }
 
  private:
@@ -211,8 +213,7 @@ class Server {
   std::deque<Loop> loops_;  // The first also accepts.
   std::vector<std::unique_ptr<Listener>> listeners_;
   asio::signal_set signals_;
-  asio::thread_pool computers_;
-  asio::thread_pool waiters_;
+  Pools pools_;
   std::atomic<size_t> accepting_ = 0;  // Listeners that may yet admit one.
   std::atomic<Clock::time_point> stop_by_ = Clock::time_point::max();
 };

@@ -2,10 +2,9 @@
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
-#include <malloc.h>
+#include <fmt/ranges.h>
 
 #include "util/guarded.h"
-#include "util/sleep.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -22,45 +21,21 @@ bool IsSameSecret(std::string_view secret, std::string_view guess) {
 
 }  // namespace
 
+std::string UserOf(std::string_view recipient) {
+  recipient = Trim(recipient);
+  if (recipient.starts_with('<') && recipient.ends_with('>')) {
+    recipient = recipient.substr(1, recipient.size() - 2);
+  }
+  return OneLine(recipient, kMaxNameBytes);
+}
+
 Service::Service(std::vector<std::unique_ptr<ServedModel>> models,
                  ServiceOptions options)
     : models_(std::move(models)),
       options_(std::move(options)),
       budget_(options_.limits.buffered_bytes),
       journal_(options_.log),
-      watcher_([this](const std::stop_token& stop) { Watch(stop); }) {}
-
-// Logs each change in a model's health, and each retirement.
-void Service::Watch(const std::stop_token& stop) {
-  std::vector<absl::Status> reported(models_.size());
-  std::vector<std::optional<uint64_t>> retired(models_.size());
-  const auto look = [&] {
-    for (size_t i = 0; i < models_.size(); ++i) {
-      ServedModel& model = *models_[i];
-      model.Open().IgnoreError();
-      const absl::Status health = model.Health();
-      if (std::exchange(reported[i], health).code() != health.code()) {
-        journal_.Write(
-            fmt::format("model {}: {}", model.name(),
-                        health.ok() ? "working again" : Message(health)));
-      }
-      if (!health.ok()) continue;
-      const absl::StatusOr<ModelInfo> info =
-          (*model.classifier())->Describe(/*full=*/false);
-      if (!info.ok()) continue;
-      const uint64_t before =
-          std::exchange(retired[i], info->retired).value_or(info->retired);
-      if (info->retired > before) {
-        journal_.Write(fmt::format("model {}: {} old lessons retired",
-                                   model.name(), info->retired - before));
-      }
-    }
-  };
-  do {
-    Guarded(look).IgnoreError();
-    malloc_trim(0);  // glibc keeps what a replay or a burst has freed.
-  } while (Sleep(stop, std::chrono::seconds(1)));
-}
+      watcher_(models_, options_.trusted.get(), &journal_) {}
 
 absl::StatusOr<ServedModel*> Service::Find(std::string_view name) const {
   std::vector<std::string_view> names;
@@ -85,17 +60,16 @@ void Service::NoteVerdict(std::string_view via, ServedModel* model,
                           std::string_view status, std::string_view label,
                           double probability, Clock::time_point start) {
   const Clock::duration took = Clock::now() - start;
-  model->traffic().CountVerdict(status, status == "sure" && label == "spam",
-                                took);
+  model->traffic().CountVerdict(status, label, took);
   if (!options_.log_verdicts) return;
   const auto millionths = std::lround(probability * 1e6);
   fmt::memory_buffer line;
   fmt::format_to(fmt::appender(line),
                  FMT_COMPILE("verdict via={} model={} status={} label={} "
                              "probability={}.{:06} microseconds={}"),
-                 via, model->name(), status, label.empty() ? "-" : label,
-                 millionths / 1000000, millionths % 1000000,
-                 took / std::chrono::microseconds(1));
+                 via, LogValue(model->name()), status,
+                 label.empty() ? "-" : LogValue(label), millionths / 1000000,
+                 millionths % 1000000, took / std::chrono::microseconds(1));
   journal_.Write({line.data(), line.size()});
 }
 
@@ -126,7 +100,9 @@ MailVerdict Service::Check(std::string_view via, std::string_view message,
       refusal.ok() ? model->classifier() : refusal;
   MailVerdict verdict;
   const auto judge = [&] {
-    verdict = MailVerdict::Of(**classifier, message, user);
+    verdict =
+        MailVerdict::Of(**classifier, message.substr(0, limits().message_bytes),
+                        user, options_.trusted.get());
   };
   const absl::Status failure =
       classifier.ok() ? Guarded(judge) : classifier.status();
@@ -158,29 +134,30 @@ std::vector<absl::StatusOr<Receipt>> Service::Apply(
   std::vector<absl::StatusOr<Receipt>> receipts = model->Apply(changes);
   for (size_t i = 0; i < receipts.size(); ++i) {
     const absl::StatusOr<Receipt>& receipt = receipts[i];
+    model->traffic().CountChange(receipt);
     if (!receipt.ok()) {
-      ++model->traffic().failed_changes;
       NoteRefusal(via, receipt.status());
       continue;
     }
-    ++model->traffic().outcomes[static_cast<size_t>(receipt->outcome)];
     if (!options_.log_verdicts) continue;
-    journal_.Write(
-        fmt::format("lesson via={} model={} outcome={} label={} user={}", via,
-                    model->name(), Name(receipt->outcome), receipt->label,
-                    Printable(changes[i].options.user)));
+    journal_.Write(fmt::format(
+        "lesson via={} model={} outcome={} label={} user={}", via,
+        LogValue(model->name()), Name(receipt->outcome),
+        LogValue(receipt->label), LogValue(changes[i].options.user)));
   }
   return receipts;
 }
 
 absl::StatusOr<Receipt> Service::Teach(std::string_view via, const Peer& peer,
                                        std::optional<std::string_view> token,
-                                       const Change& change) {
+                                       Change change) {
   ServedModel* model = MailModel();
   if (absl::Status denied = Authorize(peer, *model, token); !denied.ok()) {
     NoteRefusal(via, denied);
     return denied;
   }
+  change.document.content =
+      change.document.content.substr(0, limits().message_bytes);
   return Apply(via, model, {&change, 1})[0];
 }
 

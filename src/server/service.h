@@ -7,13 +7,13 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "classifier/mail_verdict.h"
 #include "server/journal.h"
 #include "server/limits.h"
 #include "server/served_model.h"
+#include "server/watcher.h"
 
 namespace tamis {
 
@@ -32,13 +32,20 @@ struct ServiceOptions {
   SpamAction spam_action = SpamAction::kMark;  // For the milter.
   std::vector<std::string> hosts;  // Names that HTTP's Host may give.
   std::string mail_model;          // By default, the first that may take mail.
+  HeaderStyle header_style = HeaderStyle::kSpamAssassin;
+  std::shared_ptr<TrustedSenders> trusted;  // If any. It is read each second.
   bool log_verdicts = true;
   std::function<void(std::string_view)> log;
 };
 
+// The user whose mail an envelope's recipient is, such as "<bob@example.org>".
+std::string UserOf(std::string_view recipient);
+
 // What the protocols ask for, with its logging and counting. Thread-safe.
 class Service {
  public:
+  using Clock = std::chrono::steady_clock;
+
   // REQUIRES: there is a model. Those that are not open are tried again each
   // second.
   Service(std::vector<std::unique_ptr<ServedModel>> models,
@@ -61,7 +68,8 @@ class Service {
                      const Document& document, std::string_view user,
                      Result* result);
 
-  // Never fails. If `refusal` is a failure, the message passes unscanned.
+  // Never fails. Mail is read up to the limit on its size, here and in Teach().
+  // If `refusal` is a failure, the message passes unscanned.
   MailVerdict Check(std::string_view via, std::string_view message,
                     std::string_view user, const absl::Status& refusal);
 
@@ -78,7 +86,12 @@ class Service {
   // Authorises and makes one change to the mail model.
   absl::StatusOr<Receipt> Teach(std::string_view via, const Peer& peer,
                                 std::optional<std::string_view> token,
-                                const Change& change);
+                                Change change);
+
+  // Logs and counts a verdict whose scoring began at `start`.
+  void NoteVerdict(std::string_view via, ServedModel* model,
+                   std::string_view status, std::string_view label,
+                   double probability, Clock::time_point start);
 
   // Logs and counts a request or connection that is turned away.
   void NoteRefusal(std::string_view via, const absl::Status& why);
@@ -90,13 +103,6 @@ class Service {
   std::atomic<size_t>& connections() { return connections_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  void NoteVerdict(std::string_view via, ServedModel* model,
-                   std::string_view status, std::string_view label,
-                   double probability, Clock::time_point start);
-  void Watch(const std::stop_token& stop);
-
   const std::vector<std::unique_ptr<ServedModel>> models_;
   const ServiceOptions options_;
   const Clock::time_point started_ = Clock::now();
@@ -104,7 +110,7 @@ class Service {
   Journal journal_;
   std::atomic<size_t> connections_ = 0;
   std::atomic<uint64_t> refusals_ = 0;
-  std::jthread watcher_;
+  Watcher watcher_;
 };
 
 }  // namespace tamis

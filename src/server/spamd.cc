@@ -8,6 +8,7 @@
 #include <array>
 #include <optional>
 
+#include "absl/strings/str_replace.h"
 #include "server/inflate.h"
 #include "server/protocol.h"
 #include "util/status.h"
@@ -18,8 +19,8 @@ namespace {
 
 constexpr std::string_view kOk = "SPAMD/1.1 0 EX_OK\r\n";
 
-// A message that is too large to score has to be held all the same if it is to
-// be sent back marked. spamc sends none larger than this.
+// A message has to be held whole if it is to be sent back marked. spamc sends
+// none larger than this.
 constexpr uint64_t kMaxEchoedBytes = uint64_t{256} << 20;
 
 constexpr std::array<std::string_view, 9> kVerbs = {
@@ -67,8 +68,9 @@ absl::Status ParseHeader(std::string_view line, Request* request) {
     request->compressed = true;
     if (value != "zlib")
       return BadData("Bad header line: only zlib compression is known");
-  } else if (name == "user") {
-    request->user = OneLine(value, kMaxNameBytes);
+  } else if (name == (request->rspamc ? "rcpt" : "user")) {
+    // To Rspamd, User is the sender.
+    if (request->user.empty()) request->user = UserOf(value);
   } else if (name == "message-class") {
     request->label = Lower(value);
   } else if (name == "set") {
@@ -79,13 +81,29 @@ absl::Status ParseHeader(std::string_view line, Request* request) {
   return absl::OkStatus();
 }
 
-// Sites paste it into a header, so it is short, ASCII and has no blank line.
-std::string ReportOf(const MailVerdict& verdict) {
+std::string OneLineReport(const MailVerdict& verdict) {
   std::string report =
       fmt::format("{}: {}", verdict.Symbol(), verdict.Summary());
   if (verdict.probability)
     report += fmt::format(", spam probability {:.6f}", *verdict.probability);
-  return report + "\n";
+  return report;
+}
+
+// Sites paste it into a header, so it is short, ASCII and has no blank line.
+// Postal adds up the table of rules.
+std::string ReportOf(const MailVerdict& verdict) {
+  return fmt::format("{}\n---- ----------\n{:4.1f} {} {}\n",
+                     OneLineReport(verdict), verdict.points, verdict.Symbol(),
+                     verdict.status);
+}
+
+// Rspamd's connector takes for the verdict the last line of this reply that has
+// the header's name anywhere, as in Old-X-Spam-Status, but only in this case.
+std::string MarkedHeaders(std::string_view message, const MailVerdict& verdict,
+                          HeaderStyle style) {
+  const std::string others = absl::StrReplaceAll(
+      Mark(message, {}, style).head, {{"X-Spam-Status: ", "X-Spam-status: "}});
+  return Mark(others, verdict.Headers(style), style).head;
 }
 
 std::string RspamcReply(const MailVerdict& verdict) {
@@ -95,11 +113,12 @@ std::string RspamcReply(const MailVerdict& verdict) {
       "Symbol: {}({:.2f})\r\nMessage: {}\r\n",
       verdict.spam() ? "True" : "False", verdict.points,
       MailVerdict::kSpamPoints, verdict.spam() ? "add header" : "no action",
-      verdict.Symbol(), verdict.points, Trim(ReportOf(verdict)));
+      verdict.Symbol(), verdict.points, OneLineReport(verdict));
 }
 
 void AppendReply(const Request& request, const MailVerdict& verdict,
-                 std::string_view message, std::string* out) {
+                 std::string_view message, HeaderStyle style,
+                 std::string* out) {
   const std::string& verb = request.verb;
   MarkedMessage body;
   if (verb == "SYMBOLS") {
@@ -107,9 +126,10 @@ void AppendReply(const Request& request, const MailVerdict& verdict,
         fmt::format("{}{}", verdict.Symbol(), request.lengths ? "" : "\r\n");
   } else if (verb == "REPORT" || (verb == "REPORT_IFSPAM" && verdict.spam())) {
     body.head = ReportOf(verdict);
-  } else if (request.echoes()) {
-    body = Mark(message, verdict.Headers());
-    if (verb == "HEADERS") body.body = {};
+  } else if (verb == "HEADERS") {
+    body.head = MarkedHeaders(message, verdict, style);
+  } else if (verb == "PROCESS") {
+    body = Mark(message, verdict.Headers(style), style);
   }
   *out += kOk;
   if (request.echoes() || (verb != "CHECK" && request.lengths)) {
@@ -178,7 +198,8 @@ class SpamdProtocol final : public Protocol {
         return Step::kClose;
       }
       if (!in_body_) return Step::kRead;
-      body_.Reset(Limit());
+      body_.Reset(request_.compressed ? Limits::PackedBytes(Limit()) : Limit(),
+                  Excess());
       if (!request_.echoes()) body_.Refuse(peer_.refusal);
       body_.Expect(request_.length.value_or(0));
     }
@@ -200,13 +221,13 @@ class SpamdProtocol final : public Protocol {
     }
     if (request_.verb == "TELL" && !turn->Allows(Step::kWait))
       return Step::kWait;
-    if ((request_.compressed || body_.bytes().size() > Limits::kQuickBytes) &&
-        !turn->Allows(Step::kCompute)) {
-      return Step::kCompute;
-    }
-    Body inflated(service_->budget(), Limit());
+    if (const auto step = turn->StepFor(body_.bytes().size())) return *step;
+    Body inflated(service_->budget(), std::min(Limit(), turn->most_bytes()),
+                  Excess());
     const bool inflate = request_.compressed && body_.refusal().ok();
     if (inflate) TAMIS_RETURN_IF_ERROR(InflateZlib(body_.bytes(), &inflated));
+    if (const auto step = turn->StepFor(std::min(inflated.received(), Limit())))
+      return *step;
     TAMIS_RETURN_IF_ERROR(Answer(inflate ? inflated : body_, turn->output));
     body_.Reset(0);
     return Step::kClose;
@@ -215,6 +236,10 @@ class SpamdProtocol final : public Protocol {
   uint64_t Limit() const {
     return request_.echoes() ? kMaxEchoedBytes
                              : service_->limits().message_bytes;
+  }
+
+  Body::Excess Excess() const {
+    return request_.echoes() ? Body::Excess::kRefused : Body::Excess::kCutOff;
   }
 
   // Returns whether the blank line has come.
@@ -247,15 +272,14 @@ class SpamdProtocol final : public Protocol {
     if (request_.echoes() || request_.verb == "TELL")
       TAMIS_RETURN_IF_ERROR(refusal);
     if (request_.verb == "TELL") return Tell(body.bytes(), out);
-    const uint64_t limit = service_->limits().message_bytes;
-    if (body.bytes().size() > limit) refusal = TooLarge(limit);
     refusal.Update(peer_.refusal);
     const MailVerdict verdict =
         service_->Check("spamd", body.bytes(), request_.user, refusal);
     if (request_.rspamc) {
       *out += RspamcReply(verdict);
     } else {
-      AppendReply(request_, verdict, body.bytes(), out);
+      AppendReply(request_, verdict, body.bytes(),
+                  service_->options().header_style, out);
     }
     return absl::OkStatus();
   }

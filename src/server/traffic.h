@@ -1,42 +1,53 @@
 #ifndef TAMIS_SERVER_TRAFFIC_H_
 #define TAMIS_SERVER_TRAFFIC_H_
 
-#include <algorithm>
 #include <array>
-#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
 #include <string_view>
+
+#include "absl/status/statusor.h"
+#include "server/recent.h"
+#include "tamis/result.h"
 
 namespace tamis {
 
-// What one model has been asked since the daemon started. Thread-safe.
-struct Traffic {
-  using Counter = std::atomic<uint64_t>;
-
-  static constexpr std::array<std::string_view, 5> kStatuses = {
-      "sure", "unsure", "not-ready", "unscanned", "error"};
+// What one model has been asked. Thread-safe.
+class Traffic {
+ public:
+  static constexpr std::array<std::string_view, 6> kStatuses = {
+      "sure", "unsure", "trusted", "not-ready", "unscanned", "error"};
   static constexpr std::array<int64_t, 12> kLatencyBoundsMicros = {
       10, 25, 50, 100, 250, 500, 1000, 2500, 10000, 50000, 250000, 1000000};
 
-  void CountVerdict(std::string_view status, bool is_spam,
-                    std::chrono::steady_clock::duration took) {
-    const auto nanoseconds = std::chrono::nanoseconds(took).count();
-    ++verdicts[static_cast<size_t>(std::ranges::find(kStatuses, status) -
-                                   kStatuses.begin())];
-    if (is_spam) ++spam;
-    ++latencies[static_cast<size_t>(
-        std::ranges::lower_bound(kLatencyBoundsMicros, nanoseconds / 1000) -
-        kLatencyBoundsMicros.begin())];
-    total_nanoseconds += static_cast<uint64_t>(nanoseconds);
-  }
+  // All but `recent` are since the daemon started.
+  struct Counts {
+    std::array<uint64_t, kStatuses.size()> verdicts{};
+    std::map<std::string, uint64_t, std::less<>> labels;  // Of the verdicts.
+    uint64_t spam = 0;                                    // Sure spam.
+    std::array<uint64_t, kLatencyBoundsMicros.size() + 1> latencies{};
+    std::chrono::nanoseconds total_time{};
+    std::array<uint64_t, 6> outcomes{};  // By Outcome.
+    uint64_t failed_changes = 0;
+    RecentVerdicts recent;
+  };
 
-  std::array<Counter, kStatuses.size()> verdicts{};
-  Counter spam = 0;  // Sure spam.
-  std::array<Counter, kLatencyBoundsMicros.size() + 1> latencies{};
-  Counter total_nanoseconds = 0;
-  std::array<Counter, 6> outcomes{};  // By Outcome.
-  Counter failed_changes = 0;
+  explicit Traffic(const RecentVerdicts& recent) : counts_{.recent = recent} {}
+
+  // REQUIRES: `status` is one of kStatuses. `label` may be empty.
+  void CountVerdict(std::string_view status, std::string_view label,
+                    std::chrono::nanoseconds took);
+  void CountChange(const absl::StatusOr<Receipt>& receipt);
+
+  Counts counts() const;
+
+ private:
+  mutable std::mutex mutex_;
+  Counts counts_;
 };
 
 }  // namespace tamis

@@ -54,11 +54,13 @@ class Milter:
         if not self.options & no_reply_option:
             assert self.read() == (b"c", b"")
 
-    def begin(self, letter, macros=b""):
+    def begin(self, letter, macros=b"", recipients=()):
         """Sends all of a message but the event that ends it."""
         head, _, body = letter.partition(b"\n\n")
         self.send(b"D", b"M" + macros)
         self.event(b"M", b"<alice@example.org>\0")
+        for recipient in recipients:
+            self.event(b"R", b"<%s>\0" % recipient)
         for line in head.replace(b"\n\t", b"\r\t").split(b"\n"):
             name, _, value = line.replace(b"\r", b"\n").partition(b":")
             value = value if self.options & 0x100000 else value[1:]
@@ -76,8 +78,8 @@ class Milter:
             replies.append(self.read())
         return replies
 
-    def scan(self, letter, macros=b""):
-        self.begin(letter, macros)
+    def scan(self, letter, macros=b"", recipients=()):
+        self.begin(letter, macros, recipients)
         return self.end()
 
 

@@ -28,6 +28,10 @@ FORGERIES = (b"X-Spam-Flag: forged 1\n"
              b"X-SPAM-FLAG: forged 4\n"
              b"X-Tamis-Status: forged 5\n")
 
+OTHER_VERDICTS = (b"X-Spam: Yes\n"
+                  b"X-Spam-Score: 12.5\n"
+                  b"X-Spamd-Bar: ++++\n")
+
 
 def forged(letter):
     return letter.replace(b"Subject:", FORGERIES + b"Subject:", 1)

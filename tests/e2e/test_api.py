@@ -165,7 +165,8 @@ def test_other_sites_cannot_use_the_api(daemon):
             ({"Host": own, "Origin": "http://localhost:1"}, 403),
             ({"Origin": "null"}, 403),
             ({"Host": "example.org", "Origin": "http://example.org"}, 403),
-            ({"Host": "127.0.0.1.example.org"}, 403)]:
+            ({"Host": "127.0.0.1.example.org",
+              "Origin": "http://127.0.0.1.example.org"}, 403)]:
         for path in ("/v1/score", "/checkv2"):
             assert post(daemon, path, {"text": "x"}, headers)[0] == status
     assert daemon.exchange(b"GET /ping HTTP/1.0\r\n\r\n").endswith(b"pong\r\n")
@@ -217,11 +218,11 @@ def test_http_limits(daemon):
     password = {"Password": daemon.token("mail")}
     for body, headers in [(large, {}), (zstd(large), {"Compression": "zstd"})]:
         status, reply = post(daemon, "/checkv2", body, headers)
-        assert (status, reply["status"], reply["action"]) == (
-            200, "unscanned", "no action")
+        assert (status, reply["action"]) == (200, "add header")
         for path in ("/v1/score", "/learnspam"):
             assert post(daemon, path, body,
-                        {**headers, **RFC822, **password})[0] == 413
+                        {**headers, **RFC822, **password})[0] in (200, 208)
+        assert post(daemon, "/v1/score", body, headers)[0] == 413
     assert post(daemon, "/v1/score", [0] * 100_001)[0] == 413
     assert daemon.http("GET", "/", None, {"Long": "x" * 70_000})[0] == 413
     assert post(daemon, "/checkv2", SPAM, {"Compression": "zstd"})[0] == 400

@@ -12,13 +12,14 @@ import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
 from clients import (Milter, added_headers, deleted_headers, read_all,
                      spamd_request, tell)
 from daemon import Daemon, wait_until
-from letters import HAM, SPAM, forged, padded
+from letters import DOUBTFUL, HAM, SPAM, forged, padded
 from peers import private_network
 from program import PROGRAM, SANITIZE
 from samples import learn_mail, learn_reviews, message
@@ -131,6 +132,63 @@ def test_only_allowed_networks_may_connect(serve):
         assert not ping_from("192.0.2.130")
 
 
+def test_mail_servers_and_monitors_may_use_any_host_name(serve):
+    host = {"Host": "rspamd:11333"}
+    with serve() as daemon:
+        for path in ("/healthz", "/metrics", "/ping", "/stat"):
+            assert daemon.http("GET", path, None, host)[0] == 200
+        for path in ("/", "/page.js", "/v1/models"):
+            assert daemon.http("GET", path, None, host)[0] == 403
+        for path in ("/checkv2", "/learnspam"):
+            assert daemon.http("POST", path, SPAM, host)[0] == 200
+            for origin in ("http://rspamd:11333", "null"):  # From a page.
+                assert daemon.http("POST", path, SPAM,
+                                   {**host, "Origin": origin})[0] == 403
+
+
+def test_the_user_is_the_recipient(tamis):
+    def probability(reply):
+        return round(float(re.search(
+            rb'(?i)probability[" :]+([\d.e-]+)', reply)[1]), 6)
+
+    def by_http(headers):
+        return probability(daemon.exchange(
+            post("/checkv2", DOUBTFUL).replace(b"\r\n", b"\r\n" + headers, 1)))
+
+    def by_exim(headers):
+        return probability(daemon.exchange(
+            spamd_request("CHECK", DOUBTFUL, headers, "RSPAMC/1.3")))
+
+    def by_milter(*recipients):
+        return float(added_headers(milter.scan(
+            DOUBTFUL, b"", recipients))["X-Spam-Probability"])
+
+    tamis("init", "-m", "model", "--per-user")
+    learn_mail(tamis)
+    tamis("learn", "-m", "model", "--label", "spam", "--user", "bob@a", "-",
+          stdin=DOUBTFUL)
+    with Daemon(tamis, "-m", "model", "--milter", "127.0.0.1:0") as daemon, \
+            Milter(daemon) as milter:
+        shared, bobs = by_http(b""), by_http(b"Deliver-To: bob@a\r\n")
+        assert bobs > shared
+        assert {by_http(b"Rcpt: <bob@a>\r\nRcpt: <c@a>\r\nRcpt: <d@a>\r\n"),
+                by_http(b"Rcpt: c@a\r\nDeliver-To: bob@a\r\n"),
+                by_exim("User: c@a\r\nRcpt: <bob@a>\r\nRcpt: <c@a>\r\n"),
+                by_milter(b"bob@a")} == {bobs}
+        assert {by_http(b"User: bob@a\r\n"), by_exim("User: bob@a\r\n"),
+                by_milter(), by_milter(b"bob@a", b"c@a")} == {shared}
+
+
+@pytest.mark.parametrize("name", ["{}/notify", "@{}"])
+def test_systemd_hears_once_it_listens(serve, tamis, name):
+    name = name.format(tamis.folder)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(re.sub("^@", "\0", name))
+        systemd.settimeout(30)
+        with serve(env={**os.environ, "NOTIFY_SOCKET": name}):
+            assert systemd.recv(100) == b"READY=1"
+
+
 def test_socket_files(serve, tamis):
     words = "--listen", "unix:a", "--listen", "unix:b,mode=0666"
     with serve(*words) as daemon:
@@ -143,6 +201,24 @@ def test_socket_files(serve, tamis):
     with serve(*words) as daemon:
         assert b"PONG" in daemon.exchange(PING, "unix:a")
     assert not (tamis.folder / "a").exists()
+
+
+def test_too_large_mail_is_one_lesson_in_every_protocol(serve, tamis):
+    large = padded(message("spam", 1, "X-Note: ???>>>\n"), 3 << 20)
+    with serve("--max-message-size", "200K") as daemon:
+        assert b"DidSet" in daemon.exchange(tell(large, "spam"))
+        assert daemon.http("POST", "/learnspam", large)[0] == 208
+        token = daemon.token()
+        assert b'"known"' in daemon.http(
+            "POST", f"/v1/learn?label=spam&token={token}", large,
+            {"Content-Type": "message/rfc822"})[1]
+        for size in (250_000, len(large)):
+            request = line({
+                "message_base64": base64.encodebytes(large[:size]).decode(),
+                "op": "learn", "label": "spam", "token": token})
+            escaped = request.replace(b"/", b"\\/").replace(b"+", b"\\u002B")
+            assert daemon.exchange(request + escaped).count(b'"known"') == 2
+    assert tamis.info()["lessons"] == {"ham": 80, "spam": 81}
 
 
 def test_a_thousand_connections(serve, stack):
@@ -391,11 +467,14 @@ def test_metrics_and_log(serve):
     for name, value in [
             ('verdicts_total{model="model",status="sure"}', 4),
             ('spam_total{model="model"}', 3),
+            ('labelled_total{model="model",label="ham"}', 1),
+            ('labelled_total{model="model",label="spam"}', 3),
+            ('recent_flagged_ratio{model="model"}', 0.75),
             ('score_seconds_bucket{model="model",le="+Inf"}', 4),
             ('changes_total{model="model",outcome="learned"}', 1),
             ('lessons{model="model",label="spam"}', 81),
             ('model_ready{model="model"}', 1), ("refusals_total", 1)]:
-        assert metrics[f"tamis_{name}"] == value
+        assert metrics[f"tamis_{name}"] == pytest.approx(value)
 
     log = daemon.log()
     assert re.findall(r"Z verdict via=(\w+) .*status=sure label=(\w+) "
@@ -405,6 +484,24 @@ def test_metrics_and_log(serve):
     assert "lesson via=spamd model=model outcome=learned label=spam" in log
     for text in ("swordfish", "example", daemon.token(), "\ntamis: forged"):
         assert text not in log
+
+
+def test_a_name_cannot_add_fields_to_the_log(serve):
+    name = "a outcome=forgotten\tuser=\"b\" 100% \u00e9"
+    with serve() as daemon:
+        daemon.ask({"op": "learn", "label": "spam", "user": name[:19],
+                    "batch": name[:19], "token": daemon.token(), **SCORE},
+                   {"op": "forget", "batch": name[:19],
+                    "token": daemon.token()})
+        daemon.exchange(tell(SPAM, "spam").replace(
+            b"Set:", f"User: {name}\r\nSet:".encode()))
+    first, undo, second = (
+        [field.split("=") for field in entry.split(" ")]
+        for entry in re.findall(r"Z (?:lesson|undo) (.*)", daemon.log()))
+    assert [key for key, _ in first] == [key for key, _ in second] == [
+        "via", "model", "outcome", "label", "user"]
+    assert [key for key, _ in undo] == ["via", "model", "outcome", "batch"]
+    assert unquote(second[-1][1]) == name.replace("\t", " ")
 
 
 def test_another_process_can_teach(serve, tamis):

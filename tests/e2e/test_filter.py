@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from letters import (DOUBTFUL, SPAM, crlf, forged, header, padded,
-                     spam_probability)
+from letters import (DOUBTFUL, OTHER_VERDICTS, SPAM, crlf, forged, header,
+                     padded, spam_probability)
 from program import PROGRAM
 from samples import learn_mail, learn_reviews
 
@@ -32,6 +32,22 @@ def test_only_the_verdict_headers_change(tamis):
     assert run(b"").startswith(b"X-Spam-Status: No")
 
 
+def test_another_filters_headers_stay(tamis):
+    learn_mail(tamis)
+    letter = OTHER_VERDICTS + SPAM
+    assert tamis("filter", "-m", "model",
+                 stdin=forged(letter)).stdout.endswith(letter)
+
+    letter = b"X-Spam-Flag: NO\nX-Spam-Status: No\n" + letter
+    marked = tamis("filter", "-m", "model", "--own-headers",
+                   stdin=b"x-tamis-flag: forged\n" + letter).stdout
+    assert marked.endswith(letter)
+    assert [line.split(b":")[0] for line
+            in marked[:-len(letter)].splitlines()] == [
+        b"X-Tamis-Flag", b"X-Tamis-Level", b"X-Tamis-Result",
+        b"X-Tamis-Probability", b"X-Tamis-Status"]
+
+
 def damage(tamis):
     learn_mail(tamis)
     tamis.write("model/log", b"\xff" * 5000)
@@ -51,12 +67,12 @@ def test_mail_passes_without_a_verdict(tamis, prepare, status):
     assert marked.endswith(SPAM)
 
 
-def test_mail_over_the_limit_passes_whole(tamis):
+def test_mail_over_the_limit_is_scored_and_passes_whole(tamis):
     learn_mail(tamis)
     large = padded(SPAM, 65 << 20)
     marked = tamis("filter", "-m", "model", stdin=forged(large)).stdout
     assert marked.endswith(large)
-    assert b"X-Tamis-Status: unscanned (" in marked[:-len(large)]
+    assert marked.startswith(b"X-Spam-Flag: YES\n")
 
 
 def test_wrong_options_still_pass_the_mail(tamis):

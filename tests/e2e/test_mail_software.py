@@ -29,6 +29,7 @@ home_mailbox = Maildir/
 local_header_rewrite_clients =
 biff = no
 in_flow_delay = 0
+smtpd_authorized_xclient_hosts = 127.0.0.1
 smtpd_sasl_type = dovecot
 smtpd_sasl_path = private/auth
 """
@@ -70,6 +71,16 @@ protocols = imap
 listen = 127.0.0.1
 ssl = no
 log_path = /var/log/dovecot
+namespace inbox {
+  inbox = yes
+  mailbox Ablage {
+    special_use = \\Archive
+  }
+}
+!include_try conf.d/*.conf
+"""
+
+DOVECOT_23 = """\
 mail_location = maildir:~/Maildir
 passdb {
   driver = static
@@ -78,7 +89,61 @@ passdb {
 userdb {
   driver = passwd
 }
-!include_try conf.d/*.conf
+"""
+
+DOVECOT_24 = """\
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+mail_driver = maildir
+mail_path = ~/Maildir
+passdb static {
+  password = secret
+}
+userdb passwd {
+}
+"""
+
+# The modules that the recipes name, and nothing that would use the network.
+RSPAMD = """\
+options {
+  pidfile = "/run/rspamd/pid";
+  filters = "dkim";
+  url_tld = "/etc/rspamd/suffixes";
+  disable_hyperscan = true;
+  disable_monitoring = true;
+  dns {
+    nameserver = ["127.0.0.1:53"];
+    timeout = 0.1s;
+    retransmits = 1;
+    fake_records = [
+      { name = "example.org"; type = "txt";
+        replies = ["v=spf1 ip4:192.0.2.1 -all"]; },
+      { name = "_dmarc.example.org"; type = "txt";
+        replies = ["v=DMARC1; p=none"]; }
+    ];
+  }
+}
+logging { type = "file"; filename = "/run/rspamd/log"; level = "info"; }
+actions { reject = 15; add_header = 5; }
+modules {
+  path = "$PLUGINSDIR/spf.lua";
+  path = "$PLUGINSDIR/dmarc.lua";
+  path = "$PLUGINSDIR/milter_headers.lua";
+  path = "$PLUGINSDIR/external_services.lua";
+}
+spf { }
+dkim { }
+dmarc { }
+group "policies" { symbols { R_SPF_FAIL { weight = 6; } } }
+.include "$CONFDIR/modules.d/milter_headers.conf"
+.include "$CONFDIR/modules.d/external_services.conf"
+worker "normal" { bind_socket = "127.0.0.1:11333"; count = 1; }
+worker "rspamd_proxy" {
+  bind_socket = "127.0.0.1:11332";
+  count = 1;
+  milter = true;
+  upstream "local" { default = true; hosts = "127.0.0.1:11333"; }
+}
 """
 
 
@@ -89,8 +154,10 @@ def machine(tamis):
         yield machine
 
 
-def send(*letters, login=False):
+def send(*letters, login=False, client=None):
     with smtplib.SMTP("127.0.0.1", 25, "client.example.org", 60) as smtp:
+        if client:
+            assert smtp.docmd("XCLIENT", f"ADDR={client}")[0] == 220
         if login:
             smtp.login("bob", "secret")
         for letter in letters:
@@ -98,8 +165,19 @@ def send(*letters, login=False):
                           crlf(letter))
 
 
+def for_dovecot(machine, old, new):
+    """What suits the machine's version: 2.3, or a later one."""
+    version = machine.run("dovecot --version").out
+    return old if version.startswith("2.3") else new
+
+
+def configure_dovecot(machine, more):
+    start = for_dovecot(machine, DOVECOT_23, DOVECOT_24)
+    machine.write("/etc/dovecot/dovecot.conf", start + DOVECOT + more)
+
+
 def start_dovecot(machine, more=""):
-    machine.write("/etc/dovecot/dovecot.conf", DOVECOT + more)
+    configure_dovecot(machine, more)
     machine.run("dovecot")
     wait_for_port(143)
 
@@ -110,6 +188,17 @@ def start_postfix(machine, more=""):
     machine.run("cp /usr/share/postfix/master.cf.dist /etc/postfix/master.cf\n"
                 "install -d -o postfix /var/lib/postfix\n"
                 "postfix start\n" + recipe("Postfix")[0])
+
+
+def start_rspamd(machine):
+    machine.write("/etc/rspamd/rspamd.conf", RSPAMD)
+    # It would take many seconds to compile the real list.
+    machine.write("/etc/rspamd/suffixes", "org\nnet\ntest\n")
+    machine.run("install -d -o nobody /run/rspamd /var/lib/rspamd\n"
+                "rspamd -u nobody -g nobody")
+    wait_for_port(11332)
+    wait_until(lambda: machine.run("rspamc -h 127.0.0.1:11333", HAM,
+                                   code=None).returncode == 0)
 
 
 def start_exim(machine, address):
@@ -133,7 +222,7 @@ def test_postfix_marks_mail(machine):
         send(forged(HAM))
         letter = machine.delivered()
         assert header(letter, "X-Spam-Flag") is None
-        assert header(letter, "X-Spam-Status").endswith("tests=TAMIS_HAM")
+        assert header(letter, "X-Spam-Status").split()[3] == "tests=TAMIS_HAM"
 
         for sent in (DOUBTFUL, padded(DOUBTFUL, 300_000)):
             send(sent)
@@ -143,7 +232,7 @@ def test_postfix_marks_mail(machine):
         large = padded(SPAM, 2 << 20)
         send(forged(large))
         letter = machine.delivered()
-        assert header(letter, "X-Tamis-Status").startswith("unscanned (")
+        assert header(letter, "X-Spam-Flag") == "YES"
         assert b"forged" not in letter and body(letter) == body(large)
     assert re.search(r"verdict via=milter queue=\w+ ", daemon.log())
 
@@ -182,6 +271,65 @@ def test_postfix_leaves_authenticated_mail_unmarked(machine):
     assert not re.search(rb"(?i)x-spam|x-tamis", letter)
 
 
+def test_a_chain_of_milters_with_rspamd(machine):
+    start_rspamd(machine)
+    start_postfix(machine)
+    machine.run(recipe("After Rspamd")[0])
+    with machine.serve():
+        send(HAM, client="192.0.2.66")  # SPF fails.
+        letter = machine.delivered()
+        assert header(letter, "X-Spam") == "Yes"
+        assert header(letter, "X-Spam-Flag") is None
+
+        send(forged(SPAM), client="192.0.2.1")
+        letter = machine.delivered()
+        assert header(letter, "X-Spam") is None
+        assert header(letter, "X-Spam-Flag") == "YES"
+
+
+def test_rspamd_vouches_for_a_listed_sender(machine):
+    def status(letter, client):
+        send(letter, client=client)
+        return header(machine.delivered(), "X-Tamis-Status")
+
+    senders, settings, rspamd, postfix = (
+        block.replace("mx.example.org", "mx.example.test")
+        .replace(r"mx\.example\.org", r"mx\.example\.test")
+        for block in recipe("Senders that are never flagged"))
+    machine.write("/etc/tamis/never-flag", senders)
+    machine.write("/etc/rspamd/local.d/milter_headers.conf", rspamd)
+    start_postfix(machine)
+    machine.run(recipe("After Rspamd")[0] + postfix)
+    letter = b"From: alice@example.org\n" + SPAM.partition(b"\n")[2]
+    forgery = (b"Authentication-Results:\n MX.example.test;\n"
+               b" dmarc=pass header.from=example.org\n" + letter)
+    with machine.serve(settings):
+        # Rspamd is down.
+        assert status(forgery, "192.0.2.66").startswith("sure (")
+        start_rspamd(machine)
+        assert status(forgery, "192.0.2.66").startswith("sure (")
+        assert status(letter, "192.0.2.1") == "trusted"
+
+
+def test_tamis_as_a_symbol_in_rspamd(machine):
+    def symbols(letter):
+        return json.loads(machine.run("rspamc -h 127.0.0.1:11333 --json",
+                                      letter).out)["symbols"]
+
+    machine.write("/etc/rspamd/local.d/external_services.conf",
+                  recipe("As a symbol in Rspamd")[0])
+    with machine.serve():
+        start_rspamd(machine)
+        points = machine.run(f"spamc {SCORE} -c", SPAM, code=1).out[:3]
+        decoy = (b"Old-X-Spam-Status: No, score=-1.0 required=5.0 tests=A "
+                 b"autolearn=no\n")
+        for letter in (SPAM, decoy + forged(SPAM)):
+            symbol = symbols(letter)["TAMIS"]
+            assert symbol["options"] == ["TAMIS_SPAM"]
+            assert symbol["score"] == pytest.approx(float(points))
+        assert not any(name.startswith("TAMIS") for name in symbols(HAM))
+
+
 @pytest.mark.parametrize("block", [0, 2], ids=["spamd", "rspamd"])
 def test_exim(machine, block):
     start_exim(machine, recipe("Exim")[block])
@@ -205,8 +353,7 @@ def test_exim(machine, block):
 
         send(padded(SPAM, 8 << 20))
         letter = machine.delivered()
-        assert header(letter, "X-Spam-Flag") is None
-        assert "TAMIS_UNSCANNED" in header(letter, "X-Spam-Report")
+        assert header(letter, "X-Spam-Flag") == "YES"
 
         send(SPAM, login=True)
         assert b"X-Spam" not in machine.delivered()
@@ -240,9 +387,9 @@ def test_spamc_scores(machine):
 
         large = padded(SPAM, 4 << 20)
         marked = spamc("-s 9000000", forged(large))
-        assert header(marked, "X-Tamis-Status").startswith("unscanned (")
+        assert header(marked, "X-Spam-Flag") == "YES"
         assert marked.endswith(large)
-        assert spamc("-s 9000000 -c", large) == b"0.0/5.0\n"
+        spamc("-s 9000000 -c", large, code=1)
 
 
 def test_spamc_teaches(machine):
@@ -278,7 +425,7 @@ def test_rspamc(machine):
             reply = json.loads(rspamc(flags, DOUBTFUL))
             assert reply["spam_probability"] == pytest.approx(expected,
                                                               abs=1e-6)
-            assert "TAMIS_UNSCANNED" in rspamc(flags, padded(SPAM, 8 << 20))
+            assert "TAMIS_SPAM" in rspamc(flags, padded(SPAM, 8 << 20))
         assert "Spam: false" in rspamc("", HAM)
         assert "X-Spam: yes" in rspamc("--mime", SPAM)
 
@@ -303,22 +450,26 @@ def test_dovecot_learns_from_moves(machine):
         (uid,) = imap.uid("SEARCH", "ALL")[1][0].split()
         assert imap.uid("MOVE", uid, target)[0] == "OK"
 
-    install = recipe("Dovecot")[0].replace("doveadm reload", "")
+    install = for_dovecot(machine, *recipe("Dovecot")[0].splitlines()[:2])
     machine.run("mkdir /etc/dovecot/conf.d\n" + install)
     start_dovecot(machine)
     log = machine.path("/var/log/dovecot")
     with imaplib.IMAP4("127.0.0.1", timeout=60) as imap:
         imap.login("bob", "secret")
-        imap.create("Junk")
-        imap.create("Trash")
+        keeping = ("INBOX", "Archive", "Archives.2027", "Ablage")
+        others = ("Trash", "Papierkorb", "Archive.Old")
+        for folder in ("Junk", *keeping[1:], *others):
+            imap.create(folder)
         with machine.serve():
             # It is larger than spamc sends by default.
             imap.append("INBOX", None, None, padded(SPAM, 1 << 20))
             move("INBOX", "Junk")
             assert machine.lessons() == {"ham": 80, "spam": 81}
-            move("Junk", "INBOX")
-            assert machine.lessons() == {"ham": 81, "spam": 80}
-            move("INBOX", "Junk")
+            for folder in keeping + others:
+                move("Junk", folder)
+                assert machine.lessons()["ham"] == 80 + (
+                    folder in keeping), log.read_text()
+                move(folder, "Junk")
             move("Junk", "Trash")
             assert machine.lessons() == {"ham": 80, "spam": 81}
             imap.append("Junk", None, None, DOUBTFUL)
@@ -344,9 +495,9 @@ def set_up_maildrop(machine):
 
 
 def set_up_sieve(machine):
-    program, settings, script = recipe("Sieve")
+    program, *settings, script = recipe("Sieve")
     machine.write("/usr/local/lib/sieve/tamis", program, mode="755")
-    machine.write("/etc/dovecot/dovecot.conf", DOVECOT + settings)
+    configure_dovecot(machine, for_dovecot(machine, *settings))
     machine.write("~/.dovecot.sieve", script, "bob")
     return "/usr/lib/dovecot/dovecot-lda -o log_path= -o mail_plugins=sieve"
 

@@ -4,7 +4,8 @@ import pytest
 
 from clients import Milter, added_headers, deleted_headers
 from daemon import Daemon
-from letters import DOUBTFUL, HAM, SPAM, forged, padded, spam_probability
+from letters import (DOUBTFUL, HAM, OTHER_VERDICTS, SPAM, forged, padded,
+                     spam_probability)
 from samples import learn_mail
 
 CONTINUE = (b"c", b"")
@@ -20,9 +21,9 @@ def serve(tamis):
 
 
 @pytest.mark.parametrize("offer, answer, space", [
-    ((6, 0x1fffff), (6, 0x18038b), " "),
+    ((6, 0x1fffff), (6, 0x180383), " "),
     ((7, 0), (6, 0), ""),
-    ((2, 0x7f), (2, 0x0b), "")])
+    ((2, 0x7f), (2, 0x03), "")])
 def test_each_version_gets_the_same_verdict(serve, tamis, offer, answer,
                                             space):
     with serve() as daemon, Milter(daemon, *offer) as milter:
@@ -39,12 +40,29 @@ def test_each_version_gets_the_same_verdict(serve, tamis, offer, answer,
 def test_forged_headers_go_from_the_last(serve):
     with serve("--max-message-size", "100K") as daemon, \
             Milter(daemon) as milter:
-        for letter, status in [(SPAM, " sure"), (HAM, " sure"),
-                               (padded(SPAM, 1 << 20), " unscanned (")]:
-            replies = milter.scan(forged(letter))
+        for letter in (SPAM, HAM, padded(SPAM, 1 << 20)):
+            replies = milter.scan(OTHER_VERDICTS + forged(letter))
+            assert deleted_headers(replies) == DELETIONS
             assert deleted_headers(replies[:5]) == DELETIONS
-            assert added_headers(replies)["X-Tamis-Status"].startswith(status)
+            assert added_headers(replies)["X-Tamis-Status"] == " sure"
             assert replies[-1] == CONTINUE
+
+
+def test_own_headers(serve):
+    with serve("--own-headers") as daemon, Milter(daemon) as milter:
+        replies = milter.scan(forged(SPAM))
+    assert deleted_headers(replies) == [("x-tamis-status", 1)]
+    assert added_headers(replies)["X-Tamis-Flag"] == " YES"
+    assert all(name.startswith("X-Tamis-") for name in added_headers(replies))
+
+
+def test_stalwart_may_repeat_the_headers_in_the_body(serve):
+    repeated = DOUBTFUL.partition(b"\n\n")[0] + b"\n\n" + DOUBTFUL
+    with serve() as daemon, Milter(daemon, 6, 0x42) as stalwart, \
+            Milter(daemon) as postfix:
+        assert stalwart.scan(repeated) == stalwart.scan(DOUBTFUL)
+        # From any other server, that is text which the reader will see.
+        assert postfix.scan(repeated) != postfix.scan(DOUBTFUL)
 
 
 def test_a_message_leaves_nothing_behind(serve):
@@ -63,6 +81,8 @@ def test_authenticated_mail_only_loses_its_forgeries(serve):
         replies = milter.scan(forged(SPAM), b"{auth_authen}\0bob\0")
         assert deleted_headers(replies) == DELETIONS
         assert replies[5:] == [CONTINUE]
+        # As maddy writes it.
+        assert milter.scan(SPAM, b"auth_authen\0bob\0") == [CONTINUE]
         assert milter.scan(SPAM, b"{auth_authen}\0\0")[-1][0] == b"y"
 
 

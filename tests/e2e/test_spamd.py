@@ -1,5 +1,6 @@
 """spamd's protocol and Exim's variant for Rspamd, byte by byte."""
 
+import json
 import re
 import zlib
 
@@ -37,6 +38,7 @@ def test_each_verb(daemon, tamis):
     spam = b"Spam: True ; %s / 5.0\r\n" % points
     report = ("TAMIS_SPAM: sure, spam probability %s\n" % spam_probability(
         tamis.score("-", stdin=SPAM)[0])).encode()
+    report += b"---- ----------\n %s TAMIS_SPAM sure\n" % points
 
     assert daemon.exchange(PING) == b"SPAMD/1.5 0 PONG\r\n"
     assert reply("SKIP") == b""
@@ -86,7 +88,6 @@ def test_an_empty_message_does_not_come_back_empty(daemon):
     (spamd_request("CHECK", SPAM, "Long: " + "x" * 70_000 + "\r\n"), 65),
     (spamd_request("TELL", SPAM, "Set: local\r\nRemove: local\r\n"), 76),
     (tell(SPAM, "eggs"), 76),
-    (tell(padded(SPAM, 2 << 20), "spam"), 65),
 ], ids=lambda value: "")
 def test_an_error_is_one_line(daemon, request_, code):
     assert re.fullmatch(rb"SPAMD/1\.0 %d [ -~]+\r\n" % code,
@@ -119,16 +120,38 @@ def test_tell_needs_authority(tamis, words):
         assert b"DidSet" in daemon.exchange(request, "unix:teach")
 
 
-def test_too_large_passes_unscanned(daemon):
-    large = padded(SPAM, 8 << 20)
-    for request in (spamd_request("REPORT", large, version="SPAMC/1.2"),
+def test_allow_tell_covers_rspamds_paths_alone(daemon):
+    assert daemon.http("POST", "/learnspam", SPAM)[0] == 200
+    assert daemon.http("POST", "/learnham", SPAM, {"Password": "x"})[0] == 200
+    assert daemon.http("POST", "/v1/learn?label=spam", SPAM,
+                       {"Content-Type": "message/rfc822"})[0] == 401
+
+
+def test_too_large_is_scored_from_its_beginning(daemon):
+    large = padded(DOUBTFUL, 8 << 20) + SPAM * 100
+    expected = daemon.exchange(spamd_request("REPORT", large[:1 << 20]))
+    assert b"spam probability" in expected
+    for request in (spamd_request("REPORT", large),
                     spamd_request("REPORT", zlib.compress(large), ZLIB),
+                    spamd_request("REPORT", zlib.compress(large, 0), ZLIB),
                     b"REPORT SPAMC/1.5\r\n\r\n" + large):
-        reply = daemon.exchange(request)
-        assert b"Spam: False ; 0.0 / 5.0\r\n" in reply
-        assert b"TAMIS_UNSCANNED: unscanned (the request is larger" in reply
+        assert daemon.exchange(request) == expected
     reply = daemon.exchange(spamd_request("PROCESS", forged(large)))
-    assert b"tests=TAMIS_UNSCANNED\n" in reply and reply.endswith(large)
+    assert b"X-Spam-Probability" in reply and reply.endswith(large)
+
+
+def test_postal_finds_the_points(daemon):
+    """It adds up the lines after the last one that starts with dashes."""
+    for letter in (SPAM, HAM, DOUBTFUL):
+        reply = daemon.exchange(
+            spamd_request("REPORT", letter, version="SPAMC/1.2")).decode()
+        (rule,) = reply.rpartition("\n---")[2].splitlines()[1:]
+        points, symbol, _ = rule.split()
+        assert f" ; {points} / 5.0" in reply
+        symbols = json.loads(
+            daemon.http("POST", "/checkv2", letter)[1])["symbols"]
+        assert symbols[symbol]["score"] == float(points)
+        assert symbols[symbol]["description"]
 
 
 def test_every_reply_says_why_the_model_is_not_ready(tamis):

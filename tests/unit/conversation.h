@@ -103,8 +103,8 @@ inline std::vector<Sample> SpamdSamples() {
       {Sized("PROCESS SPAMC/1.5", kSpam), "prize\n\nclaim your prize\n"},
       {Sized("HEADERS SPAMC/1.5\r\nCompress: zlib", packed), "Subject: prize"},
       {Sized("CHECK RSPAMC/1.3", kSpam), "Action: no action"},
-      {"SYMBOLS SPAMC/1.5\n\n" + large, "TAMIS_UNSCANNED"},
-      {Sized("REPORT SPAMC/1.5", large), "TAMIS_UNSCANNED"},
+      {"SYMBOLS SPAMC/1.5\n\n" + large, "TAMIS_NOT_READY"},
+      {Sized("REPORT SPAMC/1.5", large), "TAMIS_NOT_READY"},
       {Sized("TELL SPAMC/1.5\r\nMessage-class: spam\r\nSet: local", kSpam),
        "EX_OK\r\n\r\n"},
       {"CHECK SPAMC/1.5\r\nContent-length: 9\r\n\r\nshort", "mismatch"}};
@@ -141,7 +141,7 @@ inline std::vector<Sample> HttpSamples() {
           {Sized("POST /checkv2 HTTP/1.0\r\nCompression: zstd", packed),
            "TAMIS_NOT_READY"},
           {Sized("POST /checkv2 HTTP/1.1", std::string(500, 'x')),
-           "TAMIS_UNSCANNED"},
+           "TAMIS_NOT_READY"},
           {Sized("POST /learnspam HTTP/1.0\r\nPassword: p", kSpam), " 208 "},
           {"POST /v1/score HTTP/1.1\r\nContent-Length: 9\r\n\r\n{", " 400 "},
           {"GET /ping HTTP/one\r\n", " 400 "},
@@ -166,7 +166,7 @@ inline std::vector<Sample> MilterSamples() {
            "TAMIS_NOT_READY"},
           {packets({"O|||\2||\1\xff|||\x7f", "Chost|4..127.0.0.1|", "Hhost|",
                     "M<>|", "R<c@d>|", "N", "B" + std::string(500, 'x'), "E"}),
-           "TAMIS_UNSCANNED"}};
+           "TAMIS_NOT_READY"}};
 }
 
 }  // namespace tamis::conversation

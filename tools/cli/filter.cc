@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <functional>
 
 #include "classifier/mail_verdict.h"
 #include "cli/console.h"
+#include "cli/mail_options.h"
 #include "cli/models.h"
 #include "input/stream.h"
 #include "util/file.h"
@@ -16,25 +18,32 @@
 namespace tamis::cli {
 namespace {
 
-MailVerdict Judge(const absl::StatusOr<Arguments>& arguments,
+MailVerdict Judge(const Arguments& arguments, TrustedSenders* trusted,
                   std::string_view message) {
   const absl::StatusOr<std::unique_ptr<Classifier>> classifier =
-      arguments.ok() ? OpenModel(*arguments) : arguments.status();
-  if (classifier.ok()) {
-    return MailVerdict::Of(**classifier, message, arguments->Get("user"));
+      OpenModel(arguments);
+  if (!classifier.ok()) {
+    Say(Message(classifier.status()));
+    return MailVerdict::Unscanned(classifier.status());
   }
-  if (arguments.ok()) Say(Message(classifier.status()));
-  return MailVerdict::Unscanned(classifier.status());
+  if (trusted != nullptr) {
+    if (const absl::Status read = trusted->Reload(); !read.ok())
+      Say(Message(read));
+  }
+  return MailVerdict::Of(**classifier, message, arguments.Get("user"), trusted);
 }
 
-absl::Status Pass(const absl::StatusOr<Arguments>& arguments) {
+// Copies the message, with the verdict that `judge` gives on its beginning.
+absl::Status Pass(HeaderStyle style,
+                  const std::function<MailVerdict(std::string_view)>& judge) {
   const File input(dup(STDIN_FILENO), "standard input");
   Stream stream(
       [&](char* buffer, size_t size) { return input.Read(buffer, size); });
-  const std::string_view message = stream.Peek(kMaxDocumentBytes + 1);
+  const std::string_view message =
+      stream.Peek(kMaxDocumentBytes).substr(0, kMaxDocumentBytes);
   TAMIS_RETURN_IF_ERROR(stream.status());
   const MarkedMessage marked =
-      Mark(message, Judge(arguments, message).Headers());
+      Mark(message, judge(message).Headers(style), style);
   TAMIS_RETURN_IF_ERROR(Print(marked.head));
   TAMIS_RETURN_IF_ERROR(Print(marked.body));
   for (stream.Skip(message.size()); stream.Fill();
@@ -44,17 +53,28 @@ absl::Status Pass(const absl::StatusOr<Arguments>& arguments) {
   return stream.status();
 }
 
+void PassUnscanned() {
+  if (isatty(STDIN_FILENO) != 0) return;
+  Pass(HeaderStyle::kSpamAssassin, [](std::string_view /*message*/) {
+    return MailVerdict::Unscanned(
+        BadUsage("tamis filter was given wrong options"));
+  }).IgnoreError();
+}
+
 absl::Status Run(const Arguments& arguments) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  absl::Status status = Pass(arguments);
+  const auto trusted = TrustedSendersFrom(arguments);
+  if (!trusted.ok()) {
+    PassUnscanned();
+    return trusted.status();
+  }
+  absl::Status status =
+      Pass(HeaderStyleFrom(arguments), [&](std::string_view message) {
+        return Judge(arguments, trusted->get(), message);
+      });
   if (status.ok()) return status;
   Say(Message(status));
   return ExitWith(EX_TEMPFAIL);
-}
-
-void PassUnscanned() {
-  if (isatty(STDIN_FILENO) != 0) return;
-  Pass(BadUsage("tamis filter was given wrong options")).IgnoreError();
 }
 
 }  // namespace
@@ -62,12 +82,12 @@ void PassUnscanned() {
 Command FilterCommand() {
   return {"filter",
           "Copy a message from input to output, adding verdict headers",
-          "-m MODEL [--user USER]",
+          "-m MODEL [OPTION]...",
           "  tamis filter -m spam < message.eml > marked.eml\n\n"
           "  # In .procmailrc:\n"
           "  :0fw\n"
           "  | tamis filter -m $HOME/.tamis\n",
-          {{"Options", {kModelOption, kUserOption}}},
+          {{"Options", {kModelOption, kUserOption}}, MailOptionGroup()},
           0,
           0,
           Run,

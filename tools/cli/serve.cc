@@ -5,8 +5,10 @@
 #include <filesystem>
 
 #include "cli/console.h"
+#include "cli/mail_options.h"
 #include "cli/models.h"
 #include "server/server.h"
+#include "server/systemd.h"
 #include "tamis/settings.h"
 #include "util/parallel.h"
 
@@ -106,9 +108,11 @@ absl::StatusOr<ServiceOptions> ServiceOptionsFrom(const Arguments& arguments,
                                                   const ServerOptions& server) {
   ServiceOptions options = {.hosts = arguments.All("allow-host"),
                             .mail_model = arguments.Get("mail-model"),
+                            .header_style = HeaderStyleFrom(arguments),
                             .log_verdicts = !arguments.Has("quiet"),
                             .log = Tell};
   TAMIS_ASSIGN_OR_RETURN(options.limits, LimitsFrom(arguments));
+  TAMIS_ASSIGN_OR_RETURN(options.trusted, TrustedSendersFrom(arguments));
   for (const Address& address : server.addresses)
     options.hosts.push_back(address.host);
   const std::string action = arguments.Get("milter-action");
@@ -197,6 +201,11 @@ absl::Status Run(const Arguments& given) {
                          ServiceOptionsFrom(arguments, server));
   if (arguments.Has("print-config")) return Print(FormatConfig(arguments));
 
+  // The service logs a bad line, which must not stop the mail.
+  if (options.trusted != nullptr) {
+    absl::Status read = options.trusted->Reload();
+    if (!read.ok() && !absl::IsInvalidArgument(read)) return read;
+  }
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   // glibc would otherwise keep the memory of the largest message and replay.
   mallopt(M_MMAP_THRESHOLD, 256 << 10);
@@ -205,6 +214,7 @@ absl::Status Run(const Arguments& given) {
   Service service(std::move(models), std::move(options));
   return RunServer(&service, server, [&](const std::vector<Address>& bound) {
     Announce(service, bound);
+    TellSystemdReady();
   });
 }
 
@@ -236,7 +246,9 @@ Command ServeCommand() {
          {"allow", "NETWORK", "who may connect, besides loopback (repeatable)",
           true},
          {"allow-tell", "NETWORK",
-          "who may teach with spamc over TCP (repeatable)", true},
+          "who may teach over TCP with spamc or rspamc, without the token "
+          "(repeatable)",
+          true},
          {"allow-host", "NAME",
           "a host name that HTTP clients use for this daemon (repeatable)",
           true},
@@ -245,9 +257,10 @@ Command ServeCommand() {
          {"quiet", "", "log no line for each verdict and lesson"},
          {"config", "FILE", "read these options from lines of 'name = value'"},
          {"print-config", "", "print the effective settings, and exit"}}},
+       MailOptionGroup(),
        {"Limits",
         {{"max-message-size", "SIZE",
-          "larger mail passes unscanned (default: 64M)"},
+          "only this much of a message is read (default: 64M)"},
          {"max-buffered", "SIZE", "for all connections together (default: 1G)"},
          {"max-connections", "N", "(default: 4096)"},
          {"idle-timeout", "SECONDS", "between requests (default: 3600)"},

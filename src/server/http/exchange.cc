@@ -22,6 +22,10 @@ std::string_view HttpRequest::Token() const {
              : HeaderOrParameter("Password");
 }
 
+bool IsMailType(std::string_view content_type) {
+  return StartsWithIgnoreCase(content_type, "message/rfc822");
+}
+
 int HttpStatusFor(const absl::Status& status) {
   switch (status.code()) {
     case absl::StatusCode::kOk:

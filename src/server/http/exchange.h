@@ -43,6 +43,9 @@ struct HttpResponse {
   std::optional<Protocol::Step> thread_needed;
 };
 
+// Whether a Content-Type says that the body is one raw message.
+bool IsMailType(std::string_view content_type);
+
 int HttpStatusFor(const absl::Status& status);
 
 HttpResponse Route(const HttpRequest& request, Service* service,

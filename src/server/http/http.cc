@@ -136,10 +136,23 @@ class HttpProtocol final : public Protocol {
                                          : std::optional(View(found->value()));
   }
 
+  bool HasJson() const {
+    return View(parser_->get().target()).starts_with("/v1/") &&
+           !IsMailType(Header("Content-Type").value_or(""));
+  }
+
   uint64_t BodyLimit() const {
-    const bool json = View(parser_->get().target()).starts_with("/v1/");
-    return json ? service_->limits().json_bytes()
-                : service_->limits().message_bytes;
+    return HasJson() ? service_->limits().json_bytes()
+                     : service_->limits().message_bytes;
+  }
+
+  Body::Excess Excess() const {
+    return HasJson() ? Body::Excess::kRefused : Body::Excess::kCutOff;
+  }
+
+  std::string_view Coding() const {
+    return Header("Compression")
+        .value_or(Header("Content-Encoding").value_or("identity"));
   }
 
   // Returns whether there is a request to answer.
@@ -176,7 +189,9 @@ class HttpProtocol final : public Protocol {
   }
 
   void StartBody(std::string* output) {
-    body_.Reset(BodyLimit());
+    body_.Reset(
+        Coding() == "identity" ? BodyLimit() : Limits::PackedBytes(BodyLimit()),
+        Excess());
     body_.Refuse(peer_.refusal);
     body_.Expect(parser_->content_length().value_or(0));
     if (body_.refusal().ok() &&
@@ -186,7 +201,8 @@ class HttpProtocol final : public Protocol {
   }
 
   HttpResponse Answer(const Turn& turn) {
-    const bool may_compute = turn.Allows(Step::kCompute);
+    if (const auto step = turn.StepFor(body_.bytes().size()))
+      return {.thread_needed = step};
     HttpRequest request = {
         .method = View(parser_->get().method_string()),
         .header = [this](std::string_view name) { return Header(name); },
@@ -202,22 +218,17 @@ class HttpProtocol final : public Protocol {
         request.query.emplace_back(Unescape(name), Unescape(value));
     }
 
-    const std::string_view coding =
-        Header("Compression")
-            .value_or(Header("Content-Encoding").value_or("identity"));
-    Body inflated(service_->budget(),
-                  may_compute ? BodyLimit() : Limits::kQuickBytes);
-    if (!may_compute && request.body.size() > Limits::kQuickBytes) {
-      return {.thread_needed = Step::kCompute};
-    }
+    const std::string_view coding = Coding();
+    Body inflated(service_->budget(), std::min(BodyLimit(), turn.most_bytes()),
+                  Excess());
     if (coding != "identity" && request.refusal.ok() && !request.body.empty()) {
       const absl::Status status =
           coding == "zstd" ? InflateZstd(request.body, &inflated)
                            : BadData("only zstd compression is known");
       if (!status.ok()) return HttpResponse::Failure(status);
-      if (!may_compute &&
-          (!inflated.refusal().ok() || inflated.received() > BodyLimit())) {
-        return {.thread_needed = Step::kCompute};
+      if (const auto step =
+              turn.StepFor(std::min(inflated.received(), BodyLimit()))) {
+        return {.thread_needed = step};
       }
       request.body = inflated.bytes();
       request.refusal = inflated.refusal();

@@ -42,6 +42,11 @@ constexpr std::string_view kPagePolicy =
     "frame-ancestors 'none'\r\nReferrer-Policy: no-referrer\r\nCache-Control: "
     "no-cache\r\n";
 
+const Asset* FindAsset(std::string_view path) {
+  const auto* const found = std::ranges::find(kAssets, path, &Asset::path);
+  return found == kAssets.end() ? nullptr : found;
+}
+
 // A name could be made to point here by anyone's DNS; an address cannot.
 bool IsOwnHost(std::string_view host, const ServiceOptions& options) {
   if (host.starts_with('[')) return true;
@@ -55,16 +60,20 @@ bool IsOwnHost(std::string_view host, const ServiceOptions& options) {
 }
 
 // Keeps a page from elsewhere, open in the operator's browser, from using the
-// API.
+// API. Mail servers and monitors know the daemon by any name, so their paths
+// take any Host without an Origin: a browser sends one with every POST.
 absl::Status CheckOrigin(const HttpRequest& request, const Service& service,
                          const Peer& peer) {
   const std::string_view host = request.header("Host").value_or("");
-  if (!peer.unix_socket && !IsOwnHost(host, service.options())) {
+  const std::optional<std::string_view> origin = request.header("Origin");
+  const bool for_page =
+      request.path.starts_with("/v1/") || FindAsset(request.path) != nullptr;
+  if ((origin || for_page) && !peer.unix_socket &&
+      !IsOwnHost(host, service.options())) {
     return Denied(
         "this daemon does not answer to that host name; add it with "
         "--allow-host");
   }
-  std::optional<std::string_view> origin = request.header("Origin");
   if (!origin) return absl::OkStatus();
   const size_t scheme_end = origin->find("://");
   if (scheme_end == std::string_view::npos || host.empty() ||
@@ -88,8 +97,7 @@ HttpResponse Api(const HttpRequest& request, ApiRequest::Op op,
   }
   std::vector<ApiRequest> requests;
   bool array = false;
-  if (StartsWithIgnoreCase(request.header("Content-Type").value_or(""),
-                           "message/rfc822")) {
+  if (IsMailType(request.header("Content-Type").value_or(""))) {
     defaults.type = Document::Type::kMail;
     defaults.content = request.body;
     defaults.error.Update(defaults.Check());
@@ -119,13 +127,12 @@ HttpResponse Api(const HttpRequest& request, ApiRequest::Op op,
   return response;
 }
 
-void AddModel(const ServedModel& model, bool full, JsonWriter* json) {
+void AddModel(ServedModel& model, bool full, JsonWriter* json) {
   json->Member("name", model.name());
-  const absl::StatusOr<Classifier*> classifier = model.classifier();
-  const absl::StatusOr<ModelInfo> info =
-      classifier.ok() ? (*classifier)->Describe(full) : classifier.status();
+  const absl::StatusOr<ModelInfo> info = model.Describe(full);
   if (info.ok()) {
     AddMembers(*info, json);
+    model.traffic().counts().recent.AddTo(json);
   } else {
     AddApiError(info.status(), json);
   }
@@ -189,9 +196,9 @@ HttpResponse Route(const HttpRequest& request, Service* service,
   const std::string_view path = request.path;
   const auto op = path.starts_with("/v1/") ? ApiRequest::OpNamed(path.substr(4))
                                            : std::nullopt;
-  const auto* const asset = std::ranges::find(kAssets, path, &Asset::path);
-  if (!op && asset == kAssets.end() && path != "/v1/models" &&
-      path != "/healthz" && path != "/metrics") {
+  const Asset* const asset = FindAsset(path);
+  if (!op && asset == nullptr && path != "/v1/models" && path != "/healthz" &&
+      path != "/metrics") {
     return HttpResponse::Failure(Missing("there is no such path"));
   }
   if (auto response = RefuseOtherMethods(request, op ? "POST" : "GET"))

@@ -11,11 +11,11 @@ namespace {
 
 constexpr std::string_view kVia = "rspamd";
 
+// To Rspamd, the header User is the sender.
 std::string User(const HttpRequest& request) {
-  const std::string_view recipient = request.HeaderOrParameter("Deliver-To");
-  return OneLine(
-      recipient.empty() ? request.HeaderOrParameter("User") : recipient,
-      kMaxNameBytes);
+  const std::string_view mailbox = request.HeaderOrParameter("Deliver-To");
+  std::string_view recipients = request.HeaderOrParameter("Rcpt");
+  return UserOf(mailbox.empty() ? TakeUntil(&recipients, ',') : mailbox);
 }
 
 // rspamc shows the reason phrase and not the body.
@@ -51,6 +51,8 @@ HttpResponse Check(const HttpRequest& request, Service* service) {
       .Open('{')
       .Member("name", verdict.Symbol());
   json.Key("score").Raw(fmt::format("{:.1f}", verdict.points));
+  // Postal skips a symbol that has none.
+  json.Member("description", "Tamis: " + verdict.Summary());
   json.Member("options", options)
       .Close('}')
       .Close('}')
@@ -77,7 +79,7 @@ HttpResponse Learn(const HttpRequest& request, std::string_view label,
   if (!request.turn->Allows(Protocol::Step::kWait))
     return {.thread_needed = Protocol::Step::kWait};
   const absl::StatusOr<Receipt> receipt = service->Teach(
-      kVia, peer, request.Token(),
+      kVia, peer, peer.may_tell ? std::nullopt : std::optional(request.Token()),
       {Document::Mail(request.body), label, {.user = User(request)}});
   if (!receipt.ok()) return Refusal(receipt.status());
   if (receipt->outcome == Outcome::kKnown) {
@@ -93,15 +95,12 @@ HttpResponse Learn(const HttpRequest& request, std::string_view label,
 
 HttpResponse Stat(Service* service) {
   ServedModel* model = service->MailModel();
-  const absl::StatusOr<Classifier*> classifier = model->classifier();
-  absl::StatusOr<ModelInfo> info = classifier.ok()
-                                       ? (*classifier)->Describe(/*full=*/false)
-                                       : classifier.status();
+  absl::StatusOr<ModelInfo> info = model->Describe(/*full=*/false);
   if (!info.ok()) return Refusal(info.status());
-  const uint64_t spam = model->traffic().spam;
+  const Traffic::Counts counts = model->traffic().counts();
+  const uint64_t spam = counts.spam;
   uint64_t scanned = 0;
-  for (const Traffic::Counter& count : model->traffic().verdicts)
-    scanned += count;
+  for (const uint64_t count : counts.verdicts) scanned += count;
   const uint64_t learned = info->lessons["ham"] + info->lessons["spam"];
 
   HttpResponse response;

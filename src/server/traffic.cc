@@ -1,0 +1,43 @@
+#include "server/traffic.h"
+
+#include <algorithm>
+
+namespace tamis {
+
+void Traffic::CountVerdict(std::string_view status, std::string_view label,
+                           std::chrono::nanoseconds took) {
+  const auto row = static_cast<size_t>(std::ranges::find(kStatuses, status) -
+                                       kStatuses.begin());
+  const auto bucket = static_cast<size_t>(
+      std::ranges::lower_bound(kLatencyBoundsMicros, took.count() / 1000) -
+      kLatencyBoundsMicros.begin());
+  const bool flagged = status == "sure" && label == "spam";
+  const bool could_be_flagged = (status == "sure" || status == "unsure") &&
+                                (label == "spam" || label == "ham");
+
+  const std::scoped_lock lock(mutex_);
+  ++counts_.verdicts[row];
+  ++counts_.latencies[bucket];
+  counts_.total_time += took;
+  if (flagged) ++counts_.spam;
+  if (could_be_flagged) counts_.recent.Add(flagged);
+  if (const auto known = counts_.labels.find(label);
+      known != counts_.labels.end()) {
+    ++known->second;
+  } else if (!label.empty()) {
+    counts_.labels.emplace(label, 1);
+  }
+}
+
+void Traffic::CountChange(const absl::StatusOr<Receipt>& receipt) {
+  const std::scoped_lock lock(mutex_);
+  ++(receipt.ok() ? counts_.outcomes[static_cast<size_t>(receipt->outcome)]
+                  : counts_.failed_changes);
+}
+
+Traffic::Counts Traffic::counts() const {
+  const std::scoped_lock lock(mutex_);
+  return counts_;
+}
+
+}  // namespace tamis
