@@ -101,9 +101,11 @@ def test_the_timer_learns_only_old_read_mail(tamis):
             ("cur/old:2,S", 5), ("cur/old flagged:2,FS", 5),
             ("cur/recent:2,S", 1), ("cur/unread:2,", 5), ("new/unseen", 5),
             ("cur/deleted:2,ST", 5), ("cur/ancient:2,S", 90),
-            (".Junk/cur/junk:2,S", 5), ("cur/x\nham other:2,S", 5))):
+            (".Junk/cur/junk:2,S", 5), ("cur/x\nham other:2,S", 5),
+            ("cur/marked:2,S", 5))):
+        mark = "X-Spam-Flag: YES\n" if "marked" in name else ""
         path = tamis.write(f"home/bob/Maildir/{name}",
-                           samples.message("ham", number))
+                           samples.message("ham", number, mark))
         os.utime(path, (time.time() - days * 86400,) * 2)
     tamis("learn", "-m", "model", "--label", "spam", "home/bob/Maildir/"
           "cur/old flagged:2,FS")
