@@ -43,11 +43,11 @@ class BodyReader {
     ReadMessage(message, 0);
     std::string& body = fields_->body;
     if (body.size() > kMaxBodyBytes) {
-      std::string text = WithoutFiller(body);
-      if (text.size() > kMaxBodyBytes) text = BothEnds(text, kMaxBodyBytes);
-      std::string(text).swap(body);  // A copy has no spare room to keep.
+      body = WithoutFiller(body);
+      if (body.size() > kMaxBodyBytes) body = BothEnds(body, kMaxBodyBytes);
       fields_->AddTag("limit", "text");
     }
+    if (body.capacity() > 2 * kMaxBodyBytes) body.shrink_to_fit();
     if (too_many_parts_) fields_->AddTag("limit", "parts");
     if (too_deep_) fields_->AddTag("limit", "enclosures");
     if (notes_.flattened) fields_->AddTag("limit", "html");

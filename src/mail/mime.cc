@@ -1,6 +1,7 @@
 #include "mail/mime.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 
 #include "mail/charsets.h"
@@ -64,6 +65,24 @@ void NoteHeader(const Header& header, MimePart* part) {
   keep_first("content-disposition", &part->disposition);
   keep_first("content-transfer-encoding", &part->encoding);
   keep_first("content-id", &part->id);
+}
+
+// Skips lines of which none but the first starts with '-'. Looking at a block
+// at a time, which the compiler does with vectors, beats finding each line's
+// end.
+void SkipTowardsDashLine(std::string_view* rest) {
+  constexpr size_t kBlock = 64;
+  const char* const text = rest->data();
+  size_t clear = 0;
+  for (; clear + kBlock < rest->size(); clear += kBlock) {
+    uint8_t found = 0;
+    for (size_t i = clear; i < clear + kBlock; ++i) {
+      found |= static_cast<uint8_t>(text[i] == '\n') &
+               static_cast<uint8_t>(text[i + 1] == '-');
+    }
+    if (found != 0) break;
+  }
+  rest->remove_prefix(rest->substr(0, clear).rfind('\n') + 1);
 }
 
 }  // namespace
@@ -210,6 +229,7 @@ std::string_view MimeReader::TakeContent() {
   const std::string_view text = rest_;
   next_.reset();
   while (!open_.empty() && !rest_.empty()) {
+    if (!rest_.starts_with('-')) SkipTowardsDashLine(&rest_);
     std::string_view content = text.substr(0, text.size() - rest_.size());
     next_ = AsDelimiter(TakeUntil(&rest_, '\n'));
     if (!next_) continue;

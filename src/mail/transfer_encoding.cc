@@ -3,12 +3,38 @@
 #include <glib.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <cstring>
 
 #include "util/strings.h"
 
 namespace tamis {
 namespace {
+
+int HexValue(char digit) { return (digit & 0xf) + (digit > '9' ? 9 : 0); }
+
+// Copies `*rest` up to the first `stop` to `out`, takes the stop too, and
+// returns the end of the copy. It works eight bytes at a time, since the runs
+// in quoted-printable HTML are too short to pay for a search and then a copy.
+// REQUIRES: `out` has room for all of `*rest`.
+char* CopyUntil(std::string_view* rest, char stop, char* out) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  for (uint64_t word = 0; rest->size() >= sizeof(word);) {
+    std::memcpy(&word, rest->data(), sizeof(word));
+    std::memcpy(out, &word, sizeof(word));
+    word ^= kOnes * static_cast<uint8_t>(stop);
+    if (const uint64_t zeros = (word - kOnes) & ~word & kOnes << 7) {
+      const auto size = static_cast<size_t>(std::countr_zero(zeros) / 8);
+      rest->remove_prefix(size + 1);
+      return out + size;
+    }
+    rest->remove_prefix(sizeof(word));
+    out += sizeof(word);
+  }
+  return std::ranges::copy(TakeUntil(rest, stop), out).out;
+}
 
 // Appends the bytes of one uuencoded line, if it is one. Its first character
 // gives their number, and each four after it give three of them.
@@ -86,11 +112,10 @@ void AppendUnescaped(std::string_view text, char escape, std::string* out) {
   out->resize(start + text.size());
   char* next = out->data() + start;
   while (!text.empty()) {
-    next = std::ranges::copy(TakeUntil(&text, escape), next).out;
+    next = CopyUntil(&text, escape, next);
     if (text.size() >= 2 && g_ascii_isxdigit(text[0]) &&
         g_ascii_isxdigit(text[1])) {
-      *next++ = static_cast<char>(g_ascii_xdigit_value(text[0]) << 4 |
-                                  g_ascii_xdigit_value(text[1]));
+      *next++ = static_cast<char>(HexValue(text[0]) << 4 | HexValue(text[1]));
       text.remove_prefix(2);
       continue;
     }

@@ -9,16 +9,12 @@ import base64
 import contextlib
 import email
 import json
-import os
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-
+from page import start_browser
 from program import PROGRAM
 
 WIDTH = 1000
@@ -31,18 +27,8 @@ HOLDER = ("data:text/html,<!doctype html><meta http-equiv="
 
 @contextlib.contextmanager
 def offline_browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("--headless", "--disable-gpu", "--disable-quic",
-                 "--no-first-run", "--disable-background-networking",
-                 "--disable-component-update", "--disable-sync",
-                 "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
-                 "--hide-scrollbars"):
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    service = Service(shutil.which("chromedriver"))
-    with webdriver.Chrome(options=options, service=service) as browser:
+    with start_browser("--no-proxy-server", "--hide-scrollbars",
+                       "--host-resolver-rules=MAP * ~NOTFOUND") as browser:
         browser.set_script_timeout(300)
         browser.get(HOLDER)
         browser.execute_script(Path(__file__).with_suffix(".js").read_text())

@@ -1,4 +1,4 @@
-"""Memory and disk level off while learning goes on."""
+"""Memory and disk level off, and no limit lets a message slip past."""
 
 import random
 
@@ -6,7 +6,7 @@ import pytest
 
 import reader
 from daemon import Daemon, wait_until
-from samples import sentence
+from samples import learn_mail, message, sentence
 
 LIMIT = 64 << 10
 OPTIONS = [("--max-memory", "memory_bytes"), ("--max-disk", "disk_bytes")]
@@ -122,3 +122,25 @@ def test_one_huge_document_does_not_empty_the_model(tamis, option):
     huge = " ".join(map(str, range(20000)))
     assert option in learn(tamis, [("pos", huge)], code=65)
     assert tamis.info() == before
+
+
+MIXED = b"Content-Type: multipart/mixed; boundary=b\n\n"
+HTML = b"Content-Type: text/html\n\n"
+
+
+@pytest.mark.parametrize("limit, before", [
+    ("html", HTML + b"<b>" * 20000),
+    ("parts", MIXED + b"--b\n" * 6000 + b"\n"),
+    ("enclosures", b"Content-Type: message/rfc822\n\n" * 100 + b"\n"),
+    ("headers", b"Content-Language: en\n" * 5000 + b"\n"),
+    ("text", b"\n" + b" " * (3 << 20)),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_a_message_past_a_limit_is_judged_and_learned(tamis, limit, before):
+    learn_mail(tamis)
+    text = message("spam", 999).partition(b"\n\n")[2]
+    path = tamis.write("a.eml", b"Subject: a\n" + before + text)
+    features = tamis.lines("tokens", path)[0]["features"]
+    assert {f"limit={limit}", text.split()[-1].decode()} <= set(features)
+    assert tamis.score(path)[0]["label"] in ("ham", "spam")
+    assert "1 learned" in tamis(
+        "learn", "-m", "model", "--label", "spam", path).err

@@ -3,12 +3,10 @@
 import http.server
 import itertools
 import random
-import shutil
 import threading
 
 import pytest
 
-from program import require
 from rendering import offline_browser, shown_texts, words_read
 
 MODERN = "<!doctype html>"
@@ -49,6 +47,10 @@ SHOWING = [
     "<p style='color:white;text-shadow:0 0 1px red'>yes",
     "<p style='color:rgb(255,255 255)'>yes",
     "<p style='font:0'>yes",
+    "<p style='display:contents;opacity:0'>yes",
+    "<span style='background:black'><div>yes",
+    "<p style='visibility:hidden;background:#000'><b style=visibility:visible>"
+    "yes",
     "<p style='content:\";display:none;\"'>yes",
     "<p style='background:url(;display:none;)'>yes",
     "<p hidden style='display:block'>yes",
@@ -155,8 +157,6 @@ def generated_page(seed, tidy):
 
 @pytest.fixture(scope="module")
 def browser():
-    require(shutil.which("chromium") and shutil.which("chromedriver"),
-            "chromium and chromium-driver are not installed")
     with offline_browser() as driver:
         yield driver
 

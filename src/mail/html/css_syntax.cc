@@ -1,7 +1,6 @@
 #include "mail/html/css_syntax.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstdint>
 
@@ -11,15 +10,6 @@
 
 namespace tamis {
 namespace {
-
-// The characters that are anything but part of a word.
-constexpr std::array<bool, 256> kMarks = [] {
-  std::array<bool, 256> marks{};
-  for (const char c : std::string_view("\"'\\/()[]{};:,>+~ \t\n\r\f")) {
-    marks[static_cast<size_t>(c)] = true;
-  }
-  return marks;
-}();
 
 // These give the place of the last character of what starts at `at`.
 
@@ -44,14 +34,18 @@ bool OpensBareUrl(std::string_view text, size_t at) {
 
 }  // namespace
 
-std::string_view TakeCss(std::string_view* rest, std::string_view stops) {
+std::string_view TakeCss(std::string_view* rest, const CssStops& stops) {
   const std::string_view text = *rest;
   std::string closers;
   size_t at = 0;
   for (; at < text.size(); ++at) {
-    const char c = text[at];
-    if (!kMarks[static_cast<uint8_t>(c)]) continue;
-    if (closers.empty() && std::ranges::find(stops, c) != stops.end()) break;
+    const auto* const mark =
+        std::find_if(text.begin() + at, text.end(),
+                     [&](char c) { return stops[c] != CssStops::kNone; });
+    at = static_cast<size_t>(mark - text.begin());
+    if (mark == text.end()) break;
+    const char c = *mark;
+    if (stops[c] == CssStops::kStop && closers.empty()) break;
     if (c == '\\') {
       ++at;
     } else if (c == '"' || c == '\'') {
@@ -72,17 +66,14 @@ std::string_view TakeCss(std::string_view* rest, std::string_view stops) {
   return text.substr(0, at);
 }
 
-std::string_view TakeCssItem(std::string_view* rest, std::string_view stops) {
+std::string_view TakeCssItem(std::string_view* rest, const CssStops& stops) {
   const std::string_view item = TakeCss(rest, stops);
   if (!rest->empty()) rest->remove_prefix(1);
   return item;
 }
 
 std::string_view PlainCss(std::string_view text, std::string* buffer) {
-  if (std::ranges::none_of(text,
-                           [](char c) { return c == '*' || c == '\\'; })) {
-    return Trim(text);
-  }
+  if (IsPlainCss(text)) return Trim(text);
   buffer->clear();
   for (size_t at = 0; at < text.size(); ++at) {
     if (text.substr(at).starts_with("/*")) {

@@ -72,7 +72,9 @@ Look Look::Child(const Tag& tag, const Style& style) const {
     const Value::Type visibility = style[kVisibility].type;
     if (visibility != Value::kUnset)
       look.invisible_ = visibility == Value::kNone;
-    if (style[kOpacity].type == Value::kNumber) {
+    // With display:contents there is no box to fade or clip.
+    const bool has_box = display != Value::kUnknown;
+    if (has_box && style[kOpacity].type == Value::kNumber) {
       look.opacity_ *= style[kOpacity].number;
     }
     look.painted_ |= style.Declares(kPaint);
@@ -81,7 +83,9 @@ Look Look::Child(const Tag& tag, const Style& style) const {
       look.SetPlace(style, display);
     }
     look.SetColors(tag, style);
-    if (style.Declares(kOverflowX, kClipPath)) look.SetClipping(style, display);
+    if (has_box && style.Declares(kOverflowX, kClipPath)) {
+      look.SetClipping(style, display);
+    }
   }
   if (display == Value::kUnknown && look.background_ != block_background_) {
     look.background_.reset();

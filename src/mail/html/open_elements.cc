@@ -8,7 +8,7 @@
 namespace tamis {
 namespace {
 
-// A step is a look at one open element, or at one byte or declaration again.
+// A step is a look at one open element, or at one byte again.
 constexpr int64_t kStepsPerByte = 6;
 constexpr int64_t kStepsPerPage = 4000;
 constexpr int64_t kStepsPerLook = 30;
@@ -46,7 +46,8 @@ OpenElements::OpenElements(size_t page_bytes, Stylist* stylist)
   stack_.push_back({Implied("body")});
 }
 
-Look OpenElements::Start(const Element& element, bool self_closing) {
+Look OpenElements::Start(const Element& element,
+                         const LookAttributes& attributes, bool self_closing) {
   const Tag& tag = *element.tag;
   if (!CheckLimits()) {
     if (tag.Has(Tag::kBlock)) gap_ = Gap::kLineEnd;
@@ -59,9 +60,9 @@ Look OpenElements::Start(const Element& element, bool self_closing) {
   bool empty = foreign ? self_closing : tag.Has(Tag::kVoid);
   if (foreign) {
     // None of the rules below apply.
-  } else if (tag.kind == Tag::kHtml || tag.kind == Tag::kBody) {
+  } else if (tag.kind == Tag::kHtml || tag.kind == Tag::kPageBody) {
     if (!in_template()) stylist_->AddRootAttributes(element);
-    if (tag.kind == Tag::kBody) StartBody();
+    if (tag.kind == Tag::kPageBody) StartBody();
     return {};
   } else if (tag.kind == Tag::kIgnored ||
              (tag.kind == Tag::kForm && in_form_)) {
@@ -89,7 +90,7 @@ Look OpenElements::Start(const Element& element, bool self_closing) {
              tag.kind != Tag::kTemplate) {
     return {};  // A <noscript> in the head ends where the body starts.
   }
-  Push(element, foreign);
+  Push(element, attributes, foreign);
   const Look look = stack_.back().look;
   if (empty) PopThrough(stack_.size() - 1);
   return look;
@@ -110,7 +111,7 @@ void OpenElements::End(const Element& element) {
       (tag.kind == Tag::kParagraph &&
        (in_foreign() || FindInScope(Tag::kParagraph) == 0))) {
     if (!in_body_) return;
-    Start({element.tag, element.name}, false);  // These stand for elements.
+    Start({element.tag, element.name}, {}, false);  // These stand for elements.
     if (tag.kind == Tag::kBreak) return;
   }
   if (tag.kind == Tag::kTemplate) {
@@ -252,7 +253,7 @@ bool OpenElements::StartTablePart(const Element& element) {
   const auto enter = [&](Tag::Kind holder, std::string_view name) {
     if (++parent < stack_.size() && stack_[parent].tag->kind == holder) return;
     PopThrough(parent);
-    Push(Implied(name));
+    Push(Implied(name), {});
   };
   if (kind == Tag::kRow || kind == Tag::kCell) enter(Tag::kRowGroup, "tbody");
   if (kind == Tag::kCell) enter(Tag::kRow, "tr");
@@ -262,7 +263,8 @@ bool OpenElements::StartTablePart(const Element& element) {
   return false;
 }
 
-void OpenElements::Push(const Element& element, bool foreign) {
+void OpenElements::Push(const Element& element,
+                        const LookAttributes& attributes, bool foreign) {
   const Tag& tag = *element.tag;
   // Of a name in SVG, only what it means there counts.
   const bool plain = foreign && !tag.Has(Tag::kHoldsHtml | Tag::kUnseen) &&
@@ -274,7 +276,7 @@ void OpenElements::Push(const Element& element, bool foreign) {
   const Look& parent = stack_.size() > kBrowserDepth + 1
                            ? stack_[kBrowserDepth].look
                            : ParentLook(tag.Has(Tag::kTablePart));
-  open.look = stylist_->LookOf(open, parent, &budget_);
+  open.look = stylist_->LookOf(open, attributes, parent, &budget_);
   if (open.look.breaks()) gap_ = Gap::kBlockStart;
   if (open.tag->Has(Tag::kMarker)) formatting_.push_back({});
   paragraphs_ += open.tag->kind == Tag::kParagraph ? 1 : 0;
@@ -316,6 +318,15 @@ void OpenElements::EndForm() {
   stack_.erase(stack_.begin() + static_cast<ptrdiff_t>(place));
 }
 
+LookAttributes OpenElements::ReadAgain(const Element& element) {
+  std::string_view rest = element.attributes;
+  budget_ -=
+      kStepsPerLook + static_cast<int64_t>(element.name.size() + rest.size());
+  LookAttributes attributes;
+  attributes.Take(&rest);
+  return attributes;
+}
+
 void OpenElements::AddFormatting(const Element& element) {
   int equals = 0;
   for (size_t i = formatting_.size();
@@ -342,9 +353,7 @@ void OpenElements::ReopenFormatting() {
   while (first > 0 && !formatting_[first - 1].open) --first;
   for (size_t i = first; i < formatting_.size(); ++i) {
     formatting_[i].open = true;
-    budget_ -=
-        kStepsPerLook + static_cast<int64_t>(formatting_[i].attributes.size());
-    Push(formatting_[i]);
+    Push(formatting_[i], ReadAgain(formatting_[i]));
   }
 }
 
@@ -380,10 +389,10 @@ bool OpenElements::EndFormatting(const Tag& tag) {
       stack_.begin() + static_cast<ptrdiff_t>(place) + 1, stack_.end());
   stack_.resize(place);
   for (Open open : inner) {
-    budget_ -= kStepsPerLook + static_cast<int64_t>(open.attributes.size());
+    const LookAttributes attributes = ReadAgain(open);
     if (!open.tag->Has(Tag::kFormatting)) stylist_->Distrust(open);
     if (!open.tag->Has(Tag::kFormatting | Tag::kSpecial)) continue;
-    open.look = stylist_->LookOf(open, ParentLook(false), &budget_);
+    open.look = stylist_->LookOf(open, attributes, ParentLook(false), &budget_);
     stack_.push_back(open);
   }
   return true;

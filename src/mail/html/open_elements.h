@@ -28,7 +28,8 @@ class OpenElements {
   OpenElements(size_t page_bytes, Stylist* stylist);
 
   // Handles a start tag, and returns the look of its element.
-  Look Start(const Element& element, bool self_closing);
+  Look Start(const Element& element, const LookAttributes& attributes,
+             bool self_closing);
   void End(const Element& element);
 
   // The look of text that comes now.
@@ -72,10 +73,12 @@ class OpenElements {
   void StartBody();
   void EndImplied(const Tag& tag);
   bool StartTablePart(const Element& element);
-  void Push(const Element& element, bool foreign = false);
+  void Push(const Element& element, const LookAttributes& attributes,
+            bool foreign = false);
   void PopThrough(size_t place);
   void EndForm();
 
+  LookAttributes ReadAgain(const Element& element);
   void AddFormatting(const Element& element);
   void ReopenFormatting();
   bool EndFormatting(const Tag& tag);

@@ -1,6 +1,5 @@
 #include "mail/html/page.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -31,12 +30,11 @@ class PageReader {
     bool first = true;
     while (const auto token = tokenizer_.Next(open_.in_foreign())) {
       switch (token->type) {
+        case HtmlToken::Type::kSpace:
+          AddSpace(open_.TextLook(/*only_spaces=*/true));
+          continue;
         case HtmlToken::Type::kText:
         case HtmlToken::Type::kCdata:
-          if (std::ranges::all_of(token->text, IsHtmlSpace)) {
-            AddSpace(open_.TextLook(/*only_spaces=*/true));
-            continue;
-          }
           AddText(token->text, open_.TextLook(/*only_spaces=*/false),
                   token->type == HtmlToken::Type::kText);
           break;
@@ -61,7 +59,8 @@ class PageReader {
   void Start(const Element& element, bool self_closing) {
     const Tag& tag = *element.tag;
     const bool foreign = open_.in_foreign();
-    const Look look = open_.Start(element, self_closing);
+    const Look look =
+        open_.Start(element, tokenizer_.attributes(), self_closing);
     // What is hidden must not speak for the message, nor use up a limit.
     const bool shows = look.box_shows() && !open_.in_template();
     if (shows || !open_.in_body()) AddMarkup(element);
@@ -76,10 +75,8 @@ class PageReader {
     if (!tag.Has(Tag::kRawText)) return;
 
     // In SVG such an element may hold tags after all.
-    HtmlTokenizer ahead = tokenizer_;
     const std::string_view raw =
-        foreign ? ahead.Next(true).value_or(HtmlToken()).text
-                : tokenizer_.TakeRawText(element.name);
+        foreign ? tokenizer_.PeekText() : tokenizer_.TakeRawText(element.name);
     if (tag.kind == Tag::kStyle && !open_.in_template()) {
       stylist_->AddSheet(element, raw);
     }

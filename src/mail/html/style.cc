@@ -131,7 +131,6 @@ constexpr Keywords kMeanings(std::to_array<Keyword<Meaning>>({
 constexpr Keywords kDisplays(std::to_array<Keyword<Value::Type>>({
     {"none", Value::kNone},
     {"inline", Value::kInline},
-    {"contents", Value::kInline},
     {"inline-block", Value::kInlineBlock},
     {"inline-flex", Value::kInlineBlock},
     {"block", Value::kBlock},
@@ -168,7 +167,7 @@ bool IsAny(std::string_view text, Words... words) {
 
 // The next word or function call of a value.
 std::string_view TakeWord(std::string_view* rest,
-                          std::string_view stops = " \t\n") {
+                          const CssStops& stops = kCssSpace) {
   const std::string_view word = TakeCssItem(rest, stops);
   *rest = Trim(*rest);
   return word;
@@ -231,8 +230,8 @@ Value ColorValue(std::string_view text, bool quirks) {
 // rect(top, right, bottom, left) leaves nothing if it is a pixel high or wide.
 Value Clip(std::string_view text, bool quirks) {
   std::string_view rest = Arguments(text, "rect").value_or("");
-  const std::string_view stop =
-      rest.find(',') == std::string_view::npos ? " " : ",";
+  const CssStops& stop =
+      rest.find(',') == std::string_view::npos ? kCssSpace : kCssComma;
   std::array<float, 4> sides{};
   for (float& side : sides) {
     const Value length = Size(Trim(TakeWord(&rest, stop)), quirks);
@@ -372,13 +371,19 @@ void Declare(Meaning meaning, std::string_view text, bool quirks, uint64_t rank,
 void ParseDeclarations(std::string_view text, bool quirks,
                        std::vector<Declaration>* out) {
   Style style;
+  static constexpr CssStops kNameEnd(":;");
+  static constexpr CssStops kValueEnd(";");
   std::string buffer;
+  const bool is_plain = IsPlainCss(text);
+  const auto plain = [&](std::string_view piece) {
+    return is_plain ? Trim(piece) : PlainCss(piece, &buffer);
+  };
   while (!text.empty()) {
-    const std::string_view name = PlainCss(TakeCss(&text, ":;"), &buffer);
+    const std::string_view name = plain(TakeCss(&text, kNameEnd));
     const Meaning* meaning = kMeanings.Find(name);
-    std::string_view value = TakeCssItem(&text, ";");
+    std::string_view value = TakeCssItem(&text, kValueEnd);
     if (meaning == nullptr || value.empty()) continue;
-    value = PlainCss(value.substr(1), &buffer);
+    value = plain(value.substr(1));
     const size_t mark = value.rfind('!');
     const bool important = mark != std::string_view::npos &&
                            IsWord(Trim(value.substr(mark + 1)), "important");

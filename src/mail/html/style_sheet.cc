@@ -23,6 +23,11 @@ constexpr uint64_t kClassRank = kTypeRank << 1;
 constexpr uint64_t kIdRank = kTypeRank << 2;
 constexpr uint64_t kDoubtfulRank = kTypeRank << 3;
 
+constexpr CssStops kCombinators(" \t\n\r\f>+~");
+constexpr CssStops kPreludeEnd("{;");
+constexpr CssStops kBlockStart("{");
+constexpr CssStops kBlockEnd("}");
+
 enum class Holds { kNever, kSometimes, kAlways };
 
 Holds ConditionHolds(std::string_view word) {
@@ -45,12 +50,12 @@ Holds MediaHold(std::string_view queries) {
   if (Trim(queries).empty()) return Holds::kAlways;
   Holds any = Holds::kNever;
   while (!queries.empty()) {
-    std::string_view query = Trim(TakeCssItem(&queries, ","));
+    std::string_view query = Trim(TakeCssItem(&queries, kCssComma));
     if (StartsWithIgnoreCase(query, "only ")) query.remove_prefix(5);
-    Holds all = ConditionHolds(TakeCssItem(&query, " "));
+    Holds all = ConditionHolds(TakeCssItem(&query, kCssSpace));
     while (!query.empty()) {
-      const bool joined = IsWord(TakeCssItem(&query, " "), "and");
-      const std::string_view word = TakeCssItem(&query, " ");
+      const bool joined = IsWord(TakeCssItem(&query, kCssSpace), "and");
+      const std::string_view word = TakeCssItem(&query, kCssSpace);
       all = std::min(all, joined && word.starts_with('(') ? ConditionHolds(word)
                                                           : Holds::kSometimes);
     }
@@ -62,10 +67,13 @@ Holds MediaHold(std::string_view queries) {
 // The hash of a type, or of a class or id under its `sign`. No name gives 0.
 uint64_t NameKey(char sign, std::string_view name, bool ignore_case) {
   if (name.empty()) return 0;
-  if (ignore_case && std::ranges::any_of(name, absl::ascii_isupper)) {
-    return Hash(Lower(name), sign);
+  uint64_t key = Mix(static_cast<uint8_t>(sign), 0);
+  for (const char c : name) {  // FNV-1a, which is quick on a few letters.
+    const auto byte =
+        static_cast<uint8_t>(ignore_case ? absl::ascii_tolower(c) : c);
+    key = (key ^ byte) * 0x100000001b3;
   }
-  return Hash(name, sign);
+  return Mix(key, 0);
 }
 
 uint64_t TypeKey(std::string_view type) { return NameKey('<', type, true); }
@@ -96,7 +104,7 @@ Selector ParseSelector(std::string_view text, bool quirks) {
   // The last part of a selector names the element.
   std::string_view last;
   for (std::string_view rest = text; !rest.empty();) {
-    last = TakeCssItem(&rest, " \t\n\r\f>+~");
+    last = TakeCssItem(&rest, kCombinators);
   }
   const bool alone = !text.empty() && last.size() == text.size();
   Selector selector;
@@ -150,12 +158,12 @@ void StyleSheet::AddRules(std::string_view css, bool sure, int depth) {
     // Within a rule, declarations and further rules stand side by side.
     const bool at_rule = css.starts_with('@');
     const std::string_view prelude =
-        TakeCss(&css, at_rule || !sure ? "{;" : "{");
+        TakeCss(&css, at_rule || !sure ? kPreludeEnd : kBlockStart);
     if (css.empty()) return;
     const bool has_block = css.front() == '{';
     css.remove_prefix(1);
     if (!has_block) continue;
-    const std::string_view block = TakeCssItem(&css, "}");
+    const std::string_view block = TakeCssItem(&css, kBlockEnd);
     if (!at_rule) {
       AddRule(prelude, block, sure, depth);
     } else if (constexpr std::string_view kMedia = "@media";
@@ -185,7 +193,8 @@ void StyleSheet::AddRule(std::string_view selectors, std::string_view block,
   while (!selectors.empty()) {
     overflowed_ |= ++selectors_ > kMaxSelectors;
     if (overflowed_) return;
-    parsed.push_back(ParseSelector(TakeCssItem(&selectors, ","), quirks_));
+    parsed.push_back(
+        ParseSelector(TakeCssItem(&selectors, kCssComma), quirks_));
     sure &= parsed.back().simple;
   }
   if (!sure) {
@@ -197,6 +206,7 @@ void StyleSheet::AddRule(std::string_view selectors, std::string_view block,
     }
   }
   for (const Selector& selector : parsed) {
+    maybe_keys_.set(selector.key >> kKeyShift);
     std::vector<Declaration>& winners = rules_[selector.key];
     Style style;
     style.Add(winners, 0);
@@ -214,6 +224,7 @@ size_t StyleSheet::Apply(std::string_view type, std::string_view classes,
   const uint64_t type_key = TypeKey(type);
   const auto apply = [&](uint64_t name_key) {
     for (const uint64_t key : {name_key, type_key + name_key}) {
+      if (!maybe_keys_[key >> kKeyShift]) continue;
       const auto found = rules_.find(key);
       if (found == rules_.end()) continue;
       style->Add(found->second, 0);

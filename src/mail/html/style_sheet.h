@@ -1,6 +1,7 @@
 #ifndef TAMIS_MAIL_HTML_STYLE_SHEET_H_
 #define TAMIS_MAIL_HTML_STYLE_SHEET_H_
 
+#include <bitset>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,9 @@ class StyleSheet {
   size_t selectors_ = 0;
   // The declarations that win among the rules with one selector, by its hash.
   absl::flat_hash_map<uint64_t, std::vector<Declaration>> rules_;
+  // The top bits of those hashes, which rule out most elements.
+  static constexpr int kKeyShift = 56;
+  std::bitset<1 << (64 - kKeyShift)> maybe_keys_;
 };
 
 }  // namespace tamis

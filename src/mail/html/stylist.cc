@@ -5,16 +5,16 @@
 
 #include "mail/html/entities.h"
 #include "mail/html/keywords.h"
-#include "mail/html/tokenizer.h"
 #include "util/strings.h"
 
 namespace tamis {
 namespace {
 
-constexpr size_t kMaxRememberedStyles = 1000;
-constexpr Value kUnknown = {Value::kUnknown};
+using enum LookAttributes::Name;
 
-bool IsGiven(std::string_view attribute) { return attribute.data() != nullptr; }
+constexpr size_t kMaxRememberedStyles = 1000;
+constexpr int64_t kStepsPerDeclaration = 3;
+constexpr Value kUnknown = {Value::kUnknown};
 
 }  // namespace
 
@@ -42,10 +42,11 @@ void Stylist::AddSheet(const Element& style, std::string_view css) {
 
 void Stylist::AddRootAttributes(const Element& element) {
   if (frozen_) return;
-  Attributes& attributes = element.tag->kind == Tag::kHtml ? html_ : body_;
-  const auto given = std::ranges::count_if(attributes, IsGiven);
-  ReadAttributes(element.attributes, &attributes);
-  changed_ |= started_ && std::ranges::count_if(attributes, IsGiven) > given;
+  LookAttributes& attributes = element.tag->kind == Tag::kHtml ? html_ : body_;
+  const int given = attributes.size();
+  std::string_view rest = element.attributes;
+  attributes.Take(&rest);
+  changed_ |= started_ && attributes.size() > given;
 }
 
 void Stylist::Distrust(const Element& element) {
@@ -62,56 +63,32 @@ Look Stylist::BodyLook() {
   return body_look_ = LookOf({&FindTag("body"), "body"}, body_, root, &budget);
 }
 
-Look Stylist::LookOf(const Element& element, const Look& parent,
-                     int64_t* budget) {
-  Attributes attributes{};
-  ReadAttributes(element.attributes, &attributes);
-  const bool resets = quirks_ && element.tag->kind == Tag::kTable;
-  return LookOf(element, attributes,
-                resets ? parent.WithoutFont(body_look_) : parent, budget);
-}
-
-Look Stylist::LookOf(const Element& element, const Attributes& attributes,
+Look Stylist::LookOf(const Element& element, const LookAttributes& attributes,
                      const Look& parent, int64_t* budget) {
   Style style;
   AddHints(*element.tag, attributes, &style);
   if (!sheet_.empty()) {
-    *budget -= static_cast<int64_t>(sheet_.Apply(
-        element.name, AttributeText(attributes[kClass], &buffer_),
-        AttributeText(attributes[kId], &second_buffer_),
-        static_cast<size_t>(std::max<int64_t>(*budget, 0)), &style));
+    *budget -= kStepsPerDeclaration *
+               static_cast<int64_t>(sheet_.Apply(
+                   element.name, AttributeText(attributes[kClass], &buffer_),
+                   AttributeText(attributes[kId], &second_buffer_),
+                   static_cast<size_t>(std::max<int64_t>(*budget, 0)), &style));
   }
   if (!attributes[kStyle].empty()) AddInlineStyle(attributes[kStyle], &style);
   if (frozen_ && !style.empty() && distrusted_.contains(element.id())) {
     style.Add(Property::kAnything, kUnknown);
   }
+  if (quirks_ && element.tag->kind == Tag::kTable) {
+    return parent.WithoutFont(body_look_).Child(*element.tag, style);
+  }
   return parent.Child(*element.tag, style);
 }
 
-void Stylist::ReadAttributes(std::string_view text, Attributes* attributes) {
-  static constexpr Keywords kNames(std::to_array<Keyword<Attribute>>({
-      {"background", kBackground},
-      {"bgcolor", kBgcolor},
-      {"class", kClass},
-      {"color", kColor},
-      {"hidden", kHidden},
-      {"href", kHref},
-      {"id", kId},
-      {"size", kSize},
-      {"style", kStyle},
-      {"text", kText},
-  }));
-  while (const auto attribute = TakeAttribute(&text)) {
-    const Attribute* known = kNames.Find(attribute->name);
-    if (known == nullptr || IsGiven((*attributes)[*known])) continue;
-    (*attributes)[*known] = attribute->value.empty() ? "" : attribute->value;
-  }
-}
-
 // What attributes from before CSS say. Any rule outranks them.
-void Stylist::AddHints(const Tag& tag, const Attributes& attributes,
+void Stylist::AddHints(const Tag& tag, const LookAttributes& attributes,
                        Style* style) {
-  const auto add_color = [&](Attribute attribute, Property property) {
+  const auto add_color = [&](LookAttributes::Name attribute,
+                             Property property) {
     if (attributes[attribute].empty()) return;
     const std::string_view text =
         AttributeText(attributes[attribute], &buffer_);
@@ -121,9 +98,8 @@ void Stylist::AddHints(const Tag& tag, const Attributes& attributes,
                                : kUnknown);
     }
   };
-  if (IsGiven(attributes[kHidden]))
-    style->Add(Property::kDisplay, {Value::kNone});
-  if (tag.kind == Tag::kAnchor && IsGiven(attributes[kHref])) {
+  if (attributes.Has(kHidden)) style->Add(Property::kDisplay, {Value::kNone});
+  if (tag.kind == Tag::kAnchor && attributes.Has(kHref)) {
     style->Add(Property::kColor, kUnknown);  // The client's own, for links.
   }
   if (tag.kind == Tag::kFont) {
@@ -131,8 +107,8 @@ void Stylist::AddHints(const Tag& tag, const Attributes& attributes,
     // All seven sizes are legible.
     if (!attributes[kSize].empty()) style->Add(Property::kFontSize, kUnknown);
   }
-  if (tag.kind == Tag::kBody) add_color(kText, Property::kColor);
-  if (tag.kind == Tag::kBody || tag.kind == Tag::kTable ||
+  if (tag.kind == Tag::kPageBody) add_color(kText, Property::kColor);
+  if (tag.kind == Tag::kPageBody || tag.kind == Tag::kTable ||
       tag.kind == Tag::kMarquee ||
       (tag.Has(Tag::kTablePart) && tag.kind != Tag::kCaption)) {
     add_color(kBgcolor, Property::kBackgroundColor);
@@ -147,7 +123,7 @@ void Stylist::AddInlineStyle(std::string_view text, Style* style) {
     inline_styles_.clear();
     parsed_.clear();
   }
-  const auto [entry, fresh] = inline_styles_.try_emplace(text);
+  const auto [entry, fresh] = inline_styles_.try_emplace(ToAbsl(text));
   auto& [start, count] = entry->second;
   if (fresh) {
     start = parsed_.size();

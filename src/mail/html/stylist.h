@@ -1,7 +1,6 @@
 #ifndef TAMIS_MAIL_HTML_STYLIST_H_
 #define TAMIS_MAIL_HTML_STYLIST_H_
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -9,9 +8,11 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/string_view.h"
 #include "mail/html/look.h"
 #include "mail/html/style_sheet.h"
 #include "mail/html/tags.h"
+#include "mail/html/tokenizer.h"
 
 namespace tamis {
 
@@ -49,43 +50,25 @@ class Stylist {
   // The look of the body, from which all others follow.
   Look BodyLook();
 
-  // Takes the number of declarations that apply from `*budget`.
-  Look LookOf(const Element& element, const Look& parent, int64_t* budget);
+  // Takes a few steps for each rule's declaration from `*budget`.
+  Look LookOf(const Element& element, const LookAttributes& attributes,
+              const Look& parent, int64_t* budget);
 
  private:
-  // The attributes that bear on a look. Null stands for one that is missing.
-  enum Attribute : uint8_t {
-    kBackground,
-    kBgcolor,
-    kClass,
-    kColor,
-    kHidden,
-    kHref,
-    kId,
-    kSize,
-    kStyle,
-    kText,
-    kAttributeCount,
-  };
-  using Attributes = std::array<std::string_view, kAttributeCount>;
-
-  static void ReadAttributes(std::string_view text, Attributes* attributes);
-  void AddHints(const Tag& tag, const Attributes& attributes, Style* style);
+  void AddHints(const Tag& tag, const LookAttributes& attributes, Style* style);
   void AddInlineStyle(std::string_view text, Style* style);
-  Look LookOf(const Element& element, const Attributes& attributes,
-              const Look& parent, int64_t* budget);
 
   bool quirks_ = true;
   bool frozen_ = false;
   bool started_ = false;
   bool changed_ = false;
   StyleSheet sheet_;
-  Attributes html_{}, body_{};
+  LookAttributes html_, body_;
   Look body_look_;
   absl::flat_hash_set<const char*> distrusted_;
 
   // Pages repeat a few style attributes many times. Each is a range of parsed_.
-  absl::flat_hash_map<std::string_view, std::pair<size_t, size_t>>
+  absl::flat_hash_map<absl::string_view, std::pair<size_t, size_t>>
       inline_styles_;
   std::vector<Declaration> parsed_;
   std::string buffer_, second_buffer_;

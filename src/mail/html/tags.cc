@@ -25,7 +25,7 @@ constexpr Keywords kTags(std::to_array<Keyword<Tag>>({
     {"bgsound", {kVoid | kInHead}},
     {"big", {kFormatting | kEndsForeign | kLarger}},
     {"blockquote", {kSection | kEndsForeign}},
-    {"body", {kBlock | kEndsForeign, kBody}},
+    {"body", {kBlock | kEndsForeign, kPageBody}},
     {"br", {kVoid | kEndsForeign | kBlock, kBreak}},
     {"button", {kSpecial | kBlock | kOwnLook, kButton}},
     {"caption", {kEnclosure | kTablePart | kBlock, kCaption}},

@@ -14,7 +14,7 @@ struct Tag {
   enum Kind : uint8_t {
     kOther,
     kAnchor,
-    kBody,
+    kPageBody,
     kBreak,
     kButton,
     kCaption,

@@ -90,9 +90,41 @@ std::optional<std::string_view> FindAttribute(std::string_view attributes,
   return std::nullopt;
 }
 
+const char* LookAttributes::Take(std::string_view* rest) {
+  static constexpr Keywords kNames(std::to_array<Keyword<Name>>({
+      {"background", kBackground},
+      {"bgcolor", kBgcolor},
+      {"class", kClass},
+      {"color", kColor},
+      {"hidden", kHidden},
+      {"href", kHref},
+      {"id", kId},
+      {"size", kSize},
+      {"style", kStyle},
+      {"text", kText},
+  }));
+  const char* end = rest->data();
+  while (const auto attribute = TakeAttribute(rest)) {
+    end = rest->data();
+    const Name* name = kNames.Find(attribute->name);
+    if (name == nullptr || Has(*name)) continue;
+    given_ |= 1U << *name;
+    values_[*name] = attribute->value;
+  }
+  return end;
+}
+
 std::optional<HtmlToken> HtmlTokenizer::Next(bool foreign) {
   using enum HtmlToken::Type;
   while (!rest_.empty()) {
+    if (IsHtmlSpace(rest_.front())) {
+      // Indentation is much of a page.
+      constexpr std::string_view kIndent = "        ";
+      rest_.remove_prefix(1);
+      while (rest_.starts_with(kIndent)) rest_.remove_prefix(kIndent.size());
+      SkipSpaces(&rest_);
+      return HtmlToken{.type = kSpace};
+    }
     const char second =
         rest_.front() == '<' && rest_.size() > 1 ? rest_[1] : '\0';
     if (IsLetter(second)) {
@@ -144,8 +176,9 @@ std::string_view HtmlTokenizer::TakeRawText(std::string_view name) {
 std::optional<HtmlToken> HtmlTokenizer::TakeTag(HtmlToken::Type type) {
   HtmlToken tag{.type = type, .name = TakeRun(&rest_, 1, EndsName)};
   const char* const start = rest_.data();
-  const char* end = start;
-  while (TakeAttribute(&rest_)) end = rest_.data();
+  attributes_.Clear();
+  const char* const end =
+      rest_.starts_with('>') ? start : attributes_.Take(&rest_);
   if (rest_.empty()) return std::nullopt;  // An unfinished tag is dropped.
   tag.text = {start, end};
   tag.self_closing = rest_.data() > end && *(rest_.data() - 1) == '/';
@@ -155,12 +188,14 @@ std::optional<HtmlToken> HtmlTokenizer::TakeTag(HtmlToken::Type type) {
 
 void HtmlTokenizer::SkipComment() {
   // In "<!-->" the opening dashes also close the comment.
-  size_t end = rest_.find('>');
-  for (; end != kNone; end = rest_.find('>', end + 1)) {
-    const std::string_view comment = rest_.substr(0, end);
-    if (comment.ends_with("--") || comment.substr(4).ends_with("--!")) break;
+  for (size_t at = 2; (at = rest_.find("--", at)) != kNone; ++at) {
+    const std::string_view after = rest_.substr(at + 2);
+    if (after.starts_with('>') || (at >= 4 && after.starts_with("!>"))) {
+      rest_ = after.substr(after.find('>') + 1);
+      return;
+    }
   }
-  rest_.remove_prefix(end == kNone ? rest_.size() : end + 1);
+  rest_ = {};
 }
 
 }  // namespace tamis

@@ -1,21 +1,24 @@
 // The tokenizer of the HTML Standard (section 13.2.5). It works in place, in
-// one pass, and keeps nothing but its position.
+// one pass, and allocates nothing.
 
 #ifndef TAMIS_MAIL_HTML_TOKENIZER_H_
 #define TAMIS_MAIL_HTML_TOKENIZER_H_
 
+#include <array>
+#include <bit>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace tamis {
 
 constexpr bool IsHtmlSpace(char c) {
-  return c == ' ' || c == '\n' || c == '\t' || c == '\r' || c == '\f';
+  return c == ' ' || (c >= '\t' && c <= '\r' && c != '\v');
 }
 
 // Names keep their case, and texts and values their character references.
 struct HtmlToken {
-  enum class Type { kText, kCdata, kStartTag, kEndTag, kDoctype };
+  enum class Type { kSpace, kText, kCdata, kStartTag, kEndTag, kDoctype };
 
   Type type = Type::kText;
   std::string_view name;
@@ -35,6 +38,38 @@ std::optional<HtmlAttribute> TakeAttribute(std::string_view* rest);
 std::optional<std::string_view> FindAttribute(std::string_view attributes,
                                               std::string_view name);
 
+// The attributes that bear on how an element looks.
+class LookAttributes {
+ public:
+  enum Name : uint8_t {
+    kBackground,
+    kBgcolor,
+    kClass,
+    kColor,
+    kHidden,
+    kHref,
+    kId,
+    kSize,
+    kStyle,
+    kText,
+  };
+
+  // Takes all attributes from the inside of a tag, as TakeAttribute() does, and
+  // returns where the last one ends. Of those with one name, the first holds.
+  const char* Take(std::string_view* rest);
+
+  void Clear() { given_ = 0; }
+  int size() const { return std::popcount(given_); }
+  bool Has(Name name) const { return (given_ >> name & 1) != 0; }
+  std::string_view operator[](Name name) const {
+    return Has(name) ? values_[name] : std::string_view();
+  }
+
+ private:
+  uint32_t given_ = 0;
+  std::array<std::string_view, kText + 1> values_;
+};
+
 class HtmlTokenizer {
  public:
   explicit HtmlTokenizer(std::string_view html) : rest_(html) {}
@@ -47,11 +82,18 @@ class HtmlTokenizer {
   // it after the start tag with that `name`.
   std::string_view TakeRawText(std::string_view name);
 
+  // Those of the last tag.
+  const LookAttributes& attributes() const { return attributes_; }
+
+  // The text up to the next tag.
+  std::string_view PeekText() const { return rest_.substr(0, rest_.find('<')); }
+
  private:
   std::optional<HtmlToken> TakeTag(HtmlToken::Type type);
   void SkipComment();
 
   std::string_view rest_;
+  LookAttributes attributes_;
 };
 
 }  // namespace tamis
