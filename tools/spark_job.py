@@ -5,13 +5,18 @@
   spark-submit spark_job.py score INPUT MODEL OUTPUT
 
 INPUT is lines of label<TAB>text; for scoring, the label may be left out.
-MODEL is a directory on the driver. OUTPUT gets JSON lines, whose ids are line
-numbers from 1.
+Quotation marks are ordinary text. MODEL is a directory on the driver. OUTPUT
+gets JSON lines, whose ids are line numbers from 1. Lines that cannot be
+learned are listed, and the exit code is then 65.
 """
 
 import argparse
+import contextlib
+import itertools
 import json
+import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Iterable, Iterator
@@ -22,44 +27,77 @@ from pyspark import RDD, SparkContext, SparkFiles
 BAD_DOCUMENTS = 65
 
 
-def as_json(numbered: tuple[str, int]) -> str:
-    line, number = numbered
+def as_json(line: str, **more: int) -> str:
     label, tab, text = line.partition("\t")
-    return json.dumps({"id": number + 1, "text": text if tab else label})
+    return json.dumps({"label": label if tab else "",
+                       "text": text if tab else line, **more})
 
 
-def pipe(command: list[str], lines: Iterable[str], scratch: str) -> Path:
-    """Runs a command on a partition, and returns the file of its output."""
-    output = Path(scratch, "output")
-    with output.open("wb") as sink, subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=sink,
-            encoding="utf-8") as process:
+def pipe(command: list[str], lines: Iterable[str],
+         scratch: str) -> tuple[Path, str]:
+    """Runs a command on JSON lines.
+
+    Returns the file of its output, and what it said if it refused any.
+    """
+    output, errors = Path(scratch, "output"), Path(scratch, "errors")
+    with output.open("wb") as sink, errors.open("wb") as log, subprocess.Popen(
+            [*command, "--format", "jsonl", "-"], stdin=subprocess.PIPE,
+            stdout=sink, stderr=log, encoding="utf-8") as process:
         assert process.stdin is not None
-        process.stdin.writelines(line + "\n" for line in lines)
+        # If it stops early, its own message says why.
+        with contextlib.suppress(BrokenPipeError), process.stdin:
+            process.stdin.writelines(line + "\n" for line in lines)
+    said = errors.read_text(errors="replace")
     if process.returncode not in (0, BAD_DOCUMENTS):
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return output
+        raise RuntimeError(said or f"{command} ended: {process.returncode}")
+    return output, said if process.returncode else ""
+
+
+def refusals(said: str, lines_before: int) -> Iterator[str]:
+    """What `learn` said of bad lines, numbered as in the whole input."""
+    for message in said.splitlines():
+        found = re.match(r"tamis: standard input, line (\d+)(.*)", message)
+        if found:
+            yield f"line {lines_before + int(found[1])}{found[2]}"
+        elif "could not be used" in message:
+            yield f"in a shard, {message.removeprefix('tamis: ')}"
 
 
 def learn(lines: "RDD[str]", tamis: str, model: str,
-          options: list[str]) -> None:
-    def learn_shard(partition: Iterable[str]) -> Iterator[bytes]:
+          options: list[str]) -> int:
+    def learn_shard(partition: Iterable[tuple[str, int]]
+                    ) -> Iterator[tuple[bytes, list[str]]]:
+        rest = iter(partition)
+        if (first := next(rest, None)) is None:
+            return
         with tempfile.TemporaryDirectory() as scratch:
-            shard, export = f"{scratch}/shard", f"{scratch}/export"
-            pipe([tamis, "learn", "-m", shard, *options, "--format", "tsv",
-                  "--no-header", "-"], partition, scratch)
-            subprocess.run([tamis, "export", "-m", shard, export], check=True)
-            yield Path(export).read_bytes()
+            shard, export = Path(scratch, "shard"), Path(scratch, "export")
+            _, said = pipe(
+                [tamis, "learn", "-m", str(shard), *options, "--skip-bad",
+                 "--all-or-none"],
+                (as_json(line) for line, _ in itertools.chain([first], rest)),
+                scratch)
+            export.touch()
+            if shard.exists():  # It does not if every line was refused.
+                subprocess.run([tamis, "export", "-m", shard, export],
+                               check=True)
+            yield export.read_bytes(), list(refusals(said, first[1]))
 
     # Spark keeps one result of each task, so a retried shard counts once.
-    shards = lines.mapPartitions(learn_shard).cache()
+    shards = lines.zipWithIndex().mapPartitions(learn_shard).cache()
     shards.count()
     with tempfile.TemporaryDirectory() as scratch:
-        exports = []
-        for number, content in enumerate(shards.toLocalIterator()):
-            exports.append(f"{scratch}/{number}")
-            Path(exports[-1]).write_bytes(content)
-        subprocess.run([tamis, "merge", "-m", model, *exports], check=True)
+        exports, problems = [], []
+        for number, (content, refused) in enumerate(shards.toLocalIterator()):
+            problems += refused
+            if content:
+                exports.append(f"{scratch}/{number}")
+                Path(exports[-1]).write_bytes(content)
+        for problem in problems:
+            print(f"tamis: {problem}", file=sys.stderr)
+        if exports:
+            subprocess.run([tamis, "merge", "-m", model, *exports], check=True)
+    return BAD_DOCUMENTS if problems else 0
 
 
 def score(lines: "RDD[str]", tamis: str, model: str, output: str) -> None:
@@ -68,20 +106,21 @@ def score(lines: "RDD[str]", tamis: str, model: str, output: str) -> None:
             copy = f"{scratch}/model"
             subprocess.run([tamis, "import", "-m", copy,
                             SparkFiles.get("model.tamis")], check=True)
-            with pipe([tamis, "score", "-m", copy, "--threads", "1",
-                       "--format", "jsonl", "--output", "jsonl", "-"],
-                      partition, scratch).open(encoding="utf-8") as results:
+            scores, _ = pipe([tamis, "score", "-m", copy, "--threads", "1",
+                              "--output", "jsonl"], partition, scratch)
+            with scores.open(encoding="utf-8") as results:
                 yield from (line.rstrip("\n") for line in results)
 
     with tempfile.TemporaryDirectory() as scratch:
         export = f"{scratch}/model.tamis"
         subprocess.run([tamis, "export", "-m", model, export], check=True)
         lines.context.addFile(export)
-        (lines.zipWithIndex().map(as_json).mapPartitions(score_partition)
-         .saveAsTextFile(output))
+        (lines.zipWithIndex()
+         .map(lambda numbered: as_json(numbered[0], id=numbered[1] + 1))
+         .mapPartitions(score_partition).saveAsTextFile(output))
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -96,10 +135,10 @@ def main() -> None:
     with SparkContext(appName=f"tamis {given.action}") as context:
         lines = context.textFile(given.input, context.defaultParallelism)
         if given.action == "learn":
-            learn(lines, given.tamis, given.model, given.rest)
-        else:
-            score(lines, given.tamis, given.model, given.rest[0])
+            return learn(lines, given.tamis, given.model, given.rest)
+        score(lines, given.tamis, given.model, given.rest[0])
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -27,14 +27,16 @@ def corpus(tamis):
     return tamis.folder
 
 
-def spark(tamis, *words):
+def spark(tamis, *words, code=0):
     require(shutil.which("spark-submit"), "spark-submit is not on the path")
-    subprocess.run(
+    done = subprocess.run(
         ["spark-submit", "--master", "local[2]", "--conf",
          "spark.ui.enabled=false", "--conf", "spark.driver.host=127.0.0.1",
          ROOT / "tools/spark_job.py", "--tamis", PROGRAM, *words],
         cwd=tamis.folder, env={**os.environ, "SPARK_LOCAL_IP": "127.0.0.1"},
-        check=True)
+        text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    assert done.returncode == code, done.stdout
+    return done.stdout
 
 
 def test_merged_shards_equal_one_run(tamis, corpus):
@@ -44,6 +46,19 @@ def test_merged_shards_equal_one_run(tamis, corpus):
     merged = tamis.info("merged")
     assert len(merged["batches"]) >= 2
     assert merged["digest"] == tamis.info()["digest"]
+
+
+def test_refused_lines_are_listed_and_quotes_are_text(tamis):
+    good = samples.reviews(range(200)) + 'pos\t"so\nneg\t"dull" and\tweak"\n'
+    tamis.write("train.tsv", good + "no label\n")
+    said = spark(tamis, "learn", "train.tsv", "merged", "--", "--kind",
+                 "multinomial", code=65)
+    assert "tamis: line 403: it has no label" in said
+    tamis("learn", "-m", "model", "--kind", "multinomial", "--format", "jsonl",
+          "-", stdin="".join(
+              json.dumps(dict(zip(("label", "text"), line.split("\t", 1))))
+              + "\n" for line in good.splitlines()))
+    assert tamis.info("merged")["digest"] == tamis.info()["digest"]
 
 
 def test_spark_gives_the_scores_of_one_process(tamis, corpus):
