@@ -431,6 +431,29 @@ if not SANITIZE:  # A sanitizer ends a program that runs out of memory.
             assert errors == {b"SPAMD/1.0 75 there is not enough memory\r\n"}
             assert_scores(daemon)
 
+    def test_a_message_leaves_no_memory_behind(serve):
+        def resident():
+            statm = Path(f"/proc/{daemon.process.pid}/statm").read_text()
+            return int(statm.split()[1]) * resource.getpagesize()
+
+        def check(number, tags):
+            names = [b"n%d-%d" % (number, i) for i in range(tags)]
+            letter = (
+                b"".join(b"X-%s: =?%s?q?a?=\n" % (name, name)
+                         for name in names[:100])
+                + b"Content-Type: text/html\n\n"
+                + b"".join(b"<%s class=%s>%s" % (name, name, name)
+                           for name in names))
+            assert b"EX_OK" in daemon.exchange(spamd_request("CHECK", letter))
+
+        with serve("--threads", "1") as daemon:
+            check(0, 100)
+            before = resident()
+            for number in range(2000):
+                check(number, 100)
+            check(0, 500_000)
+            wait_until(lambda: resident() < before + (4 << 20))
+
 
 def test_sigterm_finishes_what_is_under_way(serve, stack):
     with serve() as daemon, Milter(daemon) as milter:
