@@ -24,6 +24,7 @@ def test_score_teach_and_undo_by_keyboard(tamis, browser):
         page.shows("mark.for", "superb")
         assert page.texts("#verdict")[0].startswith("pos, ")
         assert "zzyzx" not in page.texts("mark")
+        page.shows("#latency", "up to")
 
         # Past "Open" and "Clear" is the button of the first label.
         webdriver.ActionChains(browser).send_keys(
@@ -37,7 +38,6 @@ def test_score_teach_and_undo_by_keyboard(tamis, browser):
         page.find("#undo").send_keys(Keys.ENTER)
         page.shows("#receipt", f"{high:.1f}% \u2192 {low:.1f}%")
         assert tamis.info()["digest"] == before
-        page.shows("#latency", "up to")
 
 
 def test_a_batch_is_undone_only_with_the_token(tamis, browser):
