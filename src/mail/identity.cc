@@ -26,12 +26,16 @@ uint64_t MessageIdentity(std::string_view message) {
   }
 
   uint64_t body = 0;
-  for (std::string_view rest = Trim(reader.rest()); !rest.empty();) {
+  size_t room = kMaxIdentityBytes;
+  for (std::string_view rest = Trim(reader.rest());
+       !rest.empty() && room > 0;) {
     std::string_view line = TakeUntil(&rest, '\n');
     while (line.ends_with('\r')) line.remove_suffix(1);
     const std::string_view unquoted =
         line.substr(std::min(line.find_first_not_of('>'), line.size()));
-    body = Mix(body, Hash(unquoted.starts_with("From ") ? unquoted : line));
+    line = (unquoted.starts_with("From ") ? unquoted : line).substr(0, room);
+    body = Mix(body, Hash(line));
+    room -= std::min(room, line.size() + 1);
   }
   return Mix(headers, body);
 }

@@ -370,6 +370,14 @@ TEST(Identity, FollowsWhatTheSenderWrote) {
   EXPECT_NE(MessageIdentity("To: d\nSubject: b c\n\nFrom x\n"), identity);
 }
 
+TEST(Identity, IgnoresWhereAHugeMessageWasCut) {
+  const std::string line(1 << 20, 'a');
+  const size_t lines = kMaxIdentityBytes / line.size();
+  const uint64_t identity = MessageIdentity(Repeat("\n" + line, lines));
+  EXPECT_EQ(MessageIdentity(Repeat("\r\n" + line, lines + 1)), identity);
+  EXPECT_NE(MessageIdentity(Repeat("\n" + line, lines - 1)), identity);
+}
+
 std::string Marked(std::string_view message) {
   const MarkedMessage marked = Mark(message, {{"X-Spam-Flag", "NO"}});
   return Join(marked.head, marked.body);
