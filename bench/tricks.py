@@ -15,6 +15,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import speed
@@ -208,6 +209,9 @@ HOSTILE = {
     "classes": (LATE_SHEET + "<i class='", "a "),
     "style attributes": (LATE_SHEET, "<p style=margin:{}>"),
     "rules": (page("<style>"), ".a{}{top:0}"),
+    "selector lists": (
+        MIXED, "--b\n" + page(f"<style>{'a,' * 19000}a{HEAVY_RULE}")),
+    "empty elements": (page("<p>a<style>b{top:0}</style>"), "</p>"),
     "nested rules": (page("<style>a{a{a{a{"), "top:0;"),
     "character references": (LATE_SHEET, "&aaaaaa"),
     "distinct words": ("\n", "{} "),
@@ -239,7 +243,7 @@ def cost(bench: Bench) -> Lines:
 
 
 def memory(bench: Bench) -> Lines:
-    names = list(HOSTILE)
+    names, sizes = list(HOSTILE), []
     with bench.serve(bench.trained(MAIL), "--quiet") as daemon:
         for number in range(1, 10001):
             size = MB if number % 100 == 0 else MB // 10
@@ -248,9 +252,10 @@ def memory(bench: Bench) -> Lines:
                 "op": "score",
                 "message_base64": base64.b64encode(content).decode()})
             check("label" in reply, f"no verdict: {reply}")
+            sizes.append(daemon.processes[0].memory_info().rss / MB)
             if number % 2000 == 0:
-                resident = daemon.processes[0].memory_info().rss
-                yield number, f"{resident / MB:.1f}"
+                yield number, *(f"{figure(sizes[-2000:]):.0f}"
+                                for figure in (min, median, max))
 
 
 @cache
@@ -296,8 +301,8 @@ if __name__ == "__main__":
                ("Trick", "Flagged, %", "Target"), {"tricks": tricks}),
          Table("CPU milliseconds to score one hostile message.",
                ("It repeats", "1 MB", "10 MB", "Target"), {"cost": cost}),
-         Table("The daemon's resident memory.", ("Hostile messages", "MB"),
-               {"memory": memory}),
+         Table("The daemon's resident MB over each 2,000 hostile messages.",
+               ("Messages", "Least", "Median", "Most"), {"memory": memory}),
          Table("Modern HTML mail. Usage is CPU seconds / wall seconds / MB.",
                ("Work", "Tamis", "bogofilter", "CPU ratio"),
                {"modern": modern}))

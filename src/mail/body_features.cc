@@ -111,7 +111,8 @@ class BodyReader {
 
   void ReadPart(const MimePart& part, int enclosures) {
     if (!HasText(part) || part.content.empty()) return;
-    std::string decoded, converted;
+    std::string decoded;
+    std::string converted;
     const std::string_view bytes =
         TransferDecode(part.content, MimeValue(part.encoding), &decoded);
     if (part.IsMessage()) {

@@ -161,7 +161,8 @@ std::string_view DecodeHeader(std::string_view value, std::string* buffer) {
   buffer->clear();
   // Neighbours in one charset are converted together, since senders cut
   // characters in two.
-  std::string bytes, converted;
+  std::string bytes;
+  std::string converted;
   std::string_view charset;
   const auto flush = [&] {
     *buffer += DecodeText(bytes, charset, &converted);

@@ -98,7 +98,10 @@ std::string MimeValue(std::string_view header) {
 }
 
 std::string MimeParameter(std::string_view header, std::string_view name) {
-  std::string key, value, plain, charset;
+  std::string key;
+  std::string value;
+  std::string plain;
+  std::string charset;
   std::map<int, std::string> sections;
   while (!header.empty()) {
     TakeItem(&header, '=', &key);

@@ -56,43 +56,15 @@ Look OpenElements::Start(const Element& element,
   if (in_foreign() && EndsForeign(element)) {
     while (in_foreign()) PopThrough(stack_.size() - 1);
   }
-  bool foreign = in_foreign();
-  bool empty = foreign ? self_closing : tag.Has(Tag::kVoid);
-  if (foreign) {
-    // None of the rules below apply.
-  } else if (tag.kind == Tag::kHtml || tag.kind == Tag::kPageBody) {
-    if (!in_template()) stylist_->AddRootAttributes(element);
-    if (tag.kind == Tag::kPageBody) StartBody();
-    return {};
-  } else if (tag.kind == Tag::kIgnored ||
-             (tag.kind == Tag::kForm && in_form_)) {
-    return {};
-  } else if (tag.Has(Tag::kTablePart)) {
-    if (!StartTablePart(element)) return {};
-  } else if (!tag.Has(Tag::kInHead)) {
-    StartBody();
-    if (tag.kind == Tag::kForm) {
-      in_form_ = !in_template();
-      empty = InTableItself();
-    }
-    if (tag.kind == Tag::kSelect && FindInScope(Tag::kSelect) > 0) {
-      PopThrough(FindInScope(Tag::kSelect));
-      return {};
-    }
-    EndImplied(tag);
-    if (!tag.Has(Tag::kEndsParagraph) && tag.kind != Tag::kTable) {
-      ReopenFormatting();
-    }
-    foreign = tag.kind == Tag::kSvg || tag.kind == Tag::kMath;
-    if (foreign) empty = self_closing;
-    if (tag.Has(Tag::kFormatting)) AddFormatting(element);
-  } else if (!in_body_ && tag.Has(Tag::kSpecial) &&
-             tag.kind != Tag::kTemplate) {
-    return {};  // A <noscript> in the head ends where the body starts.
-  }
+  const bool inside_foreign = in_foreign();
+  const bool ends_at_once =
+      tag.Has(Tag::kVoid) || (tag.kind == Tag::kForm && InTableItself());
+  if (!inside_foreign && !MakePlaceFor(element)) return {};
+  const bool foreign =
+      inside_foreign || tag.kind == Tag::kSvg || tag.kind == Tag::kMath;
   Push(element, attributes, foreign);
   const Look look = stack_.back().look;
-  if (empty) PopThrough(stack_.size() - 1);
+  if (foreign ? self_closing : ends_at_once) PopThrough(stack_.size() - 1);
   return look;
 }
 
@@ -205,6 +177,38 @@ void OpenElements::StartBody() {
   in_body_ = true;
   stack_.front().look = stylist_->BodyLook();
   gap_ = Gap::kBlockStart;
+}
+
+// Ends and starts what a start tag in HTML implies. Returns false if the tag
+// opens no element.
+bool OpenElements::MakePlaceFor(const Element& element) {
+  const Tag& tag = *element.tag;
+  if (tag.kind == Tag::kHtml || tag.kind == Tag::kPageBody) {
+    if (!in_template()) stylist_->AddRootAttributes(element);
+    if (tag.kind == Tag::kPageBody) StartBody();
+    return false;
+  }
+  if (tag.kind == Tag::kIgnored) return false;
+  if (tag.Has(Tag::kTablePart)) return StartTablePart(element);
+  if (tag.Has(Tag::kInHead)) {
+    // A <noscript> in the head would end where the body starts.
+    return in_body_ || !tag.Has(Tag::kSpecial) || tag.kind == Tag::kTemplate;
+  }
+  StartBody();
+  if (tag.kind == Tag::kForm && !in_template() &&
+      std::exchange(in_form_, true)) {
+    return false;
+  }
+  if (tag.kind == Tag::kSelect && FindInScope(Tag::kSelect) > 0) {
+    PopThrough(FindInScope(Tag::kSelect));
+    return false;
+  }
+  EndImplied(tag);
+  if (!tag.Has(Tag::kEndsParagraph) && tag.kind != Tag::kTable) {
+    ReopenFormatting();
+  }
+  if (tag.Has(Tag::kFormatting)) AddFormatting(element);
+  return true;
 }
 
 // Ends the elements that cannot hold one with this tag.

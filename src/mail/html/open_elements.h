@@ -71,6 +71,7 @@ class OpenElements {
 
   bool CheckLimits();
   void StartBody();
+  bool MakePlaceFor(const Element& element);
   void EndImplied(const Tag& tag);
   bool StartTablePart(const Element& element);
   void Push(const Element& element, const LookAttributes& attributes,
