@@ -21,7 +21,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "mail/message_parser.h"
-#include "model/count_table.h"
+#include "model/key_index.h"
+#include "model/recipe.h"
 #include "tamis/classifier.h"
 #include "text/tokenizer.h"
 #include "text/vectorizer.h"
@@ -115,18 +116,25 @@ void Tokenize(benchmark::State& state, const Samples& samples) {
   });
 }
 
+Vectorizer::Lengths Lengths() {
+  static const Vectorizer::Lengths kLengths = RecipeOf({}).lengths;
+  return kLengths;
+}
+
 void Vectorize(benchmark::State& state, const Samples& samples) {
   Vectorizer vectorizer;
   const Fields tags;
   const std::string probe = Probe(samples);
-  const size_t size = vectorizer.FromText(probe, tags, {}).keys.size();
-  vectorizer.FromText(probe, tags, {.names = Vectorizer::Names::kFeatures});
+  const size_t size = vectorizer.FromText(probe, tags, {Lengths()}).keys.size();
+  vectorizer.FromText(
+      probe, tags,
+      {.lengths = Lengths(), .names = Vectorizer::Names::kFeatures});
   const std::set names(vectorizer.names().begin(), vectorizer.names().end());
   Require(vectorizer.names().size() == size && names.contains("one word") &&
               names.contains(Words(probe).back()),
           "the vectorizer's features are wrong");
   Time(state, samples, [&](size_t i) {
-    return vectorizer.FromText(samples[i].text, tags, {}).keys.size();
+    return vectorizer.FromText(samples[i].text, tags, {Lengths()}).keys.size();
   });
 }
 
@@ -157,30 +165,31 @@ void ParseMail(benchmark::State& state, Samples samples) {
 // The table counts every second document, so that some look-ups miss.
 void LookUp(benchmark::State& state, const Samples& samples) {
   Vectorizer vectorizer;
-  CountTable table;
+  KeyIndex table;
   absl::flat_hash_map<uint32_t, uint32_t> counts;
   std::vector<std::vector<uint32_t>> keys;
-  std::vector<CountTable::Cell*> cells;
+  std::vector<uint32_t*> cells;
   for (const Sample& sample : samples) {
-    const auto found = vectorizer.FromText(sample.text, {}, {}).keys;
+    const auto found = vectorizer.FromText(sample.text, {}, {Lengths()}).keys;
     keys.emplace_back(found.begin(), found.end());
     cells.resize(std::max(cells.size(), found.size()));
     if (keys.size() % 2 == 0) continue;
     table.Open(found, cells.data());
     for (size_t i = 0; i < found.size(); ++i) {
-      table.AddCount(cells[i], 0, 1);
+      ++*cells[i];
       ++counts[found[i]];
     }
   }
-  std::vector<const CountTable::Cell*> answers(cells.size());
+  std::vector<uint32_t> answers(cells.size());
   const auto find = [&](size_t i) {
+    std::fill_n(answers.begin(), keys[i].size(), 0);
     table.Find(keys[i], answers.data());
     return answers.data();
   };
   for (size_t i = 0; i < keys.size(); ++i) {
     find(i);
     for (size_t k = 0; k < keys[i].size(); ++k)
-      Require(answers[k]->count[0] == counts[keys[i][k]], "a count is wrong");
+      Require(answers[k] == counts[keys[i][k]], "a count is wrong");
   }
   Time(state, samples, find);
 }

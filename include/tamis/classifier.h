@@ -8,6 +8,7 @@
 //   kDataLoss            the model is damaged
 //   kUnimplemented       the model is of a newer format
 //   kUnavailable         the disk or the shared log failed; retrying may work
+// Some also name a remedy: see remedy.h.
 
 #ifndef TAMIS_CLASSIFIER_H_
 #define TAMIS_CLASSIFIER_H_
@@ -54,6 +55,7 @@ struct Selector {
   // version of such a document is selected.
   std::optional<std::string> id;
   bool automatic = false;
+  bool disputed = false;  // As in UserInfo.
 };
 
 // A model: the sum of its lessons. All methods are thread-safe, and any number
@@ -64,6 +66,8 @@ class Classifier {
   static absl::Status Create(const std::string& path,
                              const ModelOptions& options = {});
 
+  // `path` is a model's directory, or a file that Export() or ExportWeights()
+  // wrote. A file is only read, and changes fail with kFailedPrecondition.
   static absl::StatusOr<std::unique_ptr<Classifier>> Open(
       const std::string& path, const OpenOptions& options = {});
 
@@ -88,10 +92,16 @@ class Classifier {
   Classifier& operator=(const Classifier&) = delete;
   virtual ~Classifier() = default;
 
-  // Reusing `*result` spares all allocation. `user` matters only to a per-user
-  // model. Scoring changes nothing and never waits for a write to disk.
-  virtual absl::Status Score(const Document& document, std::string_view user,
-                             Result* result) const = 0;
+  // Sets a status for each document and, where that is OK, a result. Many at
+  // once are faster, and reusing the results spares all allocation. `user`
+  // matters only to a per-user model. Scoring changes nothing, and never waits
+  // for a write to disk.
+  // REQUIRES: the three spans have one size.
+  virtual void ScoreAll(std::span<const Document> documents,
+                        std::string_view user, std::span<Result> results,
+                        std::span<absl::Status> statuses) const = 0;
+  absl::Status Score(const Document& document, std::string_view user,
+                     Result* result) const;
   absl::StatusOr<Result> Score(const Document& document) const;
 
   virtual absl::StatusOr<Explanation> Explain(const Document& document,
@@ -121,6 +131,10 @@ class Classifier {
   // Writes the options and lessons to one private file, atomically.
   virtual absl::Status Export(const std::string& file) const = 0;
 
+  // Likewise, but only what scoring reads. The file gives the same results as
+  // the model, and has no lessons.
+  virtual absl::Status ExportWeights(const std::string& file) const = 0;
+
   // Recomputes the model from its live lessons alone, and erases forgotten
   // ones from the disk.
   virtual absl::Status Rebuild() = 0;
@@ -142,7 +156,11 @@ class Classifier {
   // The bytes that Maintain() would work through now; 0 if nothing is due.
   virtual uint64_t MaintenanceBytes() const = 0;
 
-  // Fails while lessons cannot be read or stored.
+  // The secret that a model's directory keeps for the clients of a daemon.
+  // kNotFound if there is no directory.
+  virtual absl::StatusOr<std::string> Token() const = 0;
+
+  // Fails while lessons cannot be read or stored, or maintenance keeps failing.
   virtual absl::Status Health() const = 0;
 
   // How far this machine is behind the shared log, in seconds; none without

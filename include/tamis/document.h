@@ -8,13 +8,15 @@
 
 namespace tamis {
 
-// Larger documents are refused.
+// Larger texts are refused, and only this much of a message is read.
 inline constexpr size_t kMaxDocumentBytes = size_t{64} << 20;
 
 // One value in a row of a table. An empty value is a missing one.
 struct Cell {
   std::string column;
   std::string value;
+  // '.' or ',' if the value is known to be written so; 0 for the model's.
+  char decimal_mark = 0;
 };
 
 // Something to score or learn. A Document refers to the caller's bytes, which

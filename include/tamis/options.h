@@ -41,17 +41,24 @@ struct ModelOptions {
   std::map<std::string, std::string> patterns;
   // Columns of a table whose type is not to be inferred, or to leave out.
   std::vector<std::string> categorical, numeric, ignored;
+  // The version of the features and tuning.
+  std::string recipe = "standard-1";
 
   // These can be changed at any time.
 
   // The share of a label's documents that may be given another label as `sure`.
-  // In a model of ham and spam, ham has 0.001 unless it is set here.
+  // For ham, this takes the place of the rule that a model of ham and spam has.
   std::map<std::string, double> protect;
   // Label frequencies to assume: "learned", "uniform" or "LABEL=P,...".
   std::string priors = "learned";
   // At either limit, old lessons retire.
   uint64_t max_memory = uint64_t{1} << 30;
   uint64_t max_disk = uint64_t{16} << 30;
+  // Flag spam at this probability, in place of the learned threshold.
+  std::optional<double> threshold;
+  std::vector<std::string> text_columns;
+  std::string label_column;
+  char decimal_mark = 0;
 };
 
 }  // namespace tamis

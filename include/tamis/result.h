@@ -42,6 +42,13 @@ struct Result {
   std::vector<double> probabilities;
   // Bayes' rule before calibration. Empty for Kind::kCorrected.
   std::vector<double> posteriors;
+  // The model's own score for each label. Only their differences have meaning.
+  std::vector<double> scores;
+
+  // The share of a text's or message's features that the model makes nothing
+  // of.
+  double unfamiliar = 0;
+  std::vector<std::string> warnings;
 };
 
 // Why a document got its label rather than `rival`: `prior` and the weights of
@@ -50,6 +57,7 @@ struct Explanation {
   struct Contribution {
     std::string feature;  // A word, a phrase, "header:word" or a column.
     double weight = 0;
+    bool group = false;  // It stands for features that most mail has.
   };
 
   // What a table model knows of one column. Inner vectors follow result.labels.
@@ -66,7 +74,7 @@ struct Explanation {
   Result result;
   std::string rival;
   double prior = 0;
-  std::vector<Contribution> contributions;  // Strongest first.
+  std::vector<Contribution> contributions;  // Strongest first, groups last.
 
   // For Kind::kTable only.
   std::vector<double> priors;
@@ -106,6 +114,23 @@ struct BatchInfo {
   bool automatic = false;  // All of its lessons are.
 };
 
+struct UserInfo {
+  std::string name;
+  int64_t last_time = 0;
+  std::map<std::string, uint64_t> lessons;
+  // How many of them the model, without that lesson, clearly labels otherwise.
+  uint64_t disputed = 0;
+};
+
+// When a model of ham and spam is sure of spam.
+struct Flagging {
+  // The least probability that is flagged. It takes more if a message is unlike
+  // the spam that was learned.
+  double threshold = 0;
+  // The share of the spam lessons that it flags, each without its own lesson.
+  double expected_share = 0;
+};
+
 struct ModelInfo {
   ModelOptions options;
   int format_version = 0;
@@ -118,10 +143,15 @@ struct ModelInfo {
   // How often recent lessons were scored rightly before they were learned.
   std::optional<double> recent_accuracy;
   std::map<std::string, bool> numeric_columns;  // A table's columns.
+  std::map<std::string, std::vector<std::string>> categories;
+  std::optional<Flagging> flagging;   // Once such a model is ready.
+  std::vector<std::string> warnings;  // Sentences for whoever looks after it.
 
   // Only in a full description.
   std::string digest;  // Equal for equal models.
   std::vector<BatchInfo> batches;
+  std::vector<UserInfo> users;  // The most disputed first.
+  uint64_t disputed = 0;        // With or without a user.
 };
 
 // The words for these in docs/ and in every output format.

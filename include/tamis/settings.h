@@ -1,4 +1,4 @@
-// ModelOptions as text: the form they have on the command line and on disk.
+// ModelOptions as text: the form they have in commands and on disk.
 
 #ifndef TAMIS_SETTINGS_H_
 #define TAMIS_SETTINGS_H_

@@ -26,9 +26,9 @@ struct Source {
 };
 
 // What a model has already of the observations in some files.
-class Precedents {
+class LearnedRows {
  public:
-  explicit Precedents(const Ledger& ledger) {
+  explicit LearnedRows(const Ledger& ledger) {
     for (const Ledger::Entry& entry : ledger.entries()) {
       if (entry.gone()) continue;
       // Only the head is read: the record is unchecked, and so are its sizes.
@@ -186,13 +186,10 @@ class BulkBatch final : public Batch {
       fingerprint = Mix(fingerprint, Hash(lesson.label, lesson.head.content));
       observations |= lesson.is(Lesson::kObservation);
     }
-    if (observations && !source->name.empty()) {
-      source->fingerprint = fingerprint;
-    }
-    const uint8_t flags = labels_->used() > 1 ? Lesson::kMixed : 0;
-    if (source->fingerprint == 0 && flags == 0) return;
+    if (!observations || source->name.empty()) return;
+    source->fingerprint = fingerprint;
     for (const Record& record : source->lessons) {
-      Lesson::Amend(record, source->fingerprint, flags);
+      Lesson::SetSource(record, fingerprint);
     }
   }
 
@@ -206,25 +203,25 @@ class BulkBatch final : public Batch {
         TAMIS_RETURN_IF_ERROR(planner.UseLabel(Lesson::From(record).label));
       }
     }
-    std::optional<Precedents> precedents;
+    std::optional<LearnedRows> learned;
     absl::flat_hash_set<uint64_t> met;  // Fingerprints, in this batch.
-    absl::flat_hash_map<std::pair<std::string_view, Outcome>, uint64_t> tally;
+    absl::flat_hash_map<std::pair<std::string_view, Outcome>, uint64_t>
+        outcomes;
     for (const Source& source : sources_) {
       std::vector<bool> passed(source.lessons.size());
       Outcome passed_as = Outcome::kKnown;
       if (source.fingerprint != 0 && overlap != Overlap::kAgain) {
-        if (!precedents) precedents.emplace(state.ledger());
-        const bool known =
-            precedents->Has(source) && overlap != Overlap::kOnlyNew;
+        if (!learned) learned.emplace(state.ledger());
+        const bool known = learned->Has(source) && overlap != Overlap::kOnlyNew;
         if (!met.insert(source.fingerprint).second || known) {
           report->repeated_sources.push_back(source.name);
           passed.flip();
           passed_as = Outcome::kSkipped;
         } else if (overlap == Overlap::kOnlyNew) {
-          passed = precedents->Match(source, planner);
+          passed = learned->Match(source, planner);
         } else {
           TAMIS_RETURN_IF_ERROR(
-              CheckMostlyNew(source, precedents->Match(source, planner)));
+              CheckMostlyNew(source, learned->Match(source, planner)));
         }
       }
       for (size_t i = 0; i < passed.size(); ++i) {
@@ -236,10 +233,10 @@ class BulkBatch final : public Batch {
           TAMIS_ASSIGN_OR_RETURN(
               decision, planner.Learn(source.lessons[i], /*copy=*/false));
         }
-        ++tally[{decision.label, decision.outcome}];
+        ++outcomes[{decision.label, decision.outcome}];
       }
     }
-    for (const auto& [key, count] : tally) {
+    for (const auto& [key, count] : outcomes) {
       report->outcomes[std::string(key.first)][key.second] = count;
     }
     if (std::ssize(*records) == preamble) {
@@ -258,11 +255,12 @@ class BulkBatch final : public Batch {
                                      const std::vector<bool>& matched) {
     const auto known = static_cast<size_t>(std::ranges::count(matched, true));
     if (2 * known <= matched.size()) return absl::OkStatus();
-    return BadData(
-        "{}: {} of its {} rows are already lessons, so nothing was learned. "
-        "Use --only-new to learn the other {}, or --again to count them all "
-        "again",
-        source.name, known, matched.size(), matched.size() - known);
+    return WithRemedy("overlap", BadData("{}: {} of its {} rows are already "
+                                         "lessons, so nothing was learned. "
+                                         "Say whether to learn only the other "
+                                         "{}, or to count them all again",
+                                         source.name, known, matched.size(),
+                                         matched.size() - known));
   }
 
   Store* const store_;

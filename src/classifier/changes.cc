@@ -30,8 +30,7 @@ absl::StatusOr<Record> Stage(const Featurizer& featurizer, const Change& change,
 void Score(const Store& store, const Record& lesson, Result* result) {
   const Store::View view = store.Read();
   if (view.state == nullptr) return;
-  view.state->judge().Decide(view.state->model(), Lesson::From(lesson).features,
-                             result);
+  view.state->model().Decide(Lesson::From(lesson).features, result);
 }
 
 std::optional<double> Probability(const Result& result,

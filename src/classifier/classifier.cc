@@ -10,11 +10,14 @@
 #include "classifier/describe.h"
 #include "classifier/featurizer.h"
 #include "classifier/planner.h"
+#include "classifier/scorer.h"
 #include "classifier/writer.h"
 #include "store/disk_store.h"
 #include "store/shared_store.h"
+#include "store/weights_file.h"
 #include "tamis/settings.h"
 #include "util/status.h"
+#include "util/strings.h"
 
 namespace tamis {
 namespace {
@@ -37,7 +40,7 @@ absl::StatusOr<std::unique_ptr<Replica>> LoadOther(const std::string& path) {
     return Replica::LoadFile(path);
   }
   auto replica = Replica::Load(path, {});
-  TAMIS_RETURN_IF_ERROR(WithRemedy(
+  TAMIS_RETURN_IF_ERROR(BlameLog(
       path, replica.ok() ? (*replica)->log.Verify() : replica.status()));
   return replica;
 }
@@ -70,39 +73,19 @@ absl::StatusOr<Others> LoadOthers(std::span<const std::string> paths) {
 class StoredClassifier final : public Classifier {
  public:
   StoredClassifier(std::unique_ptr<Store> store, bool background)
-      : store_(std::move(store)) {
+      : store_(std::move(store)), scorer_(store_.get()) {
     if (background) caretaker_.emplace(store_.get());
   }
 
-  absl::Status Score(const Document& document, std::string_view user,
-                     Result* result) const override {
-    return WithFeatures(
-        user,
-        [&](const Featurizer& featurizer) {
-          return featurizer.Extract(document);
-        },
-        [&](const State& state, const Features& features) {
-          state.judge().Decide(state.model(), features, result);
-        });
+  void ScoreAll(std::span<const Document> documents, std::string_view user,
+                std::span<Result> results,
+                std::span<absl::Status> statuses) const override {
+    scorer_.Score(documents, user, results, statuses);
   }
 
   absl::StatusOr<Explanation> Explain(const Document& document,
                                       std::string_view user) const override {
-    Explanation explanation;
-    std::span<const std::string> names;
-    TAMIS_RETURN_IF_ERROR(WithFeatures(
-        user,
-        [&](const Featurizer& featurizer) -> absl::StatusOr<Features> {
-          TAMIS_ASSIGN_OR_RETURN(
-              const Featurizer::Named named,
-              featurizer.ExtractNamed(document, Vectorizer::Names::kWords));
-          names = named.names;
-          return named.features;
-        },
-        [&](const State& state, const Features& features) {
-          explanation = state.judge().Explain(state.model(), features, names);
-        }));
-    return explanation;
+    return scorer_.Explain(document, user);
   }
 
   std::vector<absl::StatusOr<Receipt>> Apply(
@@ -110,12 +93,11 @@ class StoredClassifier final : public Classifier {
     std::vector<absl::StatusOr<Receipt>> receipts;
     while (!changes.empty()) {
       const size_t run = RunLength(changes);
-      const absl::StatusOr<const Recipe*> recipe = CurrentRecipe();
-      if (recipe.ok()) {
-        ApplyTogether(store_.get(), (*recipe)->featurizer, changes.first(run),
-                      &receipts);
+      const auto featurizer = scorer_.featurizer();
+      if (featurizer.ok()) {
+        ApplyTogether(store_.get(), *featurizer, changes.first(run), &receipts);
       } else {
-        receipts.insert(receipts.end(), run, recipe.status());
+        receipts.insert(receipts.end(), run, featurizer.status());
       }
       changes = changes.subspan(run);
     }
@@ -123,16 +105,13 @@ class StoredClassifier final : public Classifier {
   }
 
   std::unique_ptr<Batch> NewBatch(const LessonOptions& options) override {
-    const absl::StatusOr<const Recipe*> recipe = CurrentRecipe();
-    if (!recipe.ok()) {
-      return NewBulkBatch(store_.get(), recipe.status(), options);
-    }
-    return NewBulkBatch(store_.get(), (*recipe)->featurizer, options);
+    return NewBulkBatch(store_.get(), scorer_.featurizer(), options);
   }
 
   absl::StatusOr<Report> Undo(const Selector& selector, bool dry_run) override {
     if (!selector.batch && !selector.user && !selector.since &&
-        !selector.until && !selector.id && !selector.automatic) {
+        !selector.until && !selector.id && !selector.automatic &&
+        !selector.disputed) {
       return BadUsage("say which lessons to undo");
     }
     Report report;
@@ -177,19 +156,17 @@ class StoredClassifier final : public Classifier {
   }
 
   absl::Status Export(const std::string& file) const override {
-    std::error_code error;
-    if (std::filesystem::equivalent(ParentDirectory(file), store_->directory(),
-                                    error)) {
-      return BadUsage("write the export outside the model's directory");
-    }
-    return store_->Inspect(
-        [&](const State& state) { return ExportState(state, file); });
+    return ExportWith(ExportState, file);
+  }
+
+  absl::Status ExportWeights(const std::string& file) const override {
+    return ExportWith(WriteWeightsFile, file);
   }
 
   absl::Status Rebuild() override {
-    return store_->Replay(
+    return store_->Rebase(
         [](const State&, std::vector<Record>*) { return absl::OkStatus(); },
-        /*afresh=*/true);
+        Rewrite::kReplay);
   }
 
   absl::Status SetOptions(const ModelOptions& options) override {
@@ -225,8 +202,9 @@ class StoredClassifier final : public Classifier {
     TAMIS_RETURN_IF_ERROR(store_->Verify());
     TAMIS_RETURN_IF_ERROR(store_->Inspect([&](const State& state) {
       info = Summarize(state);
+      if (!store_->has_lessons()) return absl::OkStatus();
       info.digest = fmt::format("{:016x}", state.model().Digest());
-      info.batches = ListBatches(state.ledger());
+      ListLessons(state, &info);
       return absl::OkStatus();
     }));
     return info;
@@ -243,52 +221,39 @@ class StoredClassifier final : public Classifier {
   uint64_t MaintenanceBytes() const override {
     return store_->MaintenanceBytes();
   }
+
+  absl::StatusOr<std::string> Token() const override {
+    const std::string directory = store_->directory();
+    if (directory.empty())
+      return Missing("only a model's directory has a token");
+    TAMIS_ASSIGN_OR_RETURN(const std::string text,
+                           ReadFile(TokenPath(directory)));
+    return std::string(Trim(text));
+  }
+
   absl::Status Health() const override { return store_->Health(); }
   std::optional<double> SharedLogLag() const override {
     return store_->SharedLogLag();
   }
 
  private:
-  struct Recipe {
-    uint64_t options_hash = 0;
-    std::shared_ptr<const Featurizer> featurizer;
-  };
-
-  // Each thread keeps the featurizers that it has used lately, so that scoring
-  // shares nothing but the store's lock. Valid until the thread's next call.
-  absl::StatusOr<const Recipe*> CurrentRecipe() const {
-    constexpr size_t kMaxRecipes = 16;
-    thread_local std::vector<Recipe> recipes;
-    const uint64_t hash = store_->options_hash();
-    for (const Recipe& recipe : recipes) {
-      if (recipe.options_hash == hash) return &recipe;
+  absl::Status ExportWith(absl::Status (*write)(const State&,
+                                                const std::string&),
+                          const std::string& file) const {
+    if (!store_->has_lessons()) {
+      return BadUsage("this file holds only weights; copy it as it is");
     }
-    const Store::View view = store_->Read();
-    if (view.state == nullptr) return view.failure;
-    TAMIS_ASSIGN_OR_RETURN(auto featurizer,
-                           Featurizer::Make(view.state->options()));
-    if (recipes.size() == kMaxRecipes) recipes.clear();
-    recipes.push_back({view.state->options_hash(), std::move(featurizer)});
-    return &recipes.back();
-  }
-
-  // Extracts features without the lock, and uses them under it.
-  template <typename Extract, typename Use>
-  absl::Status WithFeatures(std::string_view user, Extract extract,
-                            Use use) const {
-    while (true) {
-      TAMIS_ASSIGN_OR_RETURN(const Recipe* recipe, CurrentRecipe());
-      TAMIS_ASSIGN_OR_RETURN(Features features, extract(*recipe->featurizer));
-      if (recipe->featurizer->options().per_user) features.user = user;
-      const Store::View view = store_->Read();
-      if (view.state == nullptr) return view.failure;
-      if (view.state->options_hash() != recipe->options_hash) continue;
-      use(*view.state, features);
-      return absl::OkStatus();
+    std::error_code error;
+    if (std::filesystem::equivalent(ParentDirectory(file), store_->directory(),
+                                    error)) {
+      return BadUsage("write the export outside the model's directory");
     }
+    return store_->Inspect(
+        [&](const State& state) { return write(state, file); });
   }
 
   const std::unique_ptr<Store> store_;
+  const Scorer scorer_;
   std::optional<Caretaker> caretaker_;  // Stops before the store goes.
 };
 
@@ -298,13 +263,21 @@ absl::Status Classifier::Create(const std::string& path,
                                 const ModelOptions& options) {
   TAMIS_ASSIGN_OR_RETURN(const ModelOptions checked, Checked(options));
   TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<State> empty,
-                         State(checked).Replay({}, /*afresh=*/true, {}));
+                         State(checked).Rewritten(Rewrite::kReplay));
   return InstallModel(path, *empty, /*replace=*/false);
 }
 
 absl::StatusOr<std::unique_ptr<Classifier>> Classifier::Open(
     const std::string& path, const OpenOptions& options) {
   const bool shared = !options.shared_log.empty();
+  if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
+    if (shared)
+      return BadUsage("{} is a file, and cannot join a cluster", path);
+    TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<Store> file,
+                           OpenFileStore(path, options.background));
+    return std::make_unique<StoredClassifier>(std::move(file),
+                                              /*background=*/false);
+  }
   TAMIS_ASSIGN_OR_RETURN(
       std::unique_ptr<DiskStore> disk,
       DiskStore::Open(path, {options.background, options.verify, shared}));
@@ -332,6 +305,10 @@ absl::Status Classifier::Import(const std::string& file,
   TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica,
                          LoadOther(file));
   replica->state->SetPosition({});
+  if (replica->state->format_version() < kFormatVersion) {
+    TAMIS_ASSIGN_OR_RETURN(replica->state,
+                           replica->state->Rewritten(Rewrite::kReplay));
+  }
   return InstallModel(path, *replica->state, replace);
 }
 
@@ -343,6 +320,13 @@ absl::StatusOr<ModelOptions> Classifier::OptionsOf(
 
 absl::StatusOr<uint64_t> Classifier::Salvage(const std::string& path) {
   return SalvageModel(path);
+}
+
+absl::Status Classifier::Score(const Document& document, std::string_view user,
+                               Result* result) const {
+  absl::Status status;
+  ScoreAll({&document, 1}, user, {result, 1}, {&status, 1});
+  return status;
 }
 
 absl::StatusOr<Result> Classifier::Score(const Document& document) const {

@@ -15,9 +15,9 @@ std::optional<double> RecentAccuracy(const Ledger& ledger) {
   double scored = 0;
   for (const Ledger::Entry& entry :
        entries.last(std::min(entries.size(), kRecentLessons))) {
-    if (!entry.counted() || entry.trace.bin == Trace::kUnscored) continue;
+    if (!entry.counted() || entry.trace.lead == 0) continue;
     ++scored;
-    right += entry.trace.bin > 0 ? 1 : 0;
+    right += entry.trace.lead > 0 ? 1 : 0;
   }
   return scored > 0 ? std::optional(right / scored) : std::nullopt;
 }
@@ -28,22 +28,22 @@ ModelInfo Summarize(const State& state) {
   const Ledger& ledger = state.ledger();
   ModelInfo info;
   info.options = state.options();
-  info.format_version = kFormatVersion;
+  info.format_version = static_cast<int>(state.format_version());
+  state.model().Describe(&info);
+  // The model knows only the shared ones.
   for (const Ledger::Label& label : ledger.labels()) {
     if (label.counted > 0) info.lessons[label.name] = label.counted;
   }
-  state.model().learner().Describe(&info);
-  info.memory_bytes = state.model().learner().MemoryBytes();
-  info.disk_bytes = ledger.kept_bytes();
+  info.disk_bytes = ledger.all().bytes;
   info.retired = state.retired();
-  info.not_ready = state.judge().not_ready();
-  info.one_sided = ledger.OneSidedLabel();
   info.recent_accuracy = RecentAccuracy(ledger);
   return info;
 }
 
-std::vector<BatchInfo> ListBatches(const Ledger& ledger) {
-  std::vector<BatchInfo> batches;
+void ListLessons(const State& state, ModelInfo* info) {
+  const Ledger& ledger = state.ledger();
+  std::vector<BatchInfo>& batches = info->batches;
+  std::map<std::string_view, UserInfo> users;
   absl::flat_hash_map<std::string_view, size_t> places;
   for (const Ledger::Entry& entry : ledger.entries()) {
     if (entry.gone()) continue;
@@ -58,9 +58,22 @@ std::vector<BatchInfo> ListBatches(const Ledger& ledger) {
     batch.first_time = std::min(batch.first_time, time);
     batch.last_time = std::max(batch.last_time, time);
     batch.automatic = batch.automatic && entry.automatic();
-    ++batch.lessons[ledger.labels()[entry.label].name];
+    const std::string& label = ledger.labels()[entry.label].name;
+    ++batch.lessons[label];
+
+    const uint64_t disputed = state.model().Disputes(entry.trace) ? 1 : 0;
+    info->disputed += disputed;
+    if (lesson.user.empty()) continue;
+    UserInfo& user = users[lesson.user];
+    user.last_time = std::max(user.last_time, time);
+    ++user.lessons[label];
+    user.disputed += disputed;
   }
-  return batches;
+  for (auto& [name, user] : users) {
+    user.name = name;
+    info->users.push_back(std::move(user));
+  }
+  std::ranges::stable_sort(info->users, std::greater(), &UserInfo::disputed);
 }
 
 }  // namespace tamis

@@ -6,11 +6,12 @@
 
 namespace tamis {
 
-// Everything but the digest and batches, in time that does not grow with the
-// model.
+// Everything but the digest, batches and users, in time that does not grow with
+// the model.
 ModelInfo Summarize(const State& state);
 
-std::vector<BatchInfo> ListBatches(const Ledger& ledger);
+// Fills in the batches, users and disputes.
+void ListLessons(const State& state, ModelInfo* info);
 
 }  // namespace tamis
 

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "mail/message_parser.h"
+#include "model/recipe.h"
 #include "model/row.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -31,7 +32,8 @@ bool CountsRepeats(Kind kind) {
 
 }  // namespace
 
-Featurizer::Featurizer(ModelOptions options) : options_(std::move(options)) {}
+Featurizer::Featurizer(ModelOptions options)
+    : options_(std::move(options)), lengths_(RecipeOf(options_).lengths) {}
 Featurizer::~Featurizer() = default;
 
 absl::StatusOr<std::shared_ptr<const Featurizer>> Featurizer::Make(
@@ -40,7 +42,8 @@ absl::StatusOr<std::shared_ptr<const Featurizer>> Featurizer::Make(
   for (const auto& [name, pattern] : options.patterns) {
     auto expression = std::make_unique<RE2>(pattern, RE2::Quiet);
     if (!expression->ok()) {
-      return BadUsage("--pattern {}: {}", name, expression->error());
+      return WithRemedy(
+          "pattern", BadUsage("the pattern {}: {}", name, expression->error()));
     }
     featurizer->patterns_.emplace_back(name, std::move(expression));
   }
@@ -67,13 +70,14 @@ absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
     thread_workspace = std::make_unique<Workspace>();
   Workspace& workspace = *thread_workspace;
   Fields& fields = workspace.fields;
-  if (document.content.size() > kMaxDocumentBytes) {
+  if (document.type != Document::Type::kMail &&
+      document.content.size() > kMaxDocumentBytes) {
     return OverLimit("the document is larger than the limit of {} MiB",
                      kMaxDocumentBytes >> 20);
   }
   const bool row = document.type == Document::Type::kRow;
   if (row != (options_.kind == Kind::kTable)) {
-    return row ? BadData("a row needs a model of --kind table")
+    return row ? BadData("a row needs a model of the table kind")
                : BadData("a table model takes rows, not text or mail");
   }
   if (row) {
@@ -82,7 +86,7 @@ absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
   }
 
   const bool mail_model = ProfileFor(options_, document) == Profile::kMail;
-  std::string_view text = document.content;
+  std::string_view text = document.content.substr(0, kMaxDocumentBytes);
   if (document.type == Document::Type::kMail) {
     TAMIS_RETURN_IF_ERROR(workspace.parser.Parse(text, &fields));
     text = fields.body;
@@ -103,10 +107,10 @@ absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
   }
 
   Vectorizer& vectorizer = workspace.vectorizer;
-  const bool count =
-      names == Vectorizer::Names::kFeatures || CountsRepeats(options_.kind);
-  const Vectorizer::Options how = {options_.ngrams, options_.bits, count,
-                                   names};
+  const Vectorizer::Options how = {
+      lengths_, options_.ngrams, options_.bits,
+      names == Vectorizer::Names::kFeatures || CountsRepeats(options_.kind),
+      names};
   const SparseVector vector = mail_model
                                   ? vectorizer.FromMail(fields, how)
                                   : vectorizer.FromText(text, fields, how);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "model/learner.h"
+#include "model/sample.h"
 #include "tamis/document.h"
 #include "tamis/options.h"
 #include "text/vectorizer.h"
@@ -53,6 +53,7 @@ class Featurizer {
   explicit Featurizer(ModelOptions options);
 
   const ModelOptions options_;
+  const Vectorizer::Lengths lengths_;
   std::vector<std::pair<std::string, std::unique_ptr<re2::RE2>>> patterns_;
 };
 

@@ -1,6 +1,7 @@
 #include "classifier/labels.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -54,10 +55,10 @@ absl::Status LabelSpellings::Use(std::string_view label) {
                        fmt::join(options_.labels, ", "));
       }
       if (size_ >= kMaxLabels) {
-        return BadUsage(
-            "there are more than {} labels, which usually means the wrong "
-            "column; choose it with --label-column",
-            kMaxLabels);
+        return WithRemedy("label-column",
+                          BadUsage("there are more than {} labels, which "
+                                   "usually means the wrong column",
+                                   kMaxLabels));
       }
       by_key_[key].counted = true;
       ++size_;
@@ -65,7 +66,6 @@ absl::Status LabelSpellings::Use(std::string_view label) {
     variant = variants_.emplace(label, Variant{std::move(key)}).first;
   }
   Best& best = by_key_[variant->second.key];
-  if (best.uses == 0) ++used_;
   if (++variant->second.uses > best.uses) {
     best.uses = variant->second.uses;
     if (!best.fixed) best.spelling = label;

@@ -29,9 +29,6 @@ class LabelSpellings {
   // It may change with the next Use(), unless it is fixed.
   std::string_view Spelling(std::string_view label) const;
 
-  // How many different labels have been used.
-  size_t used() const { return used_; }
-
  private:
   struct Best {
     std::string spelling;
@@ -49,7 +46,6 @@ class LabelSpellings {
   absl::node_hash_map<std::string, Best> by_key_;
   absl::flat_hash_map<std::string, Variant> variants_;
   size_t size_ = 0;
-  size_t used_ = 0;
 };
 
 // Fails unless `name` is short and one line of UTF-8. `what` it is goes into

@@ -5,7 +5,7 @@
 #include "classifier/labels.h"
 #include "mail/headers.h"
 #include "mail/identity.h"
-#include "model/count_table.h"
+#include "model/fit.h"
 #include "util/hash.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -33,14 +33,16 @@ uint64_t TextIdentity(std::string_view text) {
 // Every other lesson would retire to make room for such a one, in vain.
 absl::Status CheckFits(const Features& features, const ModelOptions& options) {
   const SparseVector& vector = features.vector;
-  const bool memory =
-      CountTable().BytesFor(vector.keys.size()) > options.max_memory;
+  const bool memory = MinMemoryBytes(vector.keys.size()) > options.max_memory;
   const size_t bytes = Record::BytesFor(
       sizeof(Lesson::Head) + vector.keys.size_bytes() +
-      vector.counts.size_bytes() + features.row.size() + 3 * kMaxNameBytes);
+      vector.counts.size_bytes() + vector.repeats.size_bytes() +
+      features.row.size() + 3 * kMaxNameBytes);
   if (!memory && bytes <= options.max_disk) return absl::OkStatus();
-  return OverLimit("the document alone is more than the model's {} allows",
-                   memory ? "--max-memory" : "--max-disk");
+  const char* const limit = memory ? "max-memory" : "max-disk";
+  return WithRemedy(
+      limit, OverLimit("the document alone is more than the model's {} allows",
+                       limit));
 }
 
 }  // namespace
@@ -77,7 +79,8 @@ absl::StatusOr<Lesson> LessonMaker::Make(const Featurizer& featurizer,
 
   const bool mail = document.type == Document::Type::kMail;
   if (mail) {
-    head.content = MessageIdentity(document.content);
+    head.content =
+        MessageIdentity(document.content.substr(0, kMaxDocumentBytes));
     head.names[1] = NameHash(FindHeader(document.content, "message-id"));
   } else if (document.type == Document::Type::kText) {
     head.content = TextIdentity(document.content);

@@ -43,6 +43,13 @@ absl::Status Planner::Expect(const ModelOptions& options) {
   return absl::OkStatus();
 }
 
+absl::Status Planner::UseLabel(std::string_view label) {
+  if (ledger_.labels().size() + kMaxLabels > kMaxLabelNumbers) {
+    return Unavailable("too many labels have come and gone since a replay");
+  }
+  return labels_.Use(label);
+}
+
 absl::StatusOr<Planner::Decision> Planner::Learn(const Record& record,
                                                  bool copy) {
   Lesson lesson = Lesson::From(record);
@@ -113,7 +120,8 @@ Planner::Decision Planner::Forget(const Lesson& lesson, bool or_without_id) {
 void Planner::Undo(const Selector& selector, Report* report) {
   absl::flat_hash_set<uint64_t> uids;
   for (const Ledger::Entry& entry : ledger_.entries()) {
-    if (entry.gone() || !IsSelected(Lesson::From(entry.record), selector)) {
+    if (entry.gone() || !IsSelected(Lesson::From(entry.record), selector) ||
+        (selector.disputed && !state_.model().Disputes(entry.trace))) {
       continue;
     }
     uids.insert(entry.uid);
@@ -135,11 +143,7 @@ void Planner::Undo(const Selector& selector, Report* report) {
 }
 
 absl::Status Planner::Finish() {
-  if (removals_.empty()) return absl::OkStatus();
-  TAMIS_ASSIGN_OR_RETURN(
-      records_->emplace_back(),
-      spool_->Add(RecordType::kForget, BytesOf<Removal>(std::span(removals_))));
-  return absl::OkStatus();
+  return spool_->AddRemovals(RecordType::kForget, removals_, records_);
 }
 
 }  // namespace tamis

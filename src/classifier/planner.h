@@ -33,7 +33,7 @@ class Planner {
 
   // Call for every lesson before the first Learn(), so that the spelling of
   // labels does not depend on their order.
-  absl::Status UseLabel(std::string_view label) { return labels_.Use(label); }
+  absl::Status UseLabel(std::string_view label);
   // Or call both for each lesson in turn; the first spelling then stays.
   void KeepSpelling(std::string_view label) { labels_.Fix(label); }
   std::string_view Spelling(std::string_view label) const {

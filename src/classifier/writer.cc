@@ -19,37 +19,42 @@ Fullness Measure(const Store& store) {
   return {view.state->retired(), view.state->IsOverLimit()};
 }
 
-bool IsBulk(const Ledger& ledger, const std::vector<Record>& records) {
+// How a change should go into a new base, unless it is small enough for events.
+std::optional<Rewrite> RewriteFor(const Ledger& ledger,
+                                  const std::vector<Record>& records) {
   uint64_t lessons = 0;
   uint64_t bytes = 0;
-  uint64_t new_shared = 0;
+  uint64_t added = 0;
+  // Taking back a live lesson leaves nothing for a replay to put right.
+  uint64_t unfitted = 0;
   for (const Record& record : records) {
     if (record.type() == RecordType::kLesson) {
       ++lessons;
       bytes += record.bytes().size();
-      new_shared += Lesson::From(record).is(Lesson::kPersonal) ? 0 : 1;
+      added += Lesson::From(record).is(Lesson::kPersonal) ? 0 : 1;
     } else if (record.type() == RecordType::kForget) {
       for (const Removal& removal : RemovalsIn(record)) {
+        const Ledger::Entry& entry = ledger.entries()[ledger.Find(removal)];
         ++lessons;
-        bytes += ledger.entries()[ledger.Find(removal)].bytes;
+        bytes += entry.bytes;
+        unfitted += entry.trace.fitted() ? 1 : 0;
       }
     }
   }
-  return Schedule::IsBulk(ledger, new_shared) ||
-         (lessons > 1 && bytes > kMaxEventBytes);
+  const uint64_t shared = added + unfitted;
+  if (Model::IsBulk(shared, ledger.pool(false).lessons - unfitted)) {
+    return Rewrite::kReplay;
+  }
+  if (lessons <= 1 || bytes <= kMaxEventBytes) return std::nullopt;
+  return shared > 0 ? Rewrite::kReplay : Rewrite::kCompact;
 }
 
 absl::Status RetireOverflow(Store* store) {
   Spool spool;
-  return store->Append(
-      [&](const State& state, std::vector<Record>* records) -> absl::Status {
-        const std::vector<Removal> overflow = state.Overflow();
-        if (overflow.empty()) return absl::OkStatus();
-        TAMIS_ASSIGN_OR_RETURN(
-            records->emplace_back(),
-            spool.Add(RecordType::kRetire, BytesOf(std::span(overflow))));
-        return absl::OkStatus();
-      });
+  return store->Append([&](const State& state,
+                           std::vector<Record>* records) -> absl::Status {
+    return spool.AddRemovals(RecordType::kRetire, state.Overflow(), records);
+  });
 }
 
 }  // namespace
@@ -57,22 +62,20 @@ absl::Status RetireOverflow(Store* store) {
 absl::StatusOr<uint64_t> Write(Store* store, const Store::Plan& plan,
                                WriteMode mode) {
   const uint64_t retired = Measure(*store).retired;
+  std::optional<Rewrite> rewrite;
   if (mode != WriteMode::kEvents) {
     std::vector<Record> records;
-    bool bulk = false;
     TAMIS_RETURN_IF_ERROR(store->Consult(
         [&](const State& state, std::vector<Record>* planned) -> absl::Status {
           TAMIS_RETURN_IF_ERROR(plan(state, planned));
-          bulk = IsBulk(state.ledger(), *planned);
+          rewrite = RewriteFor(state.ledger(), *planned);
           return absl::OkStatus();
         },
         &records));
     if (mode == WriteMode::kDryRun) return 0;
-    if (!bulk) mode = WriteMode::kEvents;
   }
-  TAMIS_RETURN_IF_ERROR(mode == WriteMode::kBulk
-                            ? store->Replay(plan, /*afresh=*/false)
-                            : store->Append(plan));
+  TAMIS_RETURN_IF_ERROR(rewrite ? store->Rebase(plan, *rewrite)
+                                : store->Append(plan));
   // The change is stored, so a failure from here on is not its failure. The
   // next write tries again.
   Fullness fullness = Measure(*store);

@@ -1,11 +1,13 @@
 #include "model/model.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <numeric>
 
-#include "absl/container/flat_hash_set.h"
 #include "model/corrected.h"
+#include "model/personal_layers.h"
 #include "model/table.h"
 #include "model/textbook.h"
 #include "util/hash.h"
@@ -14,162 +16,395 @@
 namespace tamis {
 namespace {
 
-// Scoring a lesson costs the textbook kinds more than counting it, and this
-// many say enough.
-constexpr size_t kMaxTextbookSamples = 6000;
-constexpr uint64_t kBytesPerFeature = 28;  // At least.
-constexpr size_t kAmpleSamples = 5000;
-constexpr size_t kProgressInterval = 64;
+// A replay is due when one lesson in this many has changed, and a change of one
+// in kBulkPeriod at once gets a replay of its own.
+constexpr uint64_t kReplayPeriod = 8;
+constexpr uint64_t kBulkPeriod = 32;
+constexpr uint64_t kMinChanges = 4;
 
-std::unique_ptr<Learner> NewLearner(const ModelOptions& options) {
-  if (options.kind == Kind::kCorrected) return NewCorrectedLearner(options);
-  if (options.kind == Kind::kTable) return NewTableLearner(options);
-  return NewTextbookLearner(options);
-}
+constexpr size_t kMinHeldOut = 200;
+constexpr double kOneSidedShare = 0.95;
+constexpr double kLowFlaggedShare = 0.5;
 
-// Counts the different keys among one in kSampling, chosen by their bits.
-uint64_t EstimateVocabulary(size_t count,
-                            const std::function<Model::Pupil(size_t)>& pupil) {
-  constexpr uint32_t kSampling = 256;
-  absl::flat_hash_set<uint32_t> sample;
-  std::vector<uint32_t> chosen;
-  for (size_t i = 0; i < count; ++i) {
-    const std::span<const uint32_t> keys = pupil(i).features.vector.keys;
-    if (chosen.size() < keys.size()) chosen.resize(keys.size());
-    size_t size = 0;
-    for (const uint32_t key : keys) {
-      chosen[size] = key;
-      size += static_cast<size_t>((key >> 1) % kSampling ==
-                                  1);  // The last bit is the section.
-    }
-    sample.insert(chosen.data(), chosen.data() + size);
+// An order by hash mixes the labels, and depends on nothing but the set.
+// Personal lessons go last, since they correct the shared model.
+std::vector<Sample> Shuffled(const std::vector<Sample>& samples) {
+  std::vector<std::pair<uint64_t, size_t>> order;
+  order.reserve(samples.size());
+  for (const Sample& sample : samples) {
+    const uint64_t last = sample.features.user.empty() ? 0 : uint64_t{1} << 63;
+    order.emplace_back(Hash(sample.label_name, sample.content) >> 1 | last,
+                       order.size());
   }
-  return sample.size() * kSampling;
+  std::ranges::sort(order);
+  std::vector<Sample> shuffled;
+  shuffled.reserve(samples.size());
+  for (const auto& [rank, i] : order) shuffled.push_back(samples[i]);
+  return shuffled;
 }
 
-Calibrator::Curve ExpectedCurve(const ModelOptions& options) {
-  if (options.kind == Kind::kCorrected) return {.linear = 1};
-  if (options.kind == Kind::kTable) return {.linear = 0.3, .logarithmic = 0.7};
-  return {.logarithmic = 1.2};
+bool IsShared(const Sample& sample) { return sample.features.user.empty(); }
+
+// Adds up the contributions of each name, and puts the strongest first and the
+// groups last.
+void Tidy(std::vector<Explanation::Contribution>* contributions) {
+  std::ranges::stable_sort(*contributions, {},
+                           &Explanation::Contribution::feature);
+  std::vector<Explanation::Contribution> merged;
+  for (Explanation::Contribution& next : *contributions) {
+    if (!merged.empty() && merged.back().feature == next.feature) {
+      merged.back().weight += next.weight;
+    } else {
+      merged.push_back(std::move(next));
+    }
+  }
+  std::ranges::stable_sort(merged, {}, [](const auto& item) {
+    return std::pair(item.group, -std::abs(item.weight));
+  });
+  *contributions = std::move(merged);
 }
 
 }  // namespace
 
 Model::Model(const ModelOptions& options)
-    : learner_(NewLearner(options)),
-      calibrator_(ExpectedCurve(options)),
-      max_memory_(options.max_memory) {}
+    : policy_(FlagPolicyOf(options)),
+      early_share_(
+          options.kind == Kind::kCorrected ? TuningOf(options).early_share : 0),
+      disputed_lead_(ExpectedCurve(options.kind).LeadFor(kSureProbability)) {
+  if (options.kind != Kind::kCorrected) {
+    learner_ = options.kind == Kind::kTable ? NewTableLearner(options)
+                                            : NewTextbookLearner(options);
+    return;
+  }
+  auto shared = std::make_unique<CorrectedLearner>(options);
+  if (options.per_user) {
+    personal_ = std::make_unique<PersonalLayers>(shared.get());
+  }
+  learner_ = std::move(shared);
+}
+
+Model::~Model() = default;
 
 uint32_t Model::AddLabel(std::string_view name) {
   const auto [place, added] =
       numbers_.try_emplace(ToAbsl(name), static_cast<uint32_t>(labels_.size()));
   if (added) {
     labels_.emplace_back(name);
-    learner_->AddLabel();
+    learner_->AddLabel(name == policy_.flagged);
     by_name_.insert(
         std::partition_point(by_name_.begin(), by_name_.end(),
                              [&](uint32_t c) { return labels_[c] < name; }),
         place->second);
+    fitted_.push_back(0);
+    still_fitted_.push_back(0);
+    held_out_.by_label.emplace_back();
   }
   return place->second;
 }
 
-void Model::Learn(const Pupil& pupil, int streak) {
-  Study(pupil, {.streak = streak}, /*calibrate=*/true);
+double Model::Fit(std::vector<Sample> samples, uint64_t max_memory,
+                  const std::stop_token& stop) {
+  samples = Shuffled(samples);
+  const std::span shared(samples.begin(),
+                         std::ranges::partition_point(samples, IsShared));
+  absl::flat_hash_map<std::string_view, uint32_t> numbers;
+  for (const Sample& sample : shared) numbers.try_emplace(sample.label_name);
+  std::vector<std::string_view> names;
+  names.reserve(numbers.size());
+  for (const auto& [name, number] : numbers) names.push_back(name);
+  std::ranges::sort(names);
+  for (const std::string_view name : names) numbers[name] = AddLabel(name);
+  const auto early = static_cast<size_t>(
+      early_share_ * static_cast<double>(shared.size() -
+                                         std::min(shared.size(), kMinHeldOut)));
+  for (size_t i = 0; i < shared.size(); ++i) {
+    shared[i].label = numbers[shared[i].label_name];
+    *shared[i].trace = {.stage = i < early ? Trace::Stage::kFittedEarly
+                                           : Trace::Stage::kFitted};
+  }
+
+  const size_t count = learner_->Fit(
+      shared, {max_memory, stop, [this](const Sample& sample, Scores* scores) {
+                 NoteLeads(sample, scores);
+               }});
+  if (count < shared.size()) {
+    return static_cast<double>(count) / static_cast<double>(shared.size());
+  }
+  if (shared_bytes() > max_memory) {
+    return static_cast<double>(max_memory) /
+           static_cast<double>(shared_bytes());
+  }
+  for (const Sample& sample : shared) Count(sample, 1);
+  fitted_ = still_fitted_;
+  for (const Sample& sample : std::span(samples).subspan(shared.size())) {
+    *sample.trace = {};
+    Add(sample);
+  }
+  return 1;
 }
 
-void Model::Apply(const Pupil& pupil, int sign) {
-  const uint32_t label = AddLabel(pupil.label);
-  learner_->Apply(label, pupil.features, *pupil.trace, sign);
-  if (pupil.trace->bin != Trace::kUnscored) {
-    calibrator_.Add(label, pupil.trace->bin, sign);
+void Model::SaveLabels(Encoder* out) const {
+  out->Put(uint64_t{labels_.size()});
+  for (size_t c = 0; c < labels_.size(); ++c) {
+    out->PutString(labels_[c]);
+    out->Put(fitted_[c]);
   }
 }
 
-bool Model::Fit(size_t count, uint64_t features,
-                const std::function<Pupil(size_t)>& pupil,
-                const std::function<bool(size_t)>& proceed) {
-  // Early lessons met a much weaker model than the final one, so the more there
-  // are to spare, the more of them are left out.
-  size_t first_sample = std::clamp(count - std::min(count, kAmpleSamples),
-                                   count / 10, count * 2 / 3);
-  if (!learner_->scores_anyway() && count > kMaxTextbookSamples) {
-    first_sample = std::max(first_sample, count - kMaxTextbookSamples);
+bool Model::LoadLabels(Decoder* in) {
+  auto left = in->Count();
+  if (left > kMaxLabelNumbers) return false;
+  while (in->More(&left)) {
+    const uint32_t label = AddLabel(in->GetString());
+    fitted_[label] = in->Get<uint64_t>();
   }
-  learner_->Expect(std::min(EstimateVocabulary(count, pupil),
-                            max_memory_ / kBytesPerFeature));
-  Learner::Pass pass{.count = learner_->PassCount(features)};
-  for (; pass.number < pass.count; ++pass.number) {
-    for (size_t i = 0; i < count; ++i) {
-      if (i % kProgressInterval == 0 &&
-          !proceed(pass.number == 0 ? i : count)) {
-        return false;
-      }
-      pass.progress =
-          (pass.number + static_cast<double>(i) / static_cast<double>(count)) /
-          pass.count;
-      Study(pupil(i), pass, pass.number == 0 && i >= first_sample);
+  return in->ok();
+}
+
+void Model::SaveFit(Encoder* out) const {
+  SaveLabels(out);
+  learner_->SaveFit(out);
+}
+
+bool Model::Restore(std::vector<Sample> samples, Decoder* fit) {
+  if (!LoadLabels(fit)) return false;
+  for (Sample& sample : samples) {
+    if (!Accepts(*sample.trace)) return false;
+    sample.label = AddLabel(sample.label_name);
+  }
+  const auto later = std::ranges::stable_partition(
+      samples, [](const auto& s) { return s.trace->fitted() && IsShared(s); });
+  const std::span fitted(samples.begin(), later.begin());
+  if (!learner_->Restore(fitted, fit)) return false;
+  for (const Sample& sample : fitted) Count(sample, 1);
+  for (const Sample& sample : later) Add(sample);
+  return fit->ok();
+}
+
+bool Model::Accepts(const Trace& trace) const {
+  return std::min({trace.lead, trace.discounted_lead, trace.header_lead}) >=
+             -LeadHistogram::kBins &&
+         trace.stage <= Trace::Stage::kLive &&
+         std::ranges::all_of(trace.steps, [this](const Step& step) {
+           return step.amount == 0 ||
+                  (step.rival < labels_.size() && step.section < kSections);
+         });
+}
+
+void Model::Add(Sample sample) {
+  sample.label = AddLabel(sample.label_name);
+  if (sample.trace->stage != Trace::Stage::kUnlearned) return Apply(sample, 1);
+  *sample.trace = {.stage = Trace::Stage::kLive};
+  thread_local Scores scores;
+  scores = {};
+  learner_->Prepare();
+  learner_->Score(sample.features, &scores);
+  NoteLeads(sample, &scores);
+  if (!IsShared(sample)) {
+    if (personal_ != nullptr) personal_->Learn(sample);
+    return;
+  }
+  learner_->Learn(sample);
+  Count(sample, 1);
+}
+
+void Model::Subtract(Sample sample) {
+  sample.label = AddLabel(sample.label_name);
+  Apply(sample, -1);
+}
+
+void Model::Apply(const Sample& sample, int sign) {
+  if (IsShared(sample)) {
+    learner_->Apply(sample, sign);
+    Count(sample, sign);
+  } else if (personal_ != nullptr) {
+    personal_->Apply(sample, sign);
+  }
+}
+
+// Keeps the statistics of the shared lessons.
+void Model::Count(const Sample& sample, int sign) {
+  const Trace& trace = *sample.trace;
+  if (trace.fitted()) {
+    still_fitted_[sample.label] += static_cast<uint64_t>(sign);
+  }
+  if (trace.stage == Trace::Stage::kFittedEarly) return;
+  held_out_.all.Add(trace.lead, sign);
+  held_out_.by_label[sample.label].Add(trace.lead, sign);
+  held_out_.discounted.Add(trace.discounted_lead, sign);
+  held_out_.headers.Add(trace.header_lead, sign);
+}
+
+// Puts into a lesson's trace how it scores in a model that lacks it.
+void Model::NoteLeads(const Sample& sample, Scores* held_out) const {
+  const std::vector<uint64_t>& lessons = learner_->lessons();
+  if (lessons[sample.label] == 0) return;
+  AddPriors(held_out);
+  thread_local std::vector<double> active;
+  size_t own = 0;
+  const auto rank = [&](const std::vector<double>& values) {
+    active.clear();
+    for (const uint32_t c : by_name_) {
+      if (c == sample.label) own = active.size();
+      if (lessons[c] > 0) active.push_back(values[c]);
+    }
+    return Leaders::Of(active);
+  };
+  const Leaders leaders = rank(held_out->values);
+  if (active.size() < 2) return;
+  Trace& trace = *sample.trace;
+  trace.lead =
+      LeadHistogram::Bin(leaders.first == own ? leaders.lead : -leaders.lead);
+  if (sample.label_name != policy_.flagged) return;
+  trace.discounted_lead = LeadHistogram::Bin(
+      Discounted(leaders.LeadOf(own, active), held_out->resemblance,
+                 policy_.full_resemblance));
+  if (held_out->header_values.empty()) return;
+  const Leaders by_headers = rank(held_out->header_values);
+  trace.header_lead = LeadHistogram::Bin(by_headers.LeadOf(own, active));
+}
+
+bool Model::Disputes(const Trace& trace) const {
+  return -LeadHistogram::LeadOf(trace.lead) >= disputed_lead_;
+}
+
+bool Model::NeedsReplay() const {
+  const std::vector<uint64_t>& lessons = learner_->lessons();
+  if (lessons.empty()) return false;
+  const auto changes_of = [&](size_t c) {
+    return fitted_[c] + lessons[c] - 2 * still_fitted_[c];
+  };
+  uint64_t changes = 0;
+  for (size_t c = 0; c < lessons.size(); ++c) changes += changes_of(c);
+  const uint64_t size = std::reduce(lessons.begin(), lessons.end());
+  const auto is_enough = [](uint64_t changed, uint64_t all) {
+    return changed >= std::max(kMinChanges, all / kReplayPeriod);
+  };
+  // One large label must not hold back the fitting of all the others.
+  const auto largest =
+      static_cast<size_t>(std::ranges::max_element(lessons) - lessons.begin());
+  return labels_.size() > 2 * kMaxLabels || is_enough(changes, size) ||
+         is_enough(changes - changes_of(largest), size - lessons[largest]);
+}
+
+bool Model::IsBulk(uint64_t changed, uint64_t others) {
+  return changed > 1 && changed >= others / kBulkPeriod;
+}
+
+std::vector<LabelState> Model::ActiveLabels() const {
+  std::vector<LabelState> active;
+  for (const uint32_t c : by_name_) {
+    const uint64_t lessons = learner_->lessons()[c];
+    if (lessons > 0) active.push_back({labels_[c], c, lessons});
+  }
+  return active;
+}
+
+std::string_view Model::OneSidedLabel(
+    std::span<const LabelHistory> history) const {
+  const std::vector<LabelState> active = ActiveLabels();
+  for (const LabelHistory& label : history) {
+    if (static_cast<double>(label.recent) <
+            kOneSidedShare * LabelHistory::kRecentLessons ||
+        active.size() < 2) {
+      continue;
+    }
+    // A label that came last and is no larger than the others was just sorted.
+    const uint64_t own = learner_->lessons()[numbers_.at(ToAbsl(label.name))];
+    const auto is_outgrown = [&](const LabelState& other) {
+      return other.name == label.name || 4 * own >= 5 * other.lessons;
+    };
+    if (label.resumed || std::ranges::all_of(active, is_outgrown)) {
+      return label.name;
     }
   }
-  return proceed(count);
+  return {};
 }
 
-void Model::Study(const Pupil& pupil, const Learner::Pass& pass,
-                  bool calibrate) {
-  const uint32_t label = AddLabel(pupil.label);
-  if (pass.number == 0) *pupil.trace = {.studied = 1};
-  if (calibrate) FindActive();
-  calibrate = calibrate && pupil.features.user.empty() && active_.size() >= 2 &&
-              learner_->lessons()[label] > 0;
-  learner_->Study(label, pupil.features, pass, pupil.trace,
-                  calibrate ? &before_ : nullptr);
-  if (!calibrate) return;
-  if (learner_->uses_priors()) {
-    AddPriors(&before_);
-    const auto lessons = static_cast<double>(learner_->lessons()[label]);
-    before_.values[label] += std::log((lessons - 1) / lessons);
-  }
-  const Leaders leaders = Lead(before_, active_);
-  pupil.trace->bin = Calibrator::Bin(leaders.lead, leaders.first == label);
-  calibrator_.Add(label, pupil.trace->bin, 1);
-}
-
-void Model::FindActive() {
-  active_.clear();
-  for (const uint32_t c : by_name_) {
-    if (learner_->lessons()[c] > 0) active_.push_back(c);
-  }
-}
-
-void Model::Prepare() {
-  FindActive();
+void Model::Prepare(const ModelOptions& options,
+                    std::span<const LabelHistory> history) {
   learner_->Prepare();
-  calibrator_.Fit(active_.size() <= 2);
+  one_sided_ = OneSidedLabel(history);
+  rules_ = MakeRules(ActiveLabels(), held_out_, one_sided_, options, policy_);
 }
 
 void Model::AddPriors(Scores* scores) const {
-  for (const uint32_t c : active_) {
-    scores->values[c] += std::log(static_cast<double>(learner_->lessons()[c]));
+  if (!learner_->uses_priors()) return;
+  for (size_t c = 0; c < labels_.size(); ++c) {
+    const auto lessons = static_cast<double>(learner_->lessons()[c]);
+    if (lessons > 0) scores->values[c] += std::log(lessons);
   }
 }
 
 void Model::Score(const Features& features, Scores* scores) const {
+  // Only some kinds set these.
+  scores->header_values.clear();
+  scores->resemblance = 1;
+  scores->warnings.clear();
   learner_->Score(features, scores);
-  if (learner_->uses_priors()) AddPriors(scores);
+  AddPriors(scores);
+  if (personal_ != nullptr) personal_->Score(features, scores);
 }
 
-Model::Leaders Model::Lead(const Scores& scores,
-                           std::span<const uint32_t> labels) {
-  const std::vector<double>& values = scores.values;
-  if (labels.size() == 1) return {labels[0], labels[0], 0};
-  Leaders leaders = {labels[0], labels[1]};
-  if (values[labels[1]] > values[labels[0]]) leaders = {labels[1], labels[0]};
-  for (const uint32_t c : labels.subspan(2)) {
-    if (values[c] > values[leaders.second]) leaders.second = c;
-    if (values[c] > values[leaders.first]) leaders = {c, leaders.first};
+Grounds Model::Decide(const Features& features, Result* result) const {
+  thread_local Scores scores;
+  Score(features, &scores);
+  const Grounds grounds = Judge(rules_, scores, result);
+  const size_t size = features.vector.keys.size();
+  result->unfamiliar =
+      static_cast<double>(size - std::min(size, scores.familiar)) /
+      static_cast<double>(std::max<size_t>(size, 1));
+  return grounds;
+}
+
+Explanation Model::Explain(const Features& features,
+                           std::span<const std::string> names) const {
+  Explanation explanation;
+  const auto [leaders, headers_only] = Decide(features, &explanation.result);
+  explanation.prior = explanation.result.score;
+  const std::vector<uint32_t>& numbers = rules_.numbers;
+  if (numbers.size() < 2) return explanation;
+  const Question question = {
+      features, names,       numbers[leaders.first], numbers[leaders.second],
+      numbers,  headers_only};
+  explanation.rival = labels_[question.rival];
+  learner_->Explain(question, &explanation);
+  if (personal_ != nullptr) personal_->Explain(question, &explanation);
+  if (!explanation.columns.empty()) explanation.priors = rules_.priors;
+  Tidy(&explanation.contributions);
+
+  Scores blank;  // What an empty document scores.
+  Score({}, &blank);
+  explanation.prior =
+      blank.values[question.label] + rules_.shifts[leaders.first] -
+      blank.values[question.rival] - rules_.shifts[leaders.second];
+  return explanation;
+}
+
+void Model::Describe(ModelInfo* info) const {
+  learner_->Describe(info);
+  for (const LabelState& label : ActiveLabels()) {
+    info->lessons[std::string(label.name)] = label.lessons;
   }
-  leaders.lead = values[leaders.first] - values[leaders.second];
-  return leaders;
+  info->memory_bytes = shared_bytes() + personal_bytes();
+  info->not_ready = rules_.not_ready;
+  info->one_sided = one_sided_;
+  if (!one_sided_.empty()) {
+    info->warnings.push_back(
+        "feedback is one-sided: nearly all recent lessons are " + one_sided_);
+  }
+  if (!rules_.flag || !rules_.not_ready.empty()) return;
+  info->flagging = DescribeFlag(rules_, held_out_);
+  if (info->flagging->expected_share < kLowFlaggedShare) {
+    info->warnings.push_back(fmt::format(
+        "only {:.0f}% of {} is expected to be flagged: lessons are too few, "
+        "some are wrong, or the threshold is too strict",
+        100 * info->flagging->expected_share, policy_.flagged));
+  }
+}
+
+uint64_t Model::personal_bytes() const {
+  return personal_ == nullptr ? 0 : personal_->MemoryBytes();
 }
 
 uint64_t Model::Digest() const {
@@ -179,20 +414,30 @@ uint64_t Model::Digest() const {
     hashes.push_back(Hash(labels_[c]));
     sum += hashes.back() * learner_->lessons()[c];
   }
+  if (personal_ != nullptr) sum += personal_->Digest(hashes);
   return Hash(BytesOf(sum + learner_->Digest(hashes)));
 }
 
-void Model::Save(Encoder* out) const {
-  out->Put(uint64_t{labels_.size()});
-  for (const std::string& label : labels_) out->PutString(label);
-  calibrator_.Save(out);
+void Model::Save(const Parts<Encoder>& out) const {
+  SaveLabels(out.changing);
+  out.changing->PutArray<uint64_t>(still_fitted_);
+  out.changing->PutArray<LeadHistogram>(held_out_.by_label);
+  out.changing->Put(
+      std::array{held_out_.all, held_out_.discounted, held_out_.headers});
   learner_->Save(out);
+  if (personal_ != nullptr) personal_->Save(out.changing);
 }
 
-void Model::Load(Decoder* in) {
-  for (auto left = in->Count(); in->More(&left);) AddLabel(in->GetString());
-  calibrator_.Load(in);
+void Model::Load(const Parts<Decoder>& in) {
+  LoadLabels(in.changing);
+  still_fitted_ = in.changing->GetVector<uint64_t>();
+  held_out_.by_label = in.changing->GetVector<LeadHistogram>();
+  for (LeadHistogram* histogram :
+       {&held_out_.all, &held_out_.discounted, &held_out_.headers}) {
+    *histogram = in.changing->Get<LeadHistogram>();
+  }
   learner_->Load(in);
+  if (personal_ != nullptr) personal_->Load(in.changing);
 }
 
 }  // namespace tamis

@@ -2,88 +2,119 @@
 #define TAMIS_MODEL_MODEL_H_
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "model/calibrator.h"
 #include "model/learner.h"
+#include "model/rules.h"
 #include "tamis/options.h"
 
 namespace tamis {
 
-// A learner of any kind, with named labels and a calibrator. It does no I/O.
-// Const methods are thread-safe, and need a Prepare() after any change.
+class PersonalLayers;
+
+// How a label's shared lessons came, as far as their order tells anything.
+struct LabelHistory {
+  static constexpr size_t kRecentLessons = 200;
+
+  std::string_view name;
+  // Its part of the latest kRecentLessons, without those that were given
+  // together with another label's.
+  uint64_t recent = 0;
+  bool resumed = false;  // Another label's lessons came after its first.
+};
+
+// A learner of any kind, with named labels, personal layers and the rules for
+// its verdicts. It does no I/O. Const methods are thread-safe, and need a
+// Prepare() after any change.
 class Model {
  public:
-  struct Pupil {
-    std::string_view label;
-    Features features;
-    Trace* trace;
-  };
-
-  // The best and second best of some labels.
-  struct Leaders {
-    uint32_t first = 0, second = 0;
-    double lead = 0;
-  };
-
   explicit Model(const ModelOptions& options);
+  ~Model();
 
-  // Labels are numbered in order of arrival, and stay until the next model.
-  uint32_t AddLabel(std::string_view name);
-  const std::vector<std::string>& labels() const { return labels_; }
+  // Learns a set of lessons into a new model, and fills in their traces. The
+  // result does not depend on their order. Returns the share of the shared ones
+  // that fit into `max_memory`; unless that is 1, the model is unusable.
+  double Fit(std::vector<Sample> samples, uint64_t max_memory,
+             const std::stop_token& stop);
 
-  // Learns one more lesson, and fills in its trace.
-  void Learn(const Pupil& pupil, int streak = 0);
+  // Restore() makes a new model the same as this one, from what SaveFit() wrote
+  // and all the lessons that count. It returns false if these do not agree.
+  void SaveFit(Encoder* out) const;
+  bool Restore(std::vector<Sample> samples, Decoder* fit);
+  // Whether a stored trace is safe to use.
+  bool Accepts(const Trace& trace) const;
 
-  // Adds (sign 1) or subtracts (sign -1) a lesson as it was once learned.
-  void Apply(const Pupil& pupil, int sign);
+  // Learns one more lesson and fills in its trace. One that has been learned
+  // and subtracted does exactly what it did before.
+  void Add(Sample sample);
+  void Subtract(Sample sample);
 
-  // Learns a set of lessons into an empty model, in the given order, which
-  // should mix the labels. Stops, with the model unusable, when `proceed` says
-  // so; its argument is how many lessons have been counted.
-  bool Fit(size_t count, uint64_t features,
-           const std::function<Pupil(size_t)>& pupil,
-           const std::function<bool(size_t)>& proceed);
+  // Whether so much has changed that the lessons should be fitted again. That
+  // is each time a fixed share has, so the total cost stays linear.
+  bool NeedsReplay() const;
+  // Whether a change of this many shared lessons at once should be fitted
+  // straight away, in a model that keeps `others`.
+  static bool IsBulk(uint64_t changed, uint64_t others);
 
-  void Prepare();
+  void Prepare(const ModelOptions& options,
+               std::span<const LabelHistory> history);
 
-  // The numbers of the labels that have shared lessons, by name.
-  const std::vector<uint32_t>& active() const { return active_; }
+  void Prefetch(const Features& features) const {
+    learner_->Prefetch(features);
+  }
+  Grounds Decide(const Features& features, Result* result) const;
+  // `names` has the names of the keys in `features`.
+  Explanation Explain(const Features& features,
+                      std::span<const std::string> names) const;
 
-  // Scores with the learned label frequencies, where the kind uses them.
-  void Score(const Features& features, Scores* scores) const;
+  // Whether the model, without a lesson, was clearly for another label.
+  bool Disputes(const Trace& trace) const;
 
-  // REQUIRES: `labels` is not empty. Ties go to the earlier.
-  static Leaders Lead(const Scores& scores, std::span<const uint32_t> labels);
-
-  const Learner& learner() const { return *learner_; }
-  const Calibrator& calibrator() const { return calibrator_; }
-
+  // Fills in what needs neither the ledger nor much time.
+  void Describe(ModelInfo* info) const;
+  uint64_t shared_bytes() const { return learner_->MemoryBytes(); }
+  uint64_t personal_bytes() const;
   uint64_t Digest() const;
 
-  void Save(Encoder* out) const;
-  // The decoder's bytes must outlive the model. REQUIRES: it is new.
-  void Load(Decoder* in);
+  void Save(const Parts<Encoder>& out) const;
+  // The decoders' bytes must outlive the model. REQUIRES: it is new.
+  void Load(const Parts<Decoder>& in);
 
  private:
-  void Study(const Pupil& pupil, const Learner::Pass& pass, bool calibrate);
-  void FindActive();
+  uint32_t AddLabel(std::string_view name);
+  void SaveLabels(Encoder* out) const;
+  bool LoadLabels(Decoder* in);
+  std::vector<LabelState> ActiveLabels() const;
+  void Score(const Features& features, Scores* scores) const;
   void AddPriors(Scores* scores) const;
+  void NoteLeads(const Sample& sample, Scores* held_out) const;
+  void Count(const Sample& sample, int sign);
+  void Apply(const Sample& sample, int sign);
+  std::string_view OneSidedLabel(std::span<const LabelHistory> history) const;
 
+  const FlagPolicy policy_;
+  const double early_share_;
+  const double disputed_lead_;
   std::unique_ptr<Learner> learner_;
-  Calibrator calibrator_;
-  uint64_t max_memory_;
+  std::unique_ptr<PersonalLayers> personal_;  // Null unless it is per-user.
+
+  // Labels are numbered in order of arrival, and stay until the next replay.
   std::vector<std::string> labels_;
   absl::flat_hash_map<std::string, uint32_t> numbers_;
   std::vector<uint32_t> by_name_;
-  std::vector<uint32_t> active_;
-  Scores before_;  // Study()'s.
+  // By label: the lessons that the last replay had, and how many still count.
+  std::vector<uint64_t> fitted_, still_fitted_;
+  HeldOut held_out_;
+
+  // From Prepare().
+  std::string one_sided_;
+  Rules rules_;
 };
 
 }  // namespace tamis

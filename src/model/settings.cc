@@ -1,11 +1,14 @@
 #include "tamis/settings.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "model/recipe.h"
+#include "text/normalizer.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -16,8 +19,8 @@ constexpr std::array<std::string_view, 5> kKinds = {
     "corrected", "multinomial", "bernoulli", "complement", "table"};
 constexpr std::array<std::string_view, 3> kProfiles = {"undecided", "text",
                                                        "mail"};
-constexpr std::array<std::string_view, 4> kAdjustable = {
-    "protect", "priors", "max-memory", "max-disk"};
+constexpr std::array<std::string_view, 5> kAdjustable = {
+    "protect", "threshold", "priors", "max-memory", "max-disk"};
 constexpr uint64_t kMinLimitBytes = 16 << 10;
 
 template <typename Enum, typename Names>
@@ -75,6 +78,16 @@ absl::Status Set(std::string_view name, std::string_view value,
   if (name == "protect") return SetShares(value, &options->protect);
   if (name == "max-memory") return SetLimit(value, &options->max_memory);
   if (name == "max-disk") return SetLimit(value, &options->max_disk);
+  if (name == "threshold") {
+    options->threshold.reset();
+    if (value == "learned") return absl::OkStatus();
+    return SetNumber(value, 0.5, 1.0, &options->threshold.emplace());
+  }
+  if (name == "recipe") {
+    options->recipe = value;
+    if (FindRecipe(value) != nullptr) return absl::OkStatus();
+    return Unsupported("this version of Tamis has no such recipe; upgrade it");
+  }
   if (name == "priors") {
     options->priors = value;
     if (value == "learned" || value == "uniform") return absl::OkStatus();
@@ -122,11 +135,15 @@ Settings ToSettings(const ModelOptions& options) {
       {"numeric", AsSet(options.numeric)},
       {"ignore-column", AsSet(options.ignored)},
       {"pattern", {}},
+      {"recipe", {options.recipe}},
       {"priors", {options.priors}},
       {"max-memory", {fmt::to_string(options.max_memory)}},
       {"max-disk", {fmt::to_string(options.max_disk)}}};
   if (options.alpha || options.profile != Profile::kUndecided) {
     settings["alpha"] = {fmt::to_string(Alpha(options))};
+  }
+  if (options.threshold) {
+    settings["threshold"] = {fmt::to_string(*options.threshold)};
   }
   for (const auto& [name, pattern] : options.patterns) {
     settings["pattern"].push_back(fmt::format("{}={}", name, pattern));
@@ -141,26 +158,32 @@ absl::StatusOr<ModelOptions> WithSettings(ModelOptions options,
                                           const Settings& settings) {
   for (const auto& [name, values] : settings) {
     for (const std::string& value : values) {
-      TAMIS_RETURN_IF_ERROR(At(fmt::format("--{} {}", name, Printable(value)),
-                               Set(name, value, &options)));
+      TAMIS_RETURN_IF_ERROR(At(fmt::format("{}={}", name, Printable(value)),
+                               WithRemedy(name, Set(name, value, &options))));
     }
   }
   for (const auto& [name, rate] : options.protect) {
     const auto is_it = [&, &wanted = name](const std::string& label) {
-      return EqualsIgnoreCase(label, wanted);
+      return FoldCase(label) == FoldCase(wanted);
     };
     if (!options.labels.empty() &&
         std::ranges::none_of(options.labels, is_it)) {
-      return BadUsage("--protect names '{}', which is not among --labels",
-                      name);
+      return WithRemedy(
+          "protect",
+          BadUsage(
+              "'{}' is to be protected, but is not among the model's labels",
+              name));
     }
   }
   const bool corrected = options.kind == Kind::kCorrected;
   if (options.per_user && !corrected) {
-    return BadUsage("--per-user needs --kind corrected");
+    return WithRemedy(
+        "kind", BadUsage("a per-user model must be of the corrected kind"));
   }
   if (corrected && Alpha(options) < 1e-6) {
-    return BadUsage("--kind corrected needs an --alpha of at least 0.000001");
+    return WithRemedy(
+        "alpha",
+        BadUsage("the corrected kind needs an alpha of at least 0.000001"));
   }
   return options;
 }
@@ -181,7 +204,8 @@ absl::StatusOr<ModelOptions> ParseOptions(std::string_view text) {
     const std::string name(TakeUntil(&line, '='));
     settings[name].emplace_back(line);
   }
-  return WithSettings({}, settings);
+  // Format 1 names no recipe, and its lessons have the features of this one.
+  return WithSettings({.recipe = "standard-1"}, settings);
 }
 
 absl::Status CheckSameModel(const ModelOptions& stored,
@@ -200,10 +224,10 @@ absl::Status CheckSameModel(const ModelOptions& stored,
         std::count(kAdjustable.begin(), kAdjustable.end(), name) > 0) {
       continue;
     }
-    return BadUsage(
-        "the model has --{} '{}', not '{}'; this is fixed when a model is "
-        "created",
-        name, fmt::join(values, ", "), fmt::join(others[name], ", "));
+    return WithRemedy(name, BadUsage("the model has {} '{}', not '{}'; this is "
+                                     "fixed when a model is created",
+                                     name, fmt::join(values, ", "),
+                                     fmt::join(others[name], ", ")));
   }
   return absl::OkStatus();
 }

@@ -113,7 +113,7 @@ class TableLearner final : public Learner {
   void Prepare() override {
     double largest = 0;
     for (auto& [name, column] : columns_) {
-      if (column.stale) Fit(name, &column);
+      if (column.stale) FitColumn(name, &column);
       if (column.numeric) largest = std::max(largest, column.pooled.variance);
     }
     smoothing_ = kVarianceSmoothing * largest;
@@ -128,10 +128,10 @@ class TableLearner final : public Learner {
     });
   }
 
-  void Apply(uint32_t label, const Features& features, const Trace& /*trace*/,
-             int sign) override {
+  void Apply(const Sample& sample, int sign) override {
+    const uint32_t label = sample.label;
     CountLesson(label, sign);
-    ForEachCell(features.row, [&](auto name, auto value) {
+    ForEachCell(sample.features.row, [&](auto name, auto value) {
       auto place = columns_.find(name);
       if (place == columns_.end())
         place = columns_.emplace(name, Column()).first;
@@ -150,11 +150,11 @@ class TableLearner final : public Learner {
     });
   }
 
-  void Explain(const Features& features, std::span<const std::string> /*names*/,
-               uint32_t label, uint32_t rival, std::span<const uint32_t> order,
+  void Explain(const Question& question,
                Explanation* explanation) const override {
+    const std::span<const uint32_t> order = question.labels;
     std::map<std::string_view, std::string_view> values;
-    ForEachCell(features.row,
+    ForEachCell(question.features.row,
                 [&](auto name, auto value) { values[name] = value; });
     for (const auto& [name, column] : columns_) {
       Explanation::Column& shown = explanation->columns.emplace_back();
@@ -170,7 +170,7 @@ class TableLearner final : public Learner {
       }
       explanation->contributions.push_back(
           {name + "=" + shown.value,
-           scores.values[label] - scores.values[rival]});
+           scores.values[question.label] - scores.values[question.rival]});
     }
   }
 
@@ -201,8 +201,9 @@ class TableLearner final : public Learner {
     return sum;
   }
 
-  void Save(Encoder* out) const override {
-    Learner::Save(out);
+  void Save(const Parts<Encoder>& parts) const override {
+    Learner::Save(parts);
+    Encoder* const out = parts.changing;
     out->Put(uint64_t{columns_.size()});
     for (const auto& [name, column] : columns_) {
       out->PutString(name);
@@ -217,27 +218,24 @@ class TableLearner final : public Learner {
     }
   }
 
-  void Load(Decoder* in) override {
-    Learner::Load(in);
-    const auto get_counts = [in] {
-      const std::span<const uint64_t> counts = in->GetArray<uint64_t>();
-      return LabelCounts(counts.begin(), counts.end());
-    };
+  void Load(const Parts<Decoder>& parts) override {
+    Learner::Load(parts);
+    Decoder* const in = parts.changing;
     for (auto columns = in->Count(); in->More(&columns);) {
       Column& column = columns_[std::string(in->GetString())];
-      column.cells = get_counts();
+      column.cells = in->GetVector<uint64_t>();
       for (auto left = in->Count(); in->More(&left);) {
         column.moments.emplace_back().Load(in);
       }
       for (auto left = in->Count(); in->More(&left);) {
         LabelCounts& counts = column.categories[ToAbsl(in->GetString())];
-        counts = get_counts();
+        counts = in->GetVector<uint64_t>();
       }
     }
   }
 
  private:
-  void Fit(const std::string& name, Column* column) const {
+  void FitColumn(const std::string& name, Column* column) const {
     column->stale = false;
     Moments all;
     for (const Moments& moments : column->moments) all.Add(moments);

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "absl/container/btree_map.h"
-#include "model/count_learner.h"
+#include "model/count_table.h"
 #include "tamis/settings.h"
 
 namespace tamis {
@@ -17,9 +17,10 @@ namespace {
 //              repeats(f) * (absent(c) + gain(c, f))
 //
 // where gain is 0 unless the label has a count for the feature. So scoring
-// takes time in proportion to the document and its cells, not to the labels or
-// the vocabulary.
-class TextbookLearner final : public CountLearner {
+// takes time in proportion to the document and its rows, not to the labels or
+// the vocabulary. The gains come from the counts through a table of logarithms:
+// Bernoulli's change with every lesson, and rounded ones would not be exact.
+class TextbookLearner final : public Learner {
  public:
   explicit TextbookLearner(const ModelOptions& options)
       : kind_(options.kind), alpha_(std::max(Alpha(options), kMinAlpha)) {
@@ -28,8 +29,9 @@ class TextbookLearner final : public CountLearner {
     }
   }
 
-  void AddLabel() override {
-    CountLearner::AddLabel();
+  void AddLabel(bool flagged) override {
+    Learner::AddLabel(flagged);
+    sizes_.push_back(0);
     frequencies_.emplace_back();
   }
 
@@ -37,10 +39,9 @@ class TextbookLearner final : public CountLearner {
 
   void Prepare() override {
     const size_t labels = lessons().size();
-    const auto seen =
-        static_cast<double>(vocabulary(kBody) + vocabulary(kHeaders));
+    const auto seen = static_cast<double>(table_.growth());
     const auto total_of = [this](size_t c) {
-      return static_cast<double>(total(c, kBody) + total(c, kHeaders));
+      return static_cast<double>(sizes_[c]);
     };
     double all = 0;
     for (size_t c = 0; c < labels; ++c) all += total_of(c);
@@ -59,45 +60,68 @@ class TextbookLearner final : public CountLearner {
     }
   }
 
+  void Prefetch(const Features& features) const override {
+    table_.index().Prefetch(features.vector.keys);
+  }
+
   void Score(const Features& features, Scores* scores) const override {
     scores->values = start_;
-    scores->familiar = AddEvidence(Find(table(), features.vector.keys),
+    scores->familiar = AddEvidence(table_.Find(features.vector.keys),
                                    features.vector.counts, &scores->values);
   }
 
-  void Apply(uint32_t label, const Features& features, const Trace& /*trace*/,
-             int sign) override {
-    const std::span<Cell* const> cells = Open(&table(), features.vector.keys);
-    if (kind_ == Kind::kBernoulli) {
-      for (Cell* cell : cells) {
-        const uint32_t count = table().AddCount(cell, label, 0);
-        Tally(label, count, -1);
-        Tally(label, count + static_cast<uint32_t>(sign), 1);
-      }
+  void Apply(const Sample& sample, int sign) override {
+    const uint32_t label = sample.label;
+    const SparseVector& vector = sample.features.vector;
+    CountLesson(label, sign);
+    sizes_[label] +=
+        sign * (vector.counts.empty()
+                    ? vector.keys.size()
+                    : std::accumulate(vector.counts.begin(),
+                                      vector.counts.end(), uint64_t{0}));
+    const Rows rows = table_.Add(
+        vector.keys, {.label = label, .sign = sign, .counts = vector.counts});
+    if (kind_ != Kind::kBernoulli) return;
+    for (const CountTable::Row row : rows) {
+      const uint32_t count =
+          std::ranges::find(row, label, &Entry::label)->count;
+      CountFrequency(label, count - static_cast<uint32_t>(sign), -1);
+      CountFrequency(label, count, 1);
     }
-    Count(label, features.vector, cells, sign);
   }
 
-  void Explain(const Features& features, std::span<const std::string> names,
-               uint32_t label, uint32_t rival,
-               std::span<const uint32_t> /*order*/,
+  void Explain(const Question& question,
                Explanation* explanation) const override {
-    const Cells cells = Find(table(), features.vector.keys);
-    const std::span<const uint32_t> counts = features.vector.counts;
+    const Rows rows = table_.Find(question.features.vector.keys);
+    const std::span<const uint32_t> counts = question.features.vector.counts;
     std::vector<double> values(lessons().size());
-    for (size_t i = 0; i < cells.size(); ++i) {
-      values[label] = values[rival] = 0;
-      if (AddEvidence(cells.subspan(i, 1),
+    for (size_t i = 0; i < rows.size(); ++i) {
+      values[question.label] = values[question.rival] = 0;
+      if (AddEvidence(rows.subspan(i, 1),
                       counts.empty() ? counts : counts.subspan(i, 1),
                       &values) > 0) {
         explanation->contributions.push_back(
-            {names[i], values[label] - values[rival]});
+            {question.names[i],
+             values[question.label] - values[question.rival]});
       }
     }
   }
 
-  void Save(Encoder* out) const override {
-    CountLearner::Save(out);
+  void Describe(ModelInfo* info) const override {
+    info->features = static_cast<uint64_t>(table_.growth());
+  }
+
+  uint64_t MemoryBytes() const override { return table_.MemoryBytes(); }
+
+  uint64_t Digest(std::span<const uint64_t> label_hashes) const override {
+    return table_.Digest(label_hashes);
+  }
+
+  void Save(const Parts<Encoder>& parts) const override {
+    Learner::Save(parts);
+    Encoder* const out = parts.changing;
+    out->PutArray<uint64_t>(sizes_);
+    table_.Save(out);
     for (const Frequencies& frequencies : frequencies_) {
       out->Put(frequencies.rare);
       out->Put(uint64_t{frequencies.common.size()});
@@ -108,8 +132,11 @@ class TextbookLearner final : public CountLearner {
     }
   }
 
-  void Load(Decoder* in) override {
-    CountLearner::Load(in);
+  void Load(const Parts<Decoder>& parts) override {
+    Learner::Load(parts);
+    Decoder* const in = parts.changing;
+    sizes_ = in->GetVector<uint64_t>();
+    table_.Load(in);
     for (Frequencies& frequencies : frequencies_) {
       frequencies.rare = in->Get<decltype(frequencies.rare)>();
       for (auto left = in->Count(); in->More(&left);) {
@@ -120,6 +147,9 @@ class TextbookLearner final : public CountLearner {
   }
 
  private:
+  using Entry = CountTable::Entry;
+  using Rows = std::span<const CountTable::Row>;
+
   static constexpr double kMinAlpha = 1e-10;  // Keeps every logarithm finite.
 
   // For Bernoulli: how many features have each count under one label.
@@ -133,7 +163,7 @@ class TextbookLearner final : public CountLearner {
                             : std::log(static_cast<double>(n) + alpha_);
   }
 
-  void Tally(uint32_t label, uint32_t count, int32_t change) {
+  void CountFrequency(uint32_t label, uint32_t count, int32_t change) {
     Frequencies& frequencies = frequencies_[label];
     if (count < frequencies.rare.size()) {
       frequencies.rare[count] += change;
@@ -170,22 +200,18 @@ class TextbookLearner final : public CountLearner {
     return gain + Log(documents) - Log(documents - entry.count);
   }
 
-  // Returns how many of the cells were seen.
-  size_t AddEvidence(Cells cells, std::span<const uint32_t> counts,
+  // Returns how many of the rows were seen.
+  size_t AddEvidence(Rows rows, std::span<const uint32_t> counts,
                      std::vector<double>* values) const {
     size_t familiar = 0;
     double length = 0;
-    for (size_t i = 0; i < cells.size(); ++i) {
-      CountTable::Spare spare;
-      const std::span<const Entry> entries = table().Entries(*cells[i], &spare);
-      uint64_t all_labels = 0;
-      for (const Entry& entry : entries) all_labels += entry.count;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const uint64_t all_labels = CountTable::Total(rows[i]);
       if (all_labels == 0) continue;
       const double repeats = counts.empty() ? 1 : counts[i];
       ++familiar;
       length += repeats;
-      for (const Entry& entry : entries) {
-        if (entry.label >= values->size()) continue;
+      for (const Entry& entry : rows[i]) {
         (*values)[entry.label] += repeats * Gain(entry, all_labels);
       }
     }
@@ -198,6 +224,8 @@ class TextbookLearner final : public CountLearner {
   const Kind kind_;
   const double alpha_;
   std::array<double, 4096> logs_{};  // Of n + alpha.
+  CountTable table_;
+  std::vector<uint64_t> sizes_;  // The sum of each label's counts.
   std::vector<Frequencies> frequencies_;
   std::vector<double> start_, absent_;
 };

@@ -45,6 +45,7 @@ void AddOptions(const ModelOptions& options, JsonWriter* json) {
   json->Member("categorical", options.categorical);
   json->Member("numeric", options.numeric).Member("ignored", options.ignored);
   json->Member("protect", options.protect).Member("priors", options.priors);
+  json->Member("recipe", options.recipe).Member("threshold", options.threshold);
   json->Member("max_memory", options.max_memory);
   json->Member("max_disk", options.max_disk).Close('}');
 }
@@ -99,9 +100,12 @@ void AddMembers(const ModelInfo& info, JsonWriter* json) {
   if (!info.not_ready.empty()) json->Member("reason", info.not_ready);
   if (!info.one_sided.empty()) {
     json->Member("one_sided", info.one_sided);
-    json->Member("warning",
-                 "feedback is one-sided: nearly all recent lessons are " +
-                     info.one_sided);
+  }
+  if (!info.warnings.empty()) json->Member("warning", info.warnings[0]);
+  json->Member("warnings", info.warnings);
+  if (info.flagging) {
+    json->Member("threshold", info.flagging->threshold);
+    json->Member("expected_flagged_share", info.flagging->expected_share);
   }
   json->Member("memory_bytes", info.memory_bytes);
   json->Member("disk_bytes", info.disk_bytes).Member("retired", info.retired);
@@ -121,6 +125,12 @@ void AddMembers(const ModelInfo& info, JsonWriter* json) {
     json->Member("last", FormatTime(batch.last_time));
     json->Member("automatic", batch.automatic).Close('}');
   }
+  json->Close(']').Member("disputed", info.disputed).Key("users").Open('[');
+  for (const UserInfo& user : info.users) {
+    json->Open('{').Member("name", user.name).Member("lessons", user.lessons);
+    json->Member("last", FormatTime(user.last_time));
+    json->Member("disputed", user.disputed).Close('}');
+  }
   json->Close(']');
 }
 
@@ -132,7 +142,7 @@ void AddMembers(const Explanation& explanation, size_t top, JsonWriter* json) {
   json->Key("contributions").Open('[');
   double rest = 0;
   size_t count = 0;
-  for (const auto& [feature, weight] : explanation.contributions) {
+  for (const auto& [feature, weight, group] : explanation.contributions) {
     if (top != 0 && ++count > top) {
       rest += weight;
       continue;

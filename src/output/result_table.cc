@@ -129,7 +129,7 @@ void ResultTable::AppendJson(const Item& item, const absl::Status& error,
     AddError(item.Locate(error), &json);
   }
   for (size_t i = 0; i < item.columns.size(); ++i) {
-    const auto& [name, value] = item.columns[i];
+    const auto& [name, value, mark] = item.columns[i];
     json.Key(name.empty() ? fmt::format("column{}", i + 1)
                           : FreeName(name, item));
     if (i < item.is_json.size() && item.is_json[i]) {

@@ -1,6 +1,7 @@
 #include "output/text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unicode/uchar.h>
 #include <unicode/unistr.h>
 
@@ -123,23 +124,23 @@ std::string FormatBayesRule(const Explanation& explanation, size_t top) {
 }
 
 std::string FormatContributions(const Explanation& explanation, size_t top) {
-  const auto& all = explanation.contributions;
-  const size_t shown = top == 0 ? all.size() : std::min(top, all.size());
   const auto signed_text = [](double value) {
     return fmt::format("{:+.4f}", value);
   };
   TextRows rows;
   double rest = 0;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (i < shown) {
-      rows.push_back({all[i].feature, signed_text(all[i].weight)});
+  size_t others = 0;
+  for (const auto& [feature, weight, group] : explanation.contributions) {
+    if (group || top == 0 || rows.size() < top) {
+      rows.push_back({feature, signed_text(weight)});
     } else {
-      rest += all[i].weight;
+      rest += weight;
+      ++others;
     }
   }
-  if (shown < all.size()) {
-    rows.push_back({fmt::format("({} other features)", all.size() - shown),
-                    signed_text(rest)});
+  if (others > 0) {
+    rows.push_back(
+        {fmt::format("({} other features)", others), signed_text(rest)});
   }
   if (explanation.prior != 0) {
     rows.push_back({"(prior)", signed_text(explanation.prior)});
@@ -237,9 +238,12 @@ std::string FormatInfo(const ModelInfo& info) {
   line("lessons", FormatCounts(info.lessons));
   line("status",
        info.not_ready.empty() ? "ready" : "not-ready: " + info.not_ready);
-  if (!info.one_sided.empty()) {
-    line("warning", "feedback is one-sided: nearly all recent lessons are " +
-                        info.one_sided);
+  for (const std::string& warning : info.warnings) line("warning", warning);
+  if (info.flagging) {
+    line("flagging",
+         fmt::format("from probability {:.4f}; expected for {:.1f}% of spam",
+                     info.flagging->threshold,
+                     100 * info.flagging->expected_share));
   }
   if (info.recent_accuracy) {
     line("accuracy",
@@ -253,8 +257,19 @@ std::string FormatInfo(const ModelInfo& info) {
                    FormatBytes(info.options.max_disk));
   line("retired", info.retired);
   line("format", info.format_version);
+  if (info.digest.empty()) return text;
   line("digest", info.digest);
   if (info.batches.empty()) return text;
+  line("disputed", info.disputed);
+  if (!info.users.empty()) {
+    TextRows rows = {{"user", "last lesson", "lessons", "disputed"}};
+    for (const UserInfo& user : info.users) {
+      rows.push_back({user.name, FormatTime(user.last_time),
+                      FormatCounts(user.lessons),
+                      fmt::to_string(user.disputed)});
+    }
+    text += "\n" + FormatTable(rows, 3, "");
+  }
   TextRows rows = {{"batch", "last lesson", "lessons"}};
   for (const BatchInfo& batch : info.batches) {
     rows.push_back(

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "absl/strings/escaping.h"
+#include "store/weights_file.h"
 #include "util/status.h"
 
 namespace tamis {
@@ -19,6 +20,10 @@ namespace fs = std::filesystem;
 
 std::string SnapshotPath(const std::string& directory) {
   return directory + "/snapshot";
+}
+
+std::string UpdatePath(const std::string& directory) {
+  return directory + "/snapshot-update";
 }
 
 std::string LockPath(const std::string& directory) {
@@ -97,9 +102,7 @@ absl::StatusOr<Log> OpenLog(const std::string& directory) {
   if (IsThere(SnapshotPath(directory)) && !IsThere(LogPath(directory))) {
     return Damaged("it is missing");
   }
-  return Missing(
-      "there is no model in {}; 'tamis learn' or 'tamis init' makes one",
-      directory);
+  return WithRemedy("create", Missing("there is no model in {}", directory));
 }
 
 }  // namespace
@@ -114,28 +117,29 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Load(
     const std::string& directory, const Options& options) {
   auto replica = std::make_unique<Replica>();
   TAMIS_ASSIGN_OR_RETURN(replica->log, OpenLog(directory));
-  replica->state = std::make_unique<State>();
   if (options.use_snapshot) {
     const auto read = [&] {
-      return ReadSnapshot(SnapshotPath(directory), &replica->log,
-                          options.private_copy);
+      return ReadSnapshot(SnapshotPath(directory), UpdatePath(directory),
+                          &replica->log, options.private_copy,
+                          replica->state.get());
     };
     absl::StatusOr<Snapshot> snapshot = read();
     if (absl::IsAborted(snapshot.status()) && !options.locked) {
       // Both files are being replaced; look again when that is over.
-      TAMIS_ASSIGN_OR_RETURN(const File lock, File::Lock(directory, LOCK_SH));
+      TAMIS_ASSIGN_OR_RETURN(const File lock,
+                             File::Lock(directory, LOCK_SH, options.patience));
       TAMIS_ASSIGN_OR_RETURN(replica->log, OpenLog(directory));
       snapshot = read();
     }
     if (snapshot.ok()) {
       replica->log.Seek(snapshot->point);
-      replica->snapshot_offset = snapshot->point.offset;
-      replica->snapshot = std::move(snapshot->memory);
-      replica->state = std::move(snapshot->state);
+      replica->snapshot = *std::move(snapshot);
+    } else {
+      replica->state = std::make_unique<State>();
     }
   }
   const absl::Status status = replica->Advance(options.stop_at_request);
-  if (absl::IsDataLoss(status) && replica->snapshot_offset > 0) {
+  if (absl::IsDataLoss(status) && replica->snapshot.point.offset > 0) {
     // The snapshot may be of records that were taken back and overwritten.
     Options from_log = options;
     from_log.use_snapshot = false;
@@ -147,8 +151,10 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Load(
 
 absl::StatusOr<std::unique_ptr<Replica>> Replica::LoadFile(
     const std::string& file) {
+  if (IsWeightsFile(file)) {
+    return BadData("{} holds only weights, and no lessons", file);
+  }
   auto replica = std::make_unique<Replica>();
-  replica->state = std::make_unique<State>();
   absl::StatusOr<Log> log = Log::Open(file);
   absl::Status status = log.status();
   if (log.ok()) {
@@ -173,23 +179,25 @@ absl::Status Replica::Advance(bool stop_at_request) {
   return absl::OkStatus();
 }
 
-absl::Status WithRemedy(const std::string& directory,
-                        const absl::Status& status) {
+absl::Status BlameLog(const std::string& directory,
+                      const absl::Status& status) {
   if (!absl::IsDataLoss(status)) return status;
-  return Damaged(
-      "{} is damaged: {}. Import a backup, or keep what is readable with "
-      "'tamis rebuild --salvage -m {}'",
-      LogPath(directory), Message(status), directory);
+  return WithRemedy(
+      "salvage",
+      Damaged("{} is damaged: {}. Import a backup, or salvage what is readable",
+              LogPath(directory), Message(status)));
 }
 
 absl::StatusOr<File> LockForMaintenance(const std::string& directory,
-                                        bool wait) {
+                                        File::Patience patience) {
   TAMIS_RETURN_IF_ERROR(CreateIfMissing(LockPath(directory), ""));
-  TAMIS_ASSIGN_OR_RETURN(File lock, File::Lock(LockPath(directory),
-                                               LOCK_EX | (wait ? 0 : LOCK_NB)));
+  TAMIS_ASSIGN_OR_RETURN(
+      File lock,
+      File::Lock(LockPath(directory),
+                 LOCK_EX | (patience.count() == 0 ? LOCK_NB : 0), patience));
   for (const std::string& name : FileNames(directory)) {
     if (name.ends_with(NewFile::kSuffix) &&
-        (name.starts_with("log.") || name.starts_with("snapshot."))) {
+        (name.starts_with("log.") || name.starts_with("snapshot"))) {
       unlink((fs::path(directory) / name).c_str());
     }
   }
@@ -198,25 +206,28 @@ absl::StatusOr<File> LockForMaintenance(const std::string& directory,
 
 absl::Status SaveSnapshot(const std::string& directory,
                           const Replica& replica) {
-  NewFile file(SnapshotPath(directory), NewFile::Owner::kDirectory);
+  const bool update = replica.snapshot.point.offset > 0;
+  NewFile file(update ? UpdatePath(directory) : SnapshotPath(directory),
+               NewFile::Owner::kDirectory, SnapshotPath(directory));
   WriteSnapshot(
       *replica.state, replica.log.cursor(),
       [&](uint32_t entry) {
         return replica.log.OffsetOf(
             replica.state->ledger().entries()[entry].record);
       },
-      &file);
+      update ? &replica.snapshot : nullptr, &file);
+  if (!update) unlink(UpdatePath(directory).c_str());
   return file.Publish(/*durable=*/false);
 }
 
 absl::Status ReplaceLog(const std::string& directory, const State& state,
-                        Log* previous) {
+                        Log* previous, File::Patience patience) {
   LogWriter log(LogPath(directory), NewFile::Owner::kDirectory);
   const std::vector<uint64_t> offsets = log.WriteBase(state);
   NewFile snapshot(SnapshotPath(directory), NewFile::Owner::kDirectory);
   WriteSnapshot(
       state, log.end(), [&](uint32_t entry) { return offsets[entry]; },
-      &snapshot);
+      /*updated=*/nullptr, &snapshot);
   TAMIS_RETURN_IF_ERROR(snapshot.Flush(/*sync=*/false));
 
   const auto carry_over = [&]() -> absl::Status {
@@ -232,12 +243,14 @@ absl::Status ReplaceLog(const std::string& directory, const State& state,
   // Most of it is done before other writers have to wait.
   TAMIS_RETURN_IF_ERROR(carry_over());
   TAMIS_RETURN_IF_ERROR(log.Sync());
-  TAMIS_ASSIGN_OR_RETURN(const File lock, File::Lock(directory, LOCK_EX));
+  TAMIS_ASSIGN_OR_RETURN(const File lock,
+                         File::Lock(directory, LOCK_EX, patience));
   TAMIS_RETURN_IF_ERROR(carry_over());
   // The log goes first, since a snapshot alone looks like a lost log. If the
   // snapshot then fails, the next reader makes another; the old one still has
   // to go, with its counts of forgotten lessons.
   TAMIS_RETURN_IF_ERROR(log.Publish());
+  unlink(UpdatePath(directory).c_str());
   if (!snapshot.Publish(/*durable=*/false).ok()) {
     unlink(SnapshotPath(directory).c_str());
   }
@@ -253,8 +266,7 @@ absl::Status InstallModel(const std::string& directory, const State& state,
                : Exists("there is already a model in {}", directory);
   };
   TAMIS_RETURN_IF_ERROR(check());
-  TAMIS_ASSIGN_OR_RETURN(const File lock,
-                         LockForMaintenance(directory, /*wait=*/true));
+  TAMIS_ASSIGN_OR_RETURN(const File lock, LockForMaintenance(directory));
   TAMIS_RETURN_IF_ERROR(check());
   TAMIS_RETURN_IF_ERROR(CreateToken(directory));
   return ReplaceLog(directory, state, nullptr);

@@ -29,6 +29,7 @@ struct Replica {
     bool private_copy = false;     // As in ReadSnapshot().
     bool locked = false;           // The caller has the directory's lock.
     bool stop_at_request = false;  // Go no further than a request to replay.
+    File::Patience patience = File::kForever;
   };
 
   static absl::StatusOr<std::unique_ptr<Replica>> Load(
@@ -42,26 +43,25 @@ struct Replica {
   absl::Status Advance(bool stop_at_request = false);
 
   Log log;
-  Mapping snapshot;
-  uint64_t snapshot_offset = 0;  // 0 if none could be used.
-  std::unique_ptr<State> state;
+  Snapshot snapshot;
+  std::unique_ptr<State> state = std::make_unique<State>();
 };
 
-// `status`, with the remedy if it says that the model's log is damaged.
-absl::Status WithRemedy(const std::string& directory,
-                        const absl::Status& status);
+// `status`, naming the file and the remedy if it says that the log is damaged.
+absl::Status BlameLog(const std::string& directory, const absl::Status& status);
 
-// Takes the long lock, and sweeps up after earlier holders. Without `wait`, it
-// fails with kAborted if the lock is held.
-absl::StatusOr<File> LockForMaintenance(const std::string& directory,
-                                        bool wait);
+// Takes the long lock, and sweeps up after earlier holders. Without any
+// patience, it fails with kAborted if the lock is held.
+absl::StatusOr<File> LockForMaintenance(
+    const std::string& directory, File::Patience patience = File::kForever);
 
 // REQUIRES for both: the caller holds the long lock.
 absl::Status SaveSnapshot(const std::string& directory, const Replica& replica);
 // Makes `state` the base of a new log. If it was made from the `previous` log,
 // the events past that one's cursor are carried over.
 absl::Status ReplaceLog(const std::string& directory, const State& state,
-                        Log* previous);
+                        Log* previous,
+                        File::Patience patience = File::kForever);
 
 // Makes `state` the model in `directory`, which is created if need be. Fails
 // with kAlreadyExists if there is one, unless `replace` is set.

@@ -11,44 +11,54 @@ namespace {
 // A log this short is checked at every opening, since that takes no time.
 constexpr uint64_t kAlwaysVerifiedBytes = uint64_t{8} << 20;
 
-// A snapshot is due when the log has grown past the last by this many bytes, or
-// this share of the model if that is more. Each process that opens the model
-// has to apply those records.
+// Each process that opens the model has to apply the records past the snapshot.
+// An update is due when they come to this many bytes, or to this part of the
+// last update if that is more, which bounds the bytes written for each lesson.
 constexpr uint64_t kMinUnsavedBytes = uint64_t{64} << 10;
-constexpr uint64_t kUnsavedShare = 256;
+constexpr uint64_t kUnsavedPart = 16;
 
-// Readers get a turn after this many records.
-constexpr int kRecordsPerTurn = 16;
+// Readers get a turn after records have been applied for this long.
+constexpr auto kTurn = std::chrono::milliseconds(2);
+
+// A lock that is held for longer without progress is taken to be stuck.
+constexpr auto kPatience = std::chrono::seconds(3);
 
 constexpr auto kRetryInterval = std::chrono::seconds(1);
 constexpr auto kWriteFailureMemory = std::chrono::seconds(60);
 
 bool IsSnapshotDue(const Replica& replica) {
   if (replica.state->replay_requested()) return false;
-  return replica.snapshot_offset == 0 ||
-         replica.log.cursor().offset - replica.snapshot_offset >
-             std::max(kMinUnsavedBytes,
-                      replica.state->model().learner().MemoryBytes() /
-                          kUnsavedShare);
+  const Snapshot& snapshot = replica.snapshot;
+  return snapshot.point.offset == 0 ||
+         replica.log.cursor().offset - snapshot.point.offset >
+             std::max(kMinUnsavedBytes, snapshot.changing_bytes / kUnsavedPart);
 }
 
-bool IsReplayDue(const State& state) {
+std::optional<Rewrite> DueHere(const State& state) {
   // The machines that share a log replay together, when it says so.
-  return !state.position().shared() && state.schedule().IsDue(state.ledger());
+  const std::optional<Rewrite> due = state.DueRewrite();
+  const bool together = state.position().shared() && due == Rewrite::kReplay;
+  return together || state.replay_requested() ? std::nullopt : due;
 }
 
 // Applies the next few records, and returns whether they were usable.
 bool ApplyTurn(Replica* replica) {
+  const auto end = std::chrono::steady_clock::now() + kTurn;
   Log& log = replica->log;
-  for (int i = 0; i < kRecordsPerTurn && log.cursor() != log.end(); ++i) {
+  do {
     const absl::StatusOr<std::optional<Record>> record = log.Next();
     if (!record.ok() || !replica->state->Apply(**record).ok()) return false;
-  }
+  } while (log.cursor() != log.end() && std::chrono::steady_clock::now() < end);
   replica->state->Prepare();
   return true;
 }
 
 }  // namespace
+
+DiskStore::DiskStore(std::string directory, const Options& options)
+    : directory_(std::move(directory)),
+      options_(options),
+      patience_(options.long_lived ? kPatience : File::kForever) {}
 
 absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(
     const std::string& directory, const Options& options) {
@@ -56,9 +66,9 @@ absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(
   const std::scoped_lock writing(store->write_mutex_);
   TAMIS_RETURN_IF_ERROR(store->Reload(/*locked=*/false));
   Replica& replica = *store->replica_;
-  if (replica.snapshot_offset == 0 && IsSnapshotDue(replica)) {
+  if (replica.snapshot.point.offset == 0 && IsSnapshotDue(replica)) {
     // A reader that may not write, or finds the disk full, does without.
-    const auto lock = LockForMaintenance(directory, /*wait=*/false);
+    const auto lock = LockForMaintenance(directory, /*patience=*/{});
     if (lock.ok() && replica.log.Poll().value_or(false)) {
       SaveSnapshot(directory, replica).IgnoreError();
     }
@@ -75,12 +85,19 @@ Store::View DiskStore::Read() const {
 void DiskStore::NoteChange() {
   const State& state = *replica_->state;
   options_hash_ = state.options_hash();
-  const uint64_t table = state.model().learner().MemoryBytes() + 1;
-  if (IsReplayDue(state) || state.replay_requested()) {
-    maintenance_bytes_ = table + state.ledger().kept_bytes();
+  if (DueHere(state) || state.replay_requested()) {
+    maintenance_bytes_ =
+        state.model().shared_bytes() + state.ledger().all().bytes + 1;
   } else {
-    maintenance_bytes_ = IsSnapshotDue(*replica_) ? table : 0;
+    maintenance_bytes_ =
+        IsSnapshotDue(*replica_) ? replica_->snapshot.changing_bytes + 1 : 0;
   }
+}
+
+absl::StatusOr<std::unique_ptr<Replica>> DiskStore::LoadAside(
+    Replica::Options options) const {
+  options.patience = patience_;
+  return Replica::Load(directory_, options);
 }
 
 void DiskStore::Adopt(std::unique_ptr<Replica> replica) {
@@ -99,18 +116,18 @@ absl::Status DiskStore::Fail(const absl::Status& status) {
   replica_ = nullptr;
   maintenance_bytes_ = 0;
   failed_at_ = Clock::now();
-  return failure_ = WithRemedy(directory_, status);
+  return failure_ = BlameLog(directory_, status);
 }
 
 absl::Status DiskStore::Reload(bool locked) {
-  auto replica = Replica::Load(
-      directory_, {.private_copy = options_.long_lived, .locked = locked});
+  auto replica =
+      LoadAside({.private_copy = options_.long_lived, .locked = locked});
   if (!replica.ok()) return Fail(replica.status());
   const Log& log = (*replica)->log;
   const bool suspect =
       replica_ == nullptr && (options_.verify || !failure_.ok() ||
                               log.end().offset <= kAlwaysVerifiedBytes);
-  if (suspect && (*replica)->snapshot_offset > 0) {
+  if (suspect && (*replica)->snapshot.point.offset > 0) {
     if (absl::Status status = log.Verify(); !status.ok()) return Fail(status);
   }
   Adopt(*std::move(replica));
@@ -145,15 +162,31 @@ absl::Status DiskStore::CatchUp(bool locked) {
 
 absl::Status DiskStore::Refresh() {
   const std::scoped_lock writing(write_mutex_);
-  return CatchUp(/*locked=*/false);
+  TAMIS_RETURN_IF_ERROR(CatchUp(/*locked=*/false));
+  if (options_.long_lived) CheckLock();
+  return absl::OkStatus();
+}
+
+void DiskStore::CheckLock() {
+  const LogPoint& end = replica_->log.end();
+  if (std::exchange(checked_end_, end) != end ||
+      !absl::IsAborted(File::Lock(directory_, LOCK_SH | LOCK_NB).status())) {
+    unlocked_at_ = Clock::now();
+  }
+  const std::scoped_lock lock(health_mutex_);
+  lock_failure_ =
+      Clock::now() < unlocked_at_ + kPatience
+          ? absl::OkStatus()
+          : Unavailable("another process holds the lock on {}", directory_);
 }
 
 absl::Status DiskStore::CheckWritable(const State& state) const {
   if (options_.shared || !state.position().shared()) return absl::OkStatus();
-  return BadUsage(
-      "{} follows a shared log, so change it with --log; to take it out of "
-      "the cluster, export and import it",
-      directory_);
+  return WithRemedy(
+      "shared-log",
+      BadUsage("{} is in a cluster. To take it out, export and import it; or "
+               "else change it through the shared log",
+               directory_));
 }
 
 absl::Status DiskStore::NoteWrite(const absl::Status& status) {
@@ -177,7 +210,8 @@ absl::Status DiskStore::Append(const Plan& plan) {
   const std::scoped_lock writing(write_mutex_);
   TAMIS_RETURN_IF_ERROR(CatchUp(/*locked=*/false));
   {
-    TAMIS_ASSIGN_OR_RETURN(const File lock, File::Lock(directory_, LOCK_EX));
+    TAMIS_ASSIGN_OR_RETURN(const File lock,
+                           File::Lock(directory_, LOCK_EX, patience_));
     TAMIS_RETURN_IF_ERROR(CatchUp(/*locked=*/true));
     TAMIS_RETURN_IF_ERROR(CheckWritable(*replica_->state));
     std::vector<Record> records;
@@ -190,17 +224,19 @@ absl::Status DiskStore::Append(const Plan& plan) {
   return absl::OkStatus();
 }
 
-absl::Status DiskStore::Rewrite(Replica* replica, std::span<const Record> added,
-                                bool afresh, const std::stop_token& stop) {
-  TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<State> state,
-                         replica->state->Replay(added, afresh, stop));
-  return NoteWrite(ReplaceLog(directory_, *state, &replica->log));
+absl::StatusOr<std::unique_ptr<State>> DiskStore::RewriteLog(
+    Replica* replica, Rewrite how, std::span<const Record> added,
+    const std::stop_token& stop) {
+  TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<State> state,
+                         replica->state->Rewritten(how, added, stop));
+  TAMIS_RETURN_IF_ERROR(
+      NoteWrite(ReplaceLog(directory_, *state, &replica->log, patience_)));
+  return state;
 }
 
 // Loads aside first, so that writers wait only for the last few records.
 absl::Status DiskStore::AdoptRewritten() {
-  auto replica =
-      Replica::Load(directory_, {.private_copy = options_.long_lived});
+  auto replica = LoadAside({.private_copy = options_.long_lived});
   const std::scoped_lock writing(write_mutex_);
   if (replica.ok()) {
     // Readers must never go back to an earlier state.
@@ -212,78 +248,97 @@ absl::Status DiskStore::AdoptRewritten() {
   return CatchUp(/*locked=*/false);
 }
 
-absl::Status DiskStore::Replay(const Plan& plan, bool afresh) {
-  const auto replay = [&]() -> absl::Status {
+absl::Status DiskStore::Rebase(const Plan& plan, Rewrite how) {
+  const auto rebase = [&]() -> absl::Status {
+    const std::scoped_lock maintaining(maintenance_mutex_);
     TAMIS_ASSIGN_OR_RETURN(const File lock,
-                           LockForMaintenance(directory_, /*wait=*/true));
-    TAMIS_ASSIGN_OR_RETURN(const auto replica, Replica::Load(directory_, {}));
+                           LockForMaintenance(directory_, patience_));
+    TAMIS_ASSIGN_OR_RETURN(const auto replica, LoadAside());
     TAMIS_RETURN_IF_ERROR(CheckWritable(*replica->state));
     std::vector<Record> records;
     TAMIS_RETURN_IF_ERROR(plan(*replica->state, &records));
-    return Rewrite(replica.get(), records, afresh, {});
+    return RewriteLog(replica.get(), how, records, {}).status();
   };
-  TAMIS_RETURN_IF_ERROR(WithRemedy(directory_, replay()));
+  TAMIS_RETURN_IF_ERROR(BlameLog(directory_, rebase()));
   AdoptRewritten().IgnoreError();  // As in Append().
   return absl::OkStatus();
 }
 
-absl::Status DiskStore::Maintain(const std::stop_token& stop) {
-  if (maintenance_bytes_ == 0) return absl::OkStatus();
-  const auto maintain = [&]() -> absl::Status {
-    TAMIS_ASSIGN_OR_RETURN(const File lock,
-                           LockForMaintenance(directory_, /*wait=*/false));
-    TAMIS_ASSIGN_OR_RETURN(const auto replica, Replica::Load(directory_, {}));
-    if (IsReplayDue(*replica->state)) {
-      return Rewrite(replica.get(), {}, /*afresh=*/false, stop);
-    }
-    return IsSnapshotDue(*replica)
-               ? NoteWrite(SaveSnapshot(directory_, *replica))
-               : absl::OkStatus();
-  };
-  const absl::Status status = maintain();
+// Runs `work`, and keeps its failure for Health() until the next run.
+absl::Status DiskStore::NoteUpkeep(const std::function<absl::Status()>& work) {
+  absl::Status status;
+  if (absl::Status thrown = Guarded([&] { status = work(); }); !thrown.ok()) {
+    status = thrown;
+  }
   if (absl::IsAborted(status)) return absl::OkStatus();  // Another is at it.
   if (absl::IsDataLoss(status)) {
     const std::scoped_lock writing(write_mutex_);
     return Fail(status);
   }
-  TAMIS_RETURN_IF_ERROR(status);
+  const std::scoped_lock lock(health_mutex_);
+  upkeep_failure_ = At("maintenance is failing", status);
+  return status;
+}
+
+absl::Status DiskStore::DoUpkeep(const std::stop_token& stop) {
+  if (maintenance_bytes_ == 0) return absl::OkStatus();
+  {
+    const std::scoped_lock maintaining(maintenance_mutex_);
+    TAMIS_ASSIGN_OR_RETURN(const File lock,
+                           LockForMaintenance(directory_, /*patience=*/{}));
+    TAMIS_ASSIGN_OR_RETURN(const auto replica, LoadAside());
+    if (const std::optional<Rewrite> due = DueHere(*replica->state)) {
+      TAMIS_RETURN_IF_ERROR(RewriteLog(replica.get(), *due, {}, stop).status());
+    } else if (IsSnapshotDue(*replica)) {
+      TAMIS_RETURN_IF_ERROR(NoteWrite(SaveSnapshot(directory_, *replica)));
+    }
+  }
   return AdoptRewritten();
+}
+
+absl::Status DiskStore::Maintain(const std::stop_token& stop) {
+  return NoteUpkeep([&] { return DoUpkeep(stop); });
 }
 
 absl::Status DiskStore::ReplayAsRequested(
     const std::stop_token& stop,
     const std::function<void(const State&)>& replayed) {
-  TAMIS_ASSIGN_OR_RETURN(const File lock,
-                         LockForMaintenance(directory_, /*wait=*/true));
-  while (true) {
+  return NoteUpkeep([&]() -> absl::Status {
+    const std::scoped_lock maintaining(maintenance_mutex_);
+    // A daemon comes back to this, if another process is at it.
     TAMIS_ASSIGN_OR_RETURN(
-        const auto replica,
-        Replica::Load(directory_, {.stop_at_request = true}));
-    const State& requester = *replica->state;
-    if (!requester.replay_requested()) return AdoptRewritten();
-    TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<State> state,
-                           requester.Replay({}, /*afresh=*/true, stop));
-    TAMIS_RETURN_IF_ERROR(
-        NoteWrite(ReplaceLog(directory_, *state, &replica->log)));
-    replayed(*state);
-  }
+        const File lock,
+        LockForMaintenance(directory_, options_.long_lived ? File::Patience()
+                                                           : File::kForever));
+    while (true) {
+      TAMIS_ASSIGN_OR_RETURN(const auto replica,
+                             LoadAside({.stop_at_request = true}));
+      if (!replica->state->replay_requested()) return AdoptRewritten();
+      TAMIS_ASSIGN_OR_RETURN(
+          const auto state,
+          RewriteLog(replica.get(), Rewrite::kReplay, {}, stop));
+      replayed(*state);
+    }
+  });
 }
 
 absl::Status DiskStore::Inspect(
     const std::function<absl::Status(const State&)>& look) const {
-  const auto replica = Replica::Load(directory_, {});
-  return WithRemedy(directory_,
-                    replica.ok() ? look(*(*replica)->state) : replica.status());
+  const auto replica = LoadAside();
+  return BlameLog(directory_,
+                  replica.ok() ? look(*(*replica)->state) : replica.status());
 }
 
 absl::Status DiskStore::Verify() const {
   const absl::StatusOr<Log> log = Log::Open(LogPath(directory_));
-  return WithRemedy(directory_, log.ok() ? log->Verify() : log.status());
+  return BlameLog(directory_, log.ok() ? log->Verify() : log.status());
 }
 
 absl::Status DiskStore::Health() const {
   if (const View view = Read(); view.state == nullptr) return view.failure;
   const std::scoped_lock lock(health_mutex_);
+  TAMIS_RETURN_IF_ERROR(lock_failure_);
+  TAMIS_RETURN_IF_ERROR(upkeep_failure_);
   return Clock::now() < write_failed_at_ + kWriteFailureMemory
              ? write_failure_
              : absl::OkStatus();

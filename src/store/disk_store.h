@@ -20,9 +20,10 @@ namespace tamis {
 class DiskStore final : public Store {
  public:
   struct Options {
-    bool long_lived = false;  // Keep a private copy of the snapshot.
-    bool verify = false;      // Check all of the log, however long.
-    bool shared = false;      // Its records come from a shared log.
+    // Keep a private copy of the snapshot, and never wait long for a lock.
+    bool long_lived = false;
+    bool verify = false;  // Check all of the log, however long.
+    bool shared = false;  // Its records come from a shared log.
   };
 
   static absl::StatusOr<std::unique_ptr<DiskStore>> Open(
@@ -31,7 +32,7 @@ class DiskStore final : public Store {
   View Read() const override;
   uint64_t options_hash() const override { return options_hash_; }
   absl::Status Append(const Plan& plan) override;
-  absl::Status Replay(const Plan& plan, bool afresh) override;
+  absl::Status Rebase(const Plan& plan, Rewrite how) override;
   absl::Status Refresh() override;
   absl::Status Maintain(const std::stop_token& stop) override;
   uint64_t MaintenanceBytes() const override { return maintenance_bytes_; }
@@ -51,24 +52,33 @@ class DiskStore final : public Store {
  private:
   using Clock = std::chrono::steady_clock;
 
-  DiskStore(std::string directory, const Options& options)
-      : directory_(std::move(directory)), options_(options) {}
+  DiskStore(std::string directory, const Options& options);
 
-  // REQUIRES for these four: write_mutex_ is held.
+  // REQUIRES for these five: write_mutex_ is held.
   absl::Status CatchUp(bool locked);
   absl::Status Reload(bool locked);
   void Adopt(std::unique_ptr<Replica> replica);
   absl::Status Fail(const absl::Status& status);
+  void CheckLock();
 
   absl::Status CheckWritable(const State& state) const;
   absl::Status NoteWrite(const absl::Status& status);
-  absl::Status Rewrite(Replica* replica, std::span<const Record> added,
-                       bool afresh, const std::stop_token& stop);
+  absl::StatusOr<std::unique_ptr<Replica>> LoadAside(
+      Replica::Options options = {}) const;
+  absl::StatusOr<std::unique_ptr<State>> RewriteLog(
+      Replica* replica, Rewrite how, std::span<const Record> added,
+      const std::stop_token& stop);
+  absl::Status DoUpkeep(const std::stop_token& stop);
+  absl::Status NoteUpkeep(const std::function<absl::Status()>& work);
   absl::Status AdoptRewritten();
   void NoteChange();
 
   const std::string directory_;
   const Options options_;
+  const File::Patience patience_;
+
+  // Held with the long lock, so that only other processes try the patience.
+  std::mutex maintenance_mutex_;
 
   // Changing replica_ or failure_ takes both; reading takes either.
   mutable RwLock lock_;
@@ -76,12 +86,15 @@ class DiskStore final : public Store {
   std::unique_ptr<Replica> replica_;  // Null after a failure.
   absl::Status failure_;
   Clock::time_point failed_at_;
+  // When the directory's lock was last free, or its holder made progress.
+  Clock::time_point unlocked_at_ = Clock::now();
+  LogPoint checked_end_;
 
   std::atomic<uint64_t> options_hash_ = 0;
   std::atomic<uint64_t> maintenance_bytes_ = 0;
 
   mutable std::mutex health_mutex_;
-  absl::Status write_failure_;
+  absl::Status lock_failure_, upkeep_failure_, write_failure_;
   Clock::time_point write_failed_at_;
 };
 

@@ -4,18 +4,10 @@
 #include <bit>
 #include <queue>
 
+#include "util/hash.h"
 #include "util/strings.h"
 
 namespace tamis {
-namespace {
-
-// Feedback is one-sided when one label has this share of the latest lessons: a
-// fifth of all, within these bounds.
-constexpr double kOneSidedShare = 0.95;
-constexpr uint64_t kMinRecent = 20;
-constexpr uint64_t kMaxRecent = 200;
-
-}  // namespace
 
 uint16_t Ledger::LabelNumber(std::string_view name) {
   const auto [place, added] = label_numbers_.try_emplace(
@@ -24,111 +16,127 @@ uint16_t Ledger::LabelNumber(std::string_view name) {
   return place->second;
 }
 
-void Ledger::Tally(const Entry& entry, int sign) {
+void Ledger::Count(const Entry& entry, int sign) {
   if (entry.gone()) return;
   const auto change = static_cast<uint64_t>(sign);
-  const uint64_t shared = entry.personal() ? 0 : change;
-  kept_ += change;
-  kept_shared_ += shared;
-  kept_bytes_ += change * entry.bytes;
+  Pool& pool = pools_[entry.personal() ? 1 : 0];
+  pool.lessons += change;
+  pool.bytes += change * entry.bytes;
   if (!entry.counted()) return;
-  counted_ += change;
-  if (entry.automatic()) automatic_ += change;
+  pool.counted += change;
+  pool.counted_bytes += change * entry.bytes;
   labels_[entry.label].counted += change;
-  labels_[entry.label].shared += shared;
+}
+
+Ledger::Pool Ledger::all() const {
+  const auto& [shared, personal] = pools_;
+  return {shared.lessons + personal.lessons, shared.bytes + personal.bytes,
+          shared.counted + personal.counted,
+          shared.counted_bytes + personal.counted_bytes};
 }
 
 void Ledger::Enter(const Entry& entry) {
+  const auto number = static_cast<uint32_t>(entries_.size());
   if (!entry.personal()) {
-    uint32_t& first = labels_[entry.label].first;
-    first = std::min(first, static_cast<uint32_t>(shared_.size()));
-    shared_.push_back(static_cast<uint32_t>(entries_.size()));
+    Label& label = labels_[entry.label];
+    label.first = std::min(label.first, number);
+    label.last = number;
+    shared_.push_back(number);
   }
   entries_.push_back(entry);
-  Tally(entry, 1);
+  Count(entry, 1);
 }
 
-uint32_t Ledger::Latest(uint64_t document) const {
-  if (documents_indexed_ == 0) latest_.reserve(entries_.size());
+void Ledger::SetStanding(uint32_t entry, Standing standing) {
+  Entry& changed = entries_[entry];
+  Count(changed, -1);
+  changed.standing = standing;
+  Count(changed, 1);
+  if (standing == Standing::kSuperseded) {
+    superseded_[{changed.document, changed.uid}] = entry;
+  }
+}
+
+void Ledger::IndexDocuments() const {
+  if (documents_indexed_ == 0) documents_.reserve(entries_.capacity());
   for (; documents_indexed_ < entries_.size(); ++documents_indexed_) {
-    const Entry& entry = entries_[documents_indexed_];
-    if (!entry.gone()) {
-      latest_[entry.document] = static_cast<uint32_t>(documents_indexed_);
-    }
+    const auto number = static_cast<uint32_t>(documents_indexed_);
+    const Entry& entry = entries_[number];
+    if (entry.gone()) continue;
+    Versions& versions = documents_[entry.document];
+    versions.latest = number;
+    (entry.counted() ? versions.current
+                     : superseded_[{entry.document, entry.uid}]) = number;
   }
-  const auto found = latest_.find(document);
-  return found == latest_.end() ? kNone : found->second;
 }
 
-uint32_t Ledger::Choose(uint32_t latest) const {
-  for (uint32_t i = latest; i != kNone; i = entries_[i].older) {
-    if (!entries_[i].automatic()) return i;
-  }
-  return latest;
-}
-
-Ledger::Swap Ledger::Recount(uint32_t before, uint32_t latest) {
-  const uint32_t after = Choose(latest);
-  if (after == before) return {};
-  for (const uint32_t i : {before, after}) {
-    if (i == kNone || entries_[i].gone()) continue;
-    Tally(entries_[i], -1);
-    entries_[i].standing =
-        i == after ? Standing::kCounted : Standing::kSuperseded;
-    Tally(entries_[i], 1);
-  }
-  return {before, after};
+Ledger::Versions Ledger::VersionsOf(uint64_t document) const {
+  IndexDocuments();
+  const auto found = documents_.find(document);
+  return found == documents_.end() ? Versions() : found->second;
 }
 
 Ledger::Swap Ledger::Add(const Record& record) {
   const Lesson lesson = Lesson::From(record);
   const Lesson::Head& head = lesson.head;
-  const uint32_t older = Latest(head.document);
-  if (older != kNone && Find({head.document, head.uid}) != kNone) return {};
-  const auto added = static_cast<uint32_t>(entries_.size());
+  const auto [latest, current] = VersionsOf(head.document);
+  if (current != kNone && Find({head.document, head.uid}) != kNone) return {};
+  const bool counts = current == kNone || !lesson.is(Lesson::kAutomatic) ||
+                      entries_[current].automatic();
   Enter({record, head.document, head.uid,
-         static_cast<uint32_t>(record.bytes().size()), older,
-         LabelNumber(lesson.label), Standing::kSuperseded, head.flags,
+         static_cast<uint32_t>(record.bytes().size()), latest,
+         static_cast<uint32_t>(Hash(lesson.user)),
+         static_cast<uint32_t>(head.time), LabelNumber(lesson.label),
+         counts ? Standing::kCounted : Standing::kSuperseded, head.flags,
          Trace()});
-  return Recount(Choose(older), added);
+  if (!counts) return {};
+  if (current != kNone) SetStanding(current, Standing::kSuperseded);
+  return {current, static_cast<uint32_t>(entries_.size() - 1)};
 }
 
 Ledger::Swap Ledger::Remove(const Removal& removal) {
-  uint32_t latest = Latest(removal.document);
-  const uint32_t before = Choose(latest);
-  uint32_t* link = &latest;
-  while (*link != kNone && entries_[*link].uid != removal.uid) {
-    link = &entries_[*link].older;
+  const uint32_t removed = Find(removal);
+  if (removed == kNone) return {};
+  SetStanding(removed, Standing::kGone);
+  auto& [latest, current] = documents_[removal.document];
+  if (removed != current) return {};
+  while (latest != kNone && entries_[latest].gone()) {
+    latest = entries_[latest].older;
   }
-  if (*link == kNone) return {};
-  Entry& entry = entries_[*link];
-  Tally(entry, -1);
-  entry.standing = Standing::kGone;
-  *link = entry.older;
   if (latest == kNone) {
-    latest_.erase(removal.document);
-  } else {
-    latest_[removal.document] = latest;
+    documents_.erase(removal.document);
+    return {removed, kNone};
   }
-  return Recount(before, latest);
+  current = latest;
+  while (current != kNone &&
+         (entries_[current].gone() || entries_[current].automatic())) {
+    current = entries_[current].older;
+  }
+  if (current == kNone) current = latest;
+  SetStanding(current, Standing::kCounted);
+  return {removed, current};
 }
 
 const Ledger::Entry* Ledger::Current(uint64_t document) const {
-  const uint32_t i = Choose(Latest(document));
+  const uint32_t i = VersionsOf(document).current;
   return i == kNone ? nullptr : &entries_[i];
 }
 
 uint32_t Ledger::Find(const Removal& lesson) const {
-  uint32_t i = Latest(lesson.document);
-  while (i != kNone && entries_[i].uid != lesson.uid) i = entries_[i].older;
-  return i;
+  const uint32_t current = VersionsOf(lesson.document).current;
+  if (current == kNone || entries_[current].uid == lesson.uid) return current;
+  const auto found = superseded_.find({lesson.document, lesson.uid});
+  return found == superseded_.end() || entries_[found->second].gone()
+             ? kNone
+             : found->second;
 }
 
 void Ledger::AppendVersions(uint64_t document,
                             std::vector<Removal>* versions) const {
   const auto start = std::ssize(*versions);
-  for (uint32_t i = Latest(document); i != kNone; i = entries_[i].older) {
-    versions->push_back({document, entries_[i].uid});
+  for (uint32_t i = VersionsOf(document).latest; i != kNone;
+       i = entries_[i].older) {
+    if (!entries_[i].gone()) versions->push_back({document, entries_[i].uid});
   }
   std::reverse(versions->begin() + start, versions->end());
 }
@@ -145,64 +153,77 @@ std::span<const uint32_t> Ledger::WithContent(uint64_t content) const {
   return found->second;
 }
 
-std::vector<Removal> Ledger::NextToRetire(uint64_t count) const {
-  std::vector<std::queue<uint64_t>> documents(labels_.size());
+std::vector<Removal> Ledger::NextToRetire(bool personal, double share) const {
+  const auto weight = [personal](const Entry& entry) -> uint64_t {
+    return personal ? entry.bytes : uint64_t{entry.counted()};
+  };
+  struct Owner {  // A label or a user.
+    uint64_t size = 0;
+    std::queue<uint64_t> documents;
+  };
+  absl::flat_hash_map<uint64_t, Owner> owners;
+  uint64_t total = 0;
   for (const bool automatic : {true, false}) {
     for (const Entry& entry : entries_) {
-      if (entry.counted() && entry.automatic() == automatic &&
-          documents[entry.label].size() < count) {
-        documents[entry.label].push(entry.document);
+      if (entry.gone() || entry.personal() != personal ||
+          entry.automatic() != automatic) {
+        continue;
       }
+      Owner& owner =
+          owners[personal ? entry.user : Hash(labels_[entry.label].name)];
+      owner.size += weight(entry);
+      total += weight(entry);
+      if (entry.counted()) owner.documents.push(entry.document);
     }
   }
-  std::priority_queue<std::tuple<uint64_t, std::string_view, size_t>> largest;
-  for (size_t c = 0; c < labels_.size(); ++c) {
-    largest.emplace(labels_[c].counted, labels_[c].name, c);
-  }
+  std::priority_queue<std::pair<uint64_t, uint64_t>> largest;
+  for (const auto& [key, owner] : owners) largest.emplace(owner.size, key);
   std::vector<Removal> removals;
-  for (count = std::min(count, counted_); count > 0; --count) {
-    const auto [size, name, c] = largest.top();
+  for (double left = share * static_cast<double>(total);
+       left >= 0 && !largest.empty();) {
+    const auto [size, key] = largest.top();
     largest.pop();
-    AppendVersions(documents[c].front(), &removals);
-    documents[c].pop();
-    largest.emplace(size - 1, name, c);
+    std::queue<uint64_t>& documents = owners[key].documents;
+    if (documents.empty()) continue;
+    const size_t first = removals.size();
+    AppendVersions(documents.front(), &removals);
+    documents.pop();
+    uint64_t freed = 0;
+    for (const Removal& version : std::span(removals).subspan(first)) {
+      freed += weight(entries_[Find(version)]);
+    }
+    left -= static_cast<double>(freed);
+    largest.emplace(size - freed, key);
   }
   return removals;
 }
 
-std::string_view Ledger::OneSidedLabel() const {
-  uint64_t total = 0;
-  for (const Label& label : labels_) total += label.shared;
-  const uint64_t window = std::clamp(total / 5, kMinRecent, kMaxRecent);
-  if (total <= window) return {};
-  std::vector<uint64_t> recent(labels_.size());
-  size_t start = shared_.size();
-  for (uint64_t seen = 0; seen < window;) {
-    const Entry& entry = entries_[shared_[--start]];
+std::vector<LabelHistory> Ledger::History() const {
+  // The latest shared entries of two different labels.
+  std::array<uint32_t, 2> latest{};
+  for (const Label& label : labels_) {
+    latest = {std::max(latest[0], label.last),
+              std::max(latest[1], std::min(latest[0], label.last))};
+  }
+  const auto latest_other = [&](const Label& label) {
+    return latest[label.last == latest[0] ? 1 : 0];
+  };
+  std::vector<LabelHistory> history;
+  history.reserve(labels_.size());
+  for (const Label& label : labels_) {
+    history.push_back({label.name, 0, label.first < latest_other(label)});
+  }
+  size_t seen = 0;
+  for (size_t i = shared_.size();
+       i-- > 0 && seen < LabelHistory::kRecentLessons;) {
+    const Entry& entry = entries_[shared_[i]];
     if (!entry.counted()) continue;
     ++seen;
-    if ((entry.flags & Lesson::kMixed) == 0) ++recent[entry.label];
+    if (entry.commit != entries_[latest_other(labels_[entry.label])].commit) {
+      ++history[entry.label].recent;
+    }
   }
-  const auto most = std::max_element(recent.begin(), recent.end());
-  const Label& label = labels_[static_cast<size_t>(most - recent.begin())];
-  if (static_cast<double>(*most) <
-          kOneSidedShare * static_cast<double>(window) ||
-      label.shared == total) {
-    return {};
-  }
-  // A label that came last and is no larger than the others was just sorted.
-  for (const Label& other : labels_) {
-    if (other.shared > 0 && other.first > label.first) return label.name;
-  }
-  const bool outgrown = std::ranges::all_of(labels_, [&](const Label& other) {
-    return &other == &label || 4 * label.shared >= 5 * other.shared;
-  });
-  const std::span<const uint32_t> since =
-      std::span(shared_).subspan(label.first);
-  const bool interleaved = std::ranges::any_of(
-      since.first(std::min<size_t>(kMaxRecent, since.size())),
-      [&](uint32_t i) { return &labels_[entries_[i].label] != &label; });
-  return outgrown || interleaved ? label.name : std::string_view();
+  return history;
 }
 
 void Ledger::Save(const std::function<uint64_t(uint32_t)>& place,

@@ -1,6 +1,7 @@
 #ifndef TAMIS_STORE_LEDGER_H_
 #define TAMIS_STORE_LEDGER_H_
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "model/learner.h"
+#include "model/model.h"
 #include "store/lesson.h"
 
 namespace tamis {
@@ -38,11 +39,13 @@ class Ledger {
     uint64_t document;
     uint64_t uid;
     uint32_t bytes;
-    uint32_t older;  // The previous version that is not gone, or kNone.
+    uint32_t older;   // The previous version, which may be gone; or kNone.
+    uint32_t user;    // A hash of the name.
+    uint32_t commit;  // The same for lessons that were given together.
     uint16_t label;
     Standing standing;
     uint8_t flags;
-    Trace trace;
+    Trace trace;  // The model's to fill in and to read.
   };
 
   // The entries that stopped and started counting, or kNone.
@@ -54,8 +57,14 @@ class Ledger {
   struct Label {
     std::string name;
     uint64_t counted = 0;
-    uint64_t shared = 0;     // Those of them that are not personal.
-    uint32_t first = kNone;  // Its earliest place among the shared entries.
+    // Its earliest and latest shared entries.
+    uint32_t first = kNone, last = 0;
+  };
+
+  // The shared lessons or the personal ones, without those that are gone.
+  struct Pool {
+    uint64_t lessons = 0, bytes = 0;
+    uint64_t counted = 0, counted_bytes = 0;
   };
 
   // `record` must outlive the ledger. A lesson that is already here is ignored.
@@ -66,11 +75,8 @@ class Ledger {
   Entry& entry(uint32_t i) { return entries_[i]; }
   const std::vector<Label>& labels() const { return labels_; }
 
-  uint64_t counted() const { return counted_; }
-  uint64_t automatic() const { return automatic_; }  // Of those.
-  uint64_t kept() const { return kept_; }  // Entries that are not gone.
-  uint64_t kept_shared() const { return kept_shared_; }
-  uint64_t kept_bytes() const { return kept_bytes_; }
+  const Pool& pool(bool personal) const { return pools_[personal ? 1 : 0]; }
+  Pool all() const;
 
   // The version of a document that counts, or null.
   const Entry* Current(uint64_t document) const;
@@ -81,13 +87,12 @@ class Ledger {
   // The entries with this content, oldest first. Some may be gone.
   std::span<const uint32_t> WithContent(uint64_t content) const;
 
-  // The `count` documents to retire next, with all their versions: from the
-  // label that has most, automatic lessons first and then the oldest.
-  std::vector<Removal> NextToRetire(uint64_t count) const;
+  // The documents to retire so that a pool shrinks by `share`, with all their
+  // versions; at least one. They come from the label that has most lessons, or
+  // the user who has most bytes: automatic ones first, and then the oldest.
+  std::vector<Removal> NextToRetire(bool personal, double share) const;
 
-  // The label of nearly all recent shared lessons, where that is not just the
-  // order in which a balanced set was learned. Otherwise empty.
-  std::string_view OneSidedLabel() const;
+  std::vector<LabelHistory> History() const;
 
   // Records are stored as the offsets that `place` and `locate` convert.
   void Save(const std::function<uint64_t(uint32_t entry)>& place,
@@ -95,22 +100,29 @@ class Ledger {
   void Load(const std::function<Record(uint64_t offset)>& locate, Decoder* in);
 
  private:
+  struct Versions {
+    uint32_t latest = kNone;  // It may be gone.
+    uint32_t current = kNone;
+  };
+
   void Enter(const Entry& entry);
-  uint32_t Latest(uint64_t document) const;
-  uint32_t Choose(uint32_t latest) const;
-  Swap Recount(uint32_t before, uint32_t latest);
-  void Tally(const Entry& entry, int sign);
+  void IndexDocuments() const;
+  Versions VersionsOf(uint64_t document) const;
+  void SetStanding(uint32_t entry, Standing standing);
+  void Count(const Entry& entry, int sign);
   uint16_t LabelNumber(std::string_view name);
 
   std::vector<Entry> entries_;
   std::vector<uint32_t> shared_;  // The entries that are not personal.
   std::vector<Label> labels_;
   absl::flat_hash_map<std::string, uint16_t> label_numbers_;
-  uint64_t counted_ = 0, automatic_ = 0, kept_ = 0, kept_shared_ = 0,
-           kept_bytes_ = 0;
+  std::array<Pool, 2> pools_;
 
   // Each covers the first so many entries.
-  mutable absl::flat_hash_map<uint64_t, uint32_t> latest_;
+  mutable absl::flat_hash_map<uint64_t, Versions> documents_;
+  // By document and uid, the entries that are superseded or have been.
+  mutable absl::flat_hash_map<std::pair<uint64_t, uint64_t>, uint32_t>
+      superseded_;
   mutable size_t documents_indexed_ = 0;
   mutable absl::flat_hash_map<uint64_t, std::vector<uint32_t>> by_content_;
   mutable size_t contents_indexed_ = 0;

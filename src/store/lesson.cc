@@ -14,7 +14,7 @@ static_assert(sizeof(Lesson::Head) == 72);
 // More than any feature can have in the text that is read of one document.
 constexpr uint32_t kMaxCount = 1 << 24;
 
-size_t PayloadSize(const Lesson::Head& head) {
+size_t SizeWithoutRepeats(const Lesson::Head& head) {
   const size_t arrays = (head.flags & Lesson::kHasCounts) != 0 ? 2 : 1;
   return sizeof(head) + arrays * sizeof(uint32_t) * head.key_count +
          head.label_size + head.batch_size + head.user_size + head.row_size;
@@ -24,14 +24,20 @@ size_t PayloadSize(const Lesson::Head& head) {
 
 bool Lesson::IsWellFormed(const Record& record) {
   const auto head = Decoder(record.payload()).Get<Head>();
-  if (record.payload().size() != PayloadSize(head) ||
-      head.body_size > head.key_count || head.label_size == 0) {
+  const size_t size = record.payload().size();
+  const size_t rest = size - SizeWithoutRepeats(head);
+  if (rest > ((head.flags & kHasRepeats) != 0 ? size : 0) ||
+      rest % sizeof(Repeat) != 0 || head.body_size > head.key_count ||
+      head.label_size == 0) {
     return false;
   }
   const SparseVector vector = From(record).features.vector;
   return std::ranges::count(vector.keys, 0U) == 0 &&
-         std::ranges::all_of(vector.counts, [](uint32_t count) {
-           return count > 0 && count <= kMaxCount;
+         std::ranges::all_of(
+             vector.counts,
+             [](uint32_t count) { return count > 0 && count <= kMaxCount; }) &&
+         std::ranges::all_of(vector.repeats, [&](Repeat repeat) {
+           return repeat.count > 0 && repeat.place < head.key_count;
          });
 }
 
@@ -57,6 +63,10 @@ Lesson Lesson::From(const Record& record) {
   SparseVector& vector = lesson.features.vector;
   vector.keys = take_numbers(head.key_count);
   if (lesson.is(kHasCounts)) vector.counts = take_numbers(head.key_count);
+  const std::string_view repeats =
+      take(record.payload().size() - SizeWithoutRepeats(head));
+  vector.repeats = {reinterpret_cast<const Repeat*>(repeats.data()),
+                    repeats.size() / sizeof(Repeat)};
   vector.body_size = head.body_size;
   lesson.label = take(head.label_size);
   lesson.batch = take(head.batch_size);
@@ -76,22 +86,23 @@ absl::StatusOr<Record> Lesson::AddTo(Spool* spool) const {
   sized.batch_size = static_cast<uint8_t>(batch.size());
   sized.user_size = static_cast<uint8_t>(user.size());
   if (!vector.counts.empty()) sized.flags |= kHasCounts;
+  if (!vector.repeats.empty()) sized.flags |= kHasRepeats;
 
-  TAMIS_ASSIGN_OR_RETURN(char* data, spool->Allocate(PayloadSize(sized)));
+  const size_t size = SizeWithoutRepeats(sized) + vector.repeats.size_bytes();
+  TAMIS_ASSIGN_OR_RETURN(char* data, spool->Allocate(size));
   char* next = data + sizeof(Record::Header);
   for (const std::string_view piece :
-       {BytesOf(sized), BytesOf(vector.keys), BytesOf(vector.counts), label,
-        batch, user, features.row}) {
+       {BytesOf(sized), BytesOf(vector.keys), BytesOf(vector.counts),
+        BytesOf(vector.repeats), label, batch, user, features.row}) {
     next += piece.copy(next, piece.size());
   }
-  return Record::Seal(data, RecordType::kLesson, PayloadSize(sized));
+  return Record::Seal(data, RecordType::kLesson, size);
 }
 
-void Lesson::Amend(const Record& record, uint64_t source, uint8_t more_flags) {
+void Lesson::SetSource(const Record& record, uint64_t source) {
   char* data = const_cast<char*>(record.data());
   auto* head = reinterpret_cast<Head*>(data + sizeof(Record::Header));
   head->source = source;
-  head->flags |= more_flags;
   Record::Seal(data, RecordType::kLesson, record.payload().size());
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "model/learner.h"
+#include "model/sample.h"
 #include "store/record.h"
 #include "store/spool.h"
 
@@ -19,11 +19,12 @@ struct Lesson {
     kAutomatic = 1,
     kObservation = 2,  // It has no identity, so it counts each time.
     kPersonal = 4,     // It belongs to its user's layer.
-    kMixed = 8,        // It came with lessons of other labels.
     kHasCounts = 16,
+    kHasRepeats = 32,  // As many as the payload has room for.
   };
 
-  // The start of the payload. Keys, counts, label, batch, user and row follow.
+  // The start of the payload. Keys, counts or repeats, label, batch, user and
+  // row follow.
   struct Head {
     uint64_t uid = 0;       // Of this lesson; copies in other models keep it.
     uint64_t document = 0;  // Shared by the versions of one document.
@@ -52,8 +53,8 @@ struct Lesson {
   // Makes a record of it. The sizes in `head` are taken from the other fields.
   absl::StatusOr<Record> AddTo(Spool* spool) const;
 
-  // Changes the source and flags of a record that lies in a Spool.
-  static void Amend(const Record& record, uint64_t source, uint8_t more_flags);
+  // Changes a record that lies in a Spool.
+  static void SetSource(const Record& record, uint64_t source);
 
   bool is(Flags flag) const { return (head.flags & flag) != 0; }
 

@@ -30,8 +30,8 @@ uint64_t Checksum(const Header& header) {
   return Hash(BytesOf(header).substr(0, offsetof(Header, checksum)));
 }
 
-Header HeaderFor(const LogPoint& end) {
-  Header header{.end = end};
+Header HeaderFor(const LogPoint& end, uint64_t version = kFormatVersion) {
+  Header header{.version = version, .end = end};
   header.checksum = Checksum(header);
   return header;
 }
@@ -46,14 +46,11 @@ absl::StatusOr<Header> ReadHeader(const File& file) {
     if (count < ssize_t{sizeof(header)} || header.magic != kMagic) {
       return Damaged("it does not start like a Tamis log");
     }
-    // A newer format may have another header. This format's checksum gives
-    // away a version that is merely damaged.
-    if (header.version > kFormatVersion &&
+    // A newer format may have another header. The checksum of a known format
+    // gives away a version that is merely damaged.
+    if (header.checksum != HeaderFor(header.end, 1).checksum &&
         header.checksum != HeaderFor(header.end).checksum) {
-      return Unsupported(
-          "{} has format version {}, and this Tamis reads up to {}; upgrade "
-          "Tamis",
-          file.path(), header.version, kFormatVersion);
+      TAMIS_RETURN_IF_ERROR(CheckFormatVersion(file.path(), header.version));
     }
     if (header.checksum == Checksum(header)) return header;
     std::this_thread::yield();
@@ -93,6 +90,7 @@ absl::Status Log::ReadEnd() {
     mappings_.push_back(std::move(mapping));
   }
   end_ = header.end;
+  version_ = header.version;
   return absl::OkStatus();
 }
 
@@ -160,7 +158,7 @@ absl::Status Log::Append(std::span<const Record> records) {
   status = writer_.WriteAt(0, BytesOf(HeaderFor(end)));
   if (status.ok()) status = writer_.Sync();
   if (!status.ok()) {
-    writer_.WriteAt(0, BytesOf(HeaderFor(end_))).IgnoreError();
+    writer_.WriteAt(0, BytesOf(HeaderFor(end_, version_))).IgnoreError();
     writer_.Sync().IgnoreError();
     return status;
   }

@@ -57,7 +57,8 @@ class Log {
   // Checks every record.
   absl::Status Verify() const;
 
-  // Makes the records durable, all or none. Next() then reads them.
+  // Makes the records durable, all or none. Next() then reads them. A log of
+  // an older format becomes one of this format.
   // REQUIRES: the caller holds the model's lock, and has polled since taking
   // it.
   absl::Status Append(std::span<const Record> records);
@@ -77,6 +78,7 @@ class Log {
   File file_;
   File writer_;
   uint64_t inode_ = 0;
+  uint64_t version_ = 0;
   std::vector<Mapping> mappings_;  // Each is longer than the one before.
   LogPoint end_;
   LogPoint cursor_;

@@ -10,7 +10,7 @@ namespace {
 class MemoryStore final : public Store {
  public:
   explicit MemoryStore(const ModelOptions& options)
-      : state_(*State(options).Replay({}, /*afresh=*/true, {})),
+      : state_(*State(options).Rewritten(Rewrite::kReplay)),
         options_hash_(state_->options_hash()) {}
 
   View Read() const override {
@@ -30,21 +30,15 @@ class MemoryStore final : public Store {
       state_->Prepare();
       options_hash_ = state_->options_hash();
     }
-    if (!state_->schedule().IsDue(state_->ledger())) return absl::OkStatus();
-    return ReplayWith({}, /*afresh=*/false);
+    const std::optional<Rewrite> due = state_->DueRewrite();
+    return due ? RebaseWith({}, *due) : absl::OkStatus();
   }
 
-  absl::Status Replay(const Plan& plan, bool afresh) override {
+  absl::Status Rebase(const Plan& plan, Rewrite how) override {
     const std::scoped_lock writing(write_mutex_);
     TAMIS_ASSIGN_OR_RETURN(const std::vector<Record> records, Keep(plan));
-    return ReplayWith(records, afresh);
+    return RebaseWith(records, how);
   }
-
-  absl::Status Maintain(const std::stop_token& /*stop*/) override {
-    return absl::OkStatus();
-  }
-
-  uint64_t MaintenanceBytes() const override { return 0; }
 
   absl::Status Consult(const Plan& plan,
                        std::vector<Record>* records) override {
@@ -70,11 +64,11 @@ class MemoryStore final : public Store {
     return records;
   }
 
-  absl::Status ReplayWith(std::span<const Record> added, bool afresh) {
+  absl::Status RebaseWith(std::span<const Record> added, Rewrite how) {
     TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<State> next,
-                           state_->Replay(added, afresh, {}));
+                           state_->Rewritten(how, added));
     Spool replaced;
-    if (spool_.bytes() > 2 * next->ledger().kept_bytes()) {
+    if (spool_.bytes() > 2 * next->ledger().all().bytes) {
       std::swap(spool_, replaced);
       next->Relocate([this](const Record& old) { return Copy(old, &spool_); });
     }

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "util/hash.h"
+#include "util/status.h"
 
 namespace tamis {
 namespace {
@@ -18,6 +19,13 @@ uint64_t Checksum(const Record& record) {
 
 }  // namespace
 
+absl::Status CheckFormatVersion(std::string_view what, uint64_t version) {
+  if (version <= kFormatVersion) return absl::OkStatus();
+  return Unsupported(
+      "{} has format version {}, and this Tamis reads up to {}; upgrade Tamis",
+      what, version, kFormatVersion);
+}
+
 Record Record::Seal(char* data, RecordType type, size_t payload) {
   std::fill(data + sizeof(Header) + payload, data + BytesFor(payload), 0);
   Header header = {static_cast<uint32_t>(payload), type, 0};
@@ -28,9 +36,10 @@ Record Record::Seal(char* data, RecordType type, size_t payload) {
 }
 
 std::optional<Record> Record::Parse(std::string_view bytes) {
-  constexpr std::array kTypes = {RecordType::kLesson, RecordType::kOptions,
-                                 RecordType::kForget, RecordType::kRetire,
-                                 RecordType::kBase,   RecordType::kPosition};
+  constexpr std::array kTypes = {RecordType::kLesson,     RecordType::kOptions,
+                                 RecordType::kForget,     RecordType::kRetire,
+                                 RecordType::kBase,       RecordType::kPosition,
+                                 RecordType::kFormat1Base};
   if (bytes.size() < sizeof(Header)) return std::nullopt;
   const Record record(bytes.data());
   if (std::find(kTypes.begin(), kTypes.end(), record.type()) == kTypes.end() ||

@@ -8,18 +8,24 @@
 #include <span>
 #include <string_view>
 
+#include "absl/status/status.h"
+
 namespace tamis {
 
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
+
+// Fails if `version`, which is that of `what`, is newer.
+absl::Status CheckFormatVersion(std::string_view what, uint64_t version);
 
 // Each is four letters in the file.
 enum class RecordType : uint32_t {
-  kOptions = 0x5354504f,   // OPTS
-  kLesson = 0x4e53454c,    // LESN
-  kForget = 0x54475246,    // FRGT
-  kRetire = 0x52495452,    // RTIR
-  kBase = 0x45534142,      // BASE
-  kPosition = 0x4e534f50,  // POSN
+  kOptions = 0x5354504f,      // OPTS
+  kLesson = 0x4e53454c,       // LESN
+  kForget = 0x54475246,       // FRGT
+  kRetire = 0x52495452,       // RTIR
+  kBase = 0x32534142,         // BAS2
+  kFormat1Base = 0x45534142,  // BASE
+  kPosition = 0x4e534f50,     // POSN
 };
 
 // A view of a header, a payload, and zeros up to a multiple of eight bytes, in
@@ -48,6 +54,9 @@ class Record {
   const char* data() const { return data_; }
   RecordType type() const { return header().type; }
   uint64_t checksum() const { return header().checksum; }
+  bool is_base() const {
+    return type() == RecordType::kBase || type() == RecordType::kFormat1Base;
+  }
   std::string_view payload() const {
     return {data_ + sizeof(Header), header().size};
   }

@@ -54,9 +54,11 @@ Redis::Reply Copy(const redisReply& reply) {
 absl::StatusOr<RedisUrl> RedisUrl::Parse(const std::string& url) {
   const std::unique_ptr<GUri, decltype(&g_uri_unref)> uri(
       g_uri_parse(url.c_str(), G_URI_FLAGS_HAS_PASSWORD, nullptr), g_uri_unref);
-  const absl::Status wrong = BadUsage(
-      "--log takes "
-      "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?stream=NAME]");
+  const absl::Status wrong = WithRemedy(
+      "shared-log",
+      BadUsage(
+          "a shared log's URL has the form "
+          "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?stream=NAME]"));
   if (uri == nullptr || View(g_uri_get_scheme(uri.get())) != "redis")
     return wrong;
   RedisUrl parsed;
@@ -105,6 +107,8 @@ absl::Status Redis::Connect() {
         Send({"AUTH", url_.user.empty() ? "default" : url_.user, url_.password})
             .status());
   }
+  // Some services, and users with few rights, have no SELECT.
+  if (url_.database == "0") return absl::OkStatus();
   return Send({"SELECT", url_.database}).status();
 }
 

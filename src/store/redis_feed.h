@@ -48,11 +48,12 @@ class RedisFeed {
 
   // Adds an entry, once however often the connection breaks. `seen` is where
   // the writer stands. A bare request to replay is dropped if it has missed
-  // another.
-  // With `only_if_level`, it returns false rather than follow an entry not
-  // seen.
+  // another. So is an `exclusive` entry, and the result is then false.
   absl::StatusOr<bool> Push(const Position& seen, std::string_view records,
-                            bool replay, bool only_if_level);
+                            bool replay, bool exclusive);
+
+  // Fails while Redis refuses to be written to.
+  absl::Status CheckWritable();
 
   // Whether this machine should be the one to upload the base at `position`.
   absl::StatusOr<bool> ClaimUpload(const Position& position);
@@ -65,6 +66,9 @@ class RedisFeed {
   absl::Status DownloadBase(const File& file);
 
  private:
+  absl::StatusOr<size_t> Upload(const std::string& key, std::string_view bytes);
+  absl::StatusOr<bool> Unwrap(Entry* entry);
+
   Redis redis_;
   const std::string prefix_, head_, events_;
 };

@@ -13,13 +13,12 @@ absl::StatusOr<uint64_t> SalvageModel(const std::string& directory) {
   const std::string path = LogPath(directory);
   // No lock file is to be made where there is no model.
   TAMIS_RETURN_IF_ERROR(File::Open(path, O_RDONLY).status());
-  TAMIS_ASSIGN_OR_RETURN(const File lock,
-                         LockForMaintenance(directory, /*wait=*/true));
+  TAMIS_ASSIGN_OR_RETURN(const File lock, LockForMaintenance(directory));
   absl::StatusOr<std::unique_ptr<Replica>> whole =
       Replica::Load(directory, {.use_snapshot = false});
   if (whole.ok()) {
     TAMIS_ASSIGN_OR_RETURN(const auto state,
-                           (*whole)->state->Replay({}, /*afresh=*/true, {}));
+                           (*whole)->state->Rewritten(Rewrite::kReplay));
     TAMIS_RETURN_IF_ERROR(ReplaceLog(directory, *state, &(*whole)->log));
     return 0;
   }
@@ -45,8 +44,7 @@ absl::StatusOr<uint64_t> SalvageModel(const std::string& directory) {
     offset += size;
     if (!record) {
       lost += size;
-    } else if (record->type() != RecordType::kBase &&
-               record->type() != RecordType::kPosition) {
+    } else if (!record->is_base() && record->type() != RecordType::kPosition) {
       records.push_back(*record);
     }
   }
@@ -58,7 +56,7 @@ absl::StatusOr<uint64_t> SalvageModel(const std::string& directory) {
   }
   records.insert(records.begin(), Record(*options));
   TAMIS_ASSIGN_OR_RETURN(const auto state,
-                         State().Replay(records, /*afresh=*/true, {}));
+                         State().Rewritten(Rewrite::kReplay, records));
 
   const std::string kept =
       fmt::format("{}.damaged-{:06x}", path, RandomId() & 0xffffff);

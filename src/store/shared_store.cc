@@ -18,14 +18,13 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int kStrictAttempts = 5;
+constexpr int kMaxAttempts = 20;
 constexpr auto kReconnectPause = std::chrono::milliseconds(200);
 
 absl::Status Diverged(std::string_view how) {
   return Unavailable(
       "the shared log {}, so this machine keeps its model and takes no "
-      "lessons; "
-      "see \"When the stream is lost\" in cluster.md",
+      "lessons; see \"When the stream is lost\" in cluster.md",
       how);
 }
 
@@ -56,7 +55,7 @@ absl::Status Unpack(const RedisFeed::Entry& entry, Spool* spool,
                     std::vector<Record>* records) {
   for (std::string_view rest = entry.records; !rest.empty();) {
     const std::optional<Record> record = Record::Parse(rest);
-    if (!record || record->type() == RecordType::kBase ||
+    if (!record || record->is_base() ||
         (record->type() == RecordType::kLesson &&
          !Lesson::IsWellFormed(*record))) {
       return Diverged("has a damaged entry");
@@ -84,6 +83,7 @@ class SharedStore final : public Store {
           heard =
               Join().ok() &&
               waiter.Await(LocalPosition().value_or(Position()).serial).ok();
+          if (heard && !Health().ok()) NotePush(waiter.CheckWritable());
         }).IgnoreError();
         if (!heard) Sleep(stop, kReconnectPause);
       }
@@ -119,10 +119,9 @@ class SharedStore final : public Store {
     return Publish(plan, /*replay=*/false);
   }
 
-  // Every replay is afresh, since machines that joined at different times agree
-  // on the lessons but not on their history.
-  absl::Status Replay(const Plan& plan, bool /*afresh*/) override {
-    TAMIS_RETURN_IF_ERROR(Publish(plan, /*replay=*/true));
+  // Each machine compacts for itself, since that does not change the model.
+  absl::Status Rebase(const Plan& plan, Rewrite how) override {
+    TAMIS_RETURN_IF_ERROR(Publish(plan, /*replay=*/how == Rewrite::kReplay));
     Maintain({}).IgnoreError();  // The lessons are stored, and it stays due.
     return absl::OkStatus();
   }
@@ -130,7 +129,7 @@ class SharedStore final : public Store {
   absl::Status Maintain(const std::stop_token& stop) override {
     if (Ask([](const State& state) {
           return !state.replay_requested() &&
-                 state.schedule().IsDue(state.ledger());
+                 state.DueRewrite() == Rewrite::kReplay;
         })) {
       Publish(
           [](const State&, std::vector<Record>*) { return absl::OkStatus(); },
@@ -152,7 +151,7 @@ class SharedStore final : public Store {
   absl::Status Health() const override {
     TAMIS_RETURN_IF_ERROR(local_->Health());
     const std::scoped_lock lock(health_mutex_);
-    return failure_;
+    return failure_.ok() ? push_failure_ : failure_;
   }
 
   std::optional<double> SharedLogLag() const override {
@@ -179,6 +178,9 @@ class SharedStore final : public Store {
     // Those who queue behind a time-out need not each sit through another.
     if (failed_at_ > asked) TAMIS_RETURN_IF_ERROR(Health());
     for (int attempt = 1;; ++attempt) {
+      if (attempt > kMaxAttempts) {
+        return Unavailable("other machines keep making changes that conflict");
+      }
       TAMIS_RETURN_IF_ERROR(Sync());
       std::vector<Record> records;
       Position seen;
@@ -189,17 +191,21 @@ class SharedStore final : public Store {
           },
           &records));
       if (records.empty() && !replay) return absl::OkStatus();
-      // On a busy feed, a slow plan would never be level.
-      const bool strict = attempt < kStrictAttempts &&
-                          std::ranges::any_of(records, DependsOnState);
-      TAMIS_ASSIGN_OR_RETURN(
-          const bool pushed,
-          feed_.Push(seen, Pack(std::move(records), replay), replay, strict));
-      if (pushed) break;
+      const bool exclusive = std::ranges::any_of(records, DependsOnState);
+      const absl::StatusOr<bool> pushed =
+          feed_.Push(seen, Pack(std::move(records), replay), replay, exclusive);
+      if (!absl::IsOutOfRange(pushed.status())) NotePush(pushed.status());
+      TAMIS_RETURN_IF_ERROR(pushed.status());
+      if (*pushed) break;
     }
     // Redis has it now, whether or not this machine can take it back at once.
     Sync().IgnoreError();
     return absl::OkStatus();
+  }
+
+  void NotePush(const absl::Status& status) {
+    const std::scoped_lock lock(health_mutex_);
+    push_failure_ = status;
   }
 
   // Brings the local log level with the feed. REQUIRES: feed_mutex_ is held.
@@ -221,14 +227,16 @@ class SharedStore final : public Store {
     if (!head.shared() || ClusterOf(head.stream) != ClusterOf(own.stream)) {
       if (own.serial > 0)
         return Diverged(head.shared() ? "is another model's" : "has been lost");
-      if (head.shared() &&
-          Ask([](const State& state) { return state.ledger().kept() > 0; })) {
+      if (head.shared() && Ask([](const State& state) {
+            return state.ledger().all().lessons > 0;
+          })) {
         TAMIS_RETURN_IF_ERROR(Mark({}));
-        return BadUsage(
-            "{} has lessons of its own, and the shared log holds another "
-            "model; join "
-            "with a new directory, and add these with 'tamis merge --log'",
-            directory());
+        return WithRemedy(
+            "shared-merge",
+            BadUsage(
+                "{} has lessons of its own, and the shared log holds another "
+                "model; join with a new directory, and merge these into it",
+                directory()));
       }
       TAMIS_RETURN_IF_ERROR(head.shared() ? Install(/*keep_old=*/false)
                                           : Seed());
@@ -291,8 +299,7 @@ class SharedStore final : public Store {
   // Starts the feed with this model. It is marked first, so that no lesson can
   // be added here alone while it is being uploaded.
   absl::Status Seed() {
-    TAMIS_ASSIGN_OR_RETURN(const File lock,
-                           LockForMaintenance(directory(), /*wait=*/true));
+    TAMIS_ASSIGN_OR_RETURN(const File lock, LockForMaintenance(directory()));
     TAMIS_RETURN_IF_ERROR(Mark({RandomId() | uint64_t{1} << 32}));
     absl::Status uploaded = local_->Inspect(
         [this](const State& state) { return Upload(state, &feed_); });
@@ -354,7 +361,7 @@ class SharedStore final : public Store {
   Clock::time_point failed_at_;
 
   mutable std::mutex health_mutex_;
-  absl::Status failure_;
+  absl::Status failure_, push_failure_;
   Clock::time_point level_at_ = Clock::now();
 
   std::jthread follower_;

@@ -4,80 +4,98 @@
 
 #include <array>
 
-#include "util/coding.h"
-#include "util/hash.h"
+#include "store/sealed_part.h"
 #include "util/status.h"
 
 namespace tamis {
 namespace {
 
 // Change this with the layout of anything that State::Save() writes.
-constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '1'};
+constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '2'};
 
-// A cache line, so that the table's buckets are aligned after it.
-struct alignas(64) Header {
+struct Header {
   std::array<char, 8> magic = kMagic;
-  uint64_t checksum = 0;  // Of all that follows the header.
-  std::array<char, 48> unused{};
+  SealedPart fitted;  // An update has only its checksum.
+  SealedPart changing;
 };
 
-absl::StatusOr<Mapping> Contents(const std::string& path, bool private_copy) {
-  TAMIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-  TAMIS_ASSIGN_OR_RETURN(const struct stat status, file.Stat());
-  const auto size = static_cast<size_t>(status.st_size);
-  if (size < sizeof(Header)) return Damaged("{} is cut short", path);
-  if (!private_copy) {
-    return Mapping::OfFile(file.fd(), size, /*writable=*/false);
+struct OpenSnapshot {
+  File file;
+  Header header;
+};
+
+absl::StatusOr<OpenSnapshot> Open(const std::string& path) {
+  OpenSnapshot opened;
+  TAMIS_ASSIGN_OR_RETURN(opened.file, File::Open(path, O_RDONLY));
+  TAMIS_RETURN_IF_ERROR(opened.file.ReadAt(
+      0, reinterpret_cast<char*>(&opened.header), sizeof(Header)));
+  if (opened.header.magic == kMagic) return opened;
+  return Damaged("{} is of another version", path);
+}
+
+// Sets the snapshot's `changing` and `point`, and returns a decoder of the
+// rest.
+absl::StatusOr<Decoder> ReadChanging(const OpenSnapshot& opened, Log* log,
+                                     bool private_copy, Snapshot* snapshot) {
+  TAMIS_ASSIGN_OR_RETURN(Decoder in,
+                         opened.header.changing.Read(opened.file, private_copy,
+                                                     &snapshot->changing));
+  snapshot->changing_bytes = opened.header.changing.size;
+  const LogPoint point = snapshot->point = in.Get<LogPoint>();
+  // The log may have grown, and been saved again, since it was opened.
+  TAMIS_ASSIGN_OR_RETURN(const bool same_log, log->Poll());
+  const LogPoint& end = log->end();
+  if (!same_log || point.generation != end.generation ||
+      (point.offset >= end.offset && point != end)) {
+    return absl::AbortedError(opened.file.path() + " is of another log");
   }
-  Mapping copy = Mapping::Anonymous(size);
-  for (size_t done = 0; done < size;) {
-    TAMIS_ASSIGN_OR_RETURN(const size_t count,
-                           file.Read(copy.data() + done, size - done));
-    if (count == 0) return Damaged("{} is cut short", path);
-    done += count;
-  }
-  return copy;
+  return in;
 }
 
 }  // namespace
 
 void WriteSnapshot(const State& state, const LogPoint& point,
                    const std::function<uint64_t(uint32_t)>& place,
-                   NewFile* file) {
+                   const Snapshot* updated, NewFile* file) {
   Header header;
   file->Append(BytesOf(header));
-  StreamHash hash;
-  Encoder out([&](std::string_view bytes) {
-    hash.Add(bytes);
-    file->Append(bytes);
+  Encoder nowhere([](std::string_view /*bytes*/) {});
+  if (updated != nullptr) {
+    header.fitted.checksum = updated->fitted_checksum;
+  } else {
+    header.fitted = SealedPart::Write(file, [&](Encoder* out) {
+      state.model().Save({out, &nowhere});
+    });
+  }
+  header.changing = SealedPart::Write(file, [&](Encoder* out) {
+    out->Put(point);
+    state.Save(place, {&nowhere, out});
   });
-  out.Put(point);
-  state.Save(place, &out);
-  header.checksum = hash.value();
   file->Overwrite(0, BytesOf(header));
 }
 
-absl::StatusOr<Snapshot> ReadSnapshot(const std::string& path, Log* log,
-                                      bool private_copy) {
+absl::StatusOr<Snapshot> ReadSnapshot(const std::string& path,
+                                      const std::string& update_path, Log* log,
+                                      bool private_copy, State* state) {
   Snapshot snapshot;
-  TAMIS_ASSIGN_OR_RETURN(snapshot.memory, Contents(path, private_copy));
-  const auto header = Decoder(snapshot.memory.bytes()).Get<Header>();
-  const std::string_view body = snapshot.memory.bytes().substr(sizeof(Header));
-  if (header.magic != kMagic || header.checksum != Hash(body)) {
-    return Damaged("{} does not match its checksum", path);
+  TAMIS_ASSIGN_OR_RETURN(const OpenSnapshot whole, Open(path));
+  snapshot.fitted_checksum = whole.header.fitted.checksum;
+  absl::StatusOr<Decoder> changing;
+  if (const absl::StatusOr<OpenSnapshot> update = Open(update_path);
+      update.ok() &&
+      update->header.fitted.checksum == snapshot.fitted_checksum) {
+    changing = ReadChanging(*update, log, private_copy, &snapshot);
   }
-  Decoder in(body);
-  snapshot.point = in.Get<LogPoint>();
-  // The log may have grown, and been saved again, since it was opened.
-  TAMIS_ASSIGN_OR_RETURN(const bool same_log, log->Poll());
-  const LogPoint& end = log->end();
-  if (!same_log || snapshot.point.generation != end.generation ||
-      (snapshot.point.offset >= end.offset && snapshot.point != end)) {
-    return absl::AbortedError(path + " is of another log");
+  if (!changing.ok()) {
+    TAMIS_ASSIGN_OR_RETURN(changing,
+                           ReadChanging(whole, log, private_copy, &snapshot));
   }
-  snapshot.state = std::make_unique<State>();
-  TAMIS_RETURN_IF_ERROR(snapshot.state->Load(
-      [log](uint64_t offset) { return log->At(offset); }, &in));
+  TAMIS_ASSIGN_OR_RETURN(
+      Decoder fitted,
+      whole.header.fitted.Read(whole.file, private_copy, &snapshot.fitted));
+  TAMIS_RETURN_IF_ERROR(
+      state->Load([log](uint64_t offset) { return log->At(offset); },
+                  {&fitted, &*changing}));
   return snapshot;
 }
 

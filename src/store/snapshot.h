@@ -1,6 +1,9 @@
 // A snapshot is the State at one point of the log, laid out so that mapping it
 // is loading it. It is only a cache: one that is missing, damaged or of another
 // version is ignored, and the log is read from its start.
+//
+// Most of it stays the same from one replay to the next. So a later point needs
+// only an *update*: a small file with the part that changes.
 
 #ifndef TAMIS_STORE_SNAPSHOT_H_
 #define TAMIS_STORE_SNAPSHOT_H_
@@ -8,6 +11,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -18,21 +22,26 @@
 
 namespace tamis {
 
-// `place` gives the offset in the log of each entry of the ledger.
-void WriteSnapshot(const State& state, const LogPoint& point,
-                   const std::function<uint64_t(uint32_t)>& place,
-                   NewFile* file);
-
+// The memory that a loaded state refers to, and where it came from.
 struct Snapshot {
-  Mapping memory;  // `state` refers to it, and to the log.
-  std::unique_ptr<State> state;
-  LogPoint point;
+  Mapping fitted, changing;
+  uint64_t fitted_checksum = 0;
+  uint64_t changing_bytes = 0;
+  LogPoint point;  // Its offset is 0 if there is no snapshot.
 };
 
-// Fails with kAborted if the snapshot is of another generation of the log.
-// A `private_copy` is safe from whatever later happens to the file.
-absl::StatusOr<Snapshot> ReadSnapshot(const std::string& path, Log* log,
-                                      bool private_copy);
+// `place` gives the offset in the log of each entry of the ledger. Given the
+// snapshot that the state was loaded from, it writes an update of that.
+void WriteSnapshot(const State& state, const LogPoint& point,
+                   const std::function<uint64_t(uint32_t)>& place,
+                   const Snapshot* updated, NewFile* file);
+
+// Loads `*state`, which must be new, with the update if that is usable. Fails
+// with kAborted if the snapshot is of another generation of the log. A
+// `private_copy` is safe from whatever later happens to the files.
+absl::StatusOr<Snapshot> ReadSnapshot(const std::string& path,
+                                      const std::string& update_path, Log* log,
+                                      bool private_copy, State* state);
 
 }  // namespace tamis
 

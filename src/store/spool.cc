@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "util/coding.h"
 #include "util/file.h"
 #include "util/status.h"
 
 namespace tamis {
 namespace {
 
+constexpr size_t kMaxRemovals = 16;  // In one record.
 constexpr size_t kSmallBytes = size_t{256} << 10;
 constexpr size_t kChunkBytes = size_t{8} << 20;
 constexpr size_t kFileChunkBytes = size_t{64} << 20;
@@ -53,6 +55,17 @@ absl::StatusOr<Record> Spool::Add(RecordType type, std::string_view payload) {
   TAMIS_ASSIGN_OR_RETURN(char* data, Allocate(payload.size()));
   payload.copy(data + sizeof(Record::Header), payload.size());
   return Record::Seal(data, type, payload.size());
+}
+
+absl::Status Spool::AddRemovals(RecordType type,
+                                std::span<const Removal> removals,
+                                std::vector<Record>* records) {
+  while (!removals.empty()) {
+    const auto some = removals.first(std::min(removals.size(), kMaxRemovals));
+    TAMIS_ASSIGN_OR_RETURN(records->emplace_back(), Add(type, BytesOf(some)));
+    removals = removals.subspan(some.size());
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace tamis

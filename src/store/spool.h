@@ -1,6 +1,7 @@
 #ifndef TAMIS_STORE_SPOOL_H_
 #define TAMIS_STORE_SPOOL_H_
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,6 +26,11 @@ class Spool {
   absl::StatusOr<char*> Allocate(size_t payload);
 
   absl::StatusOr<Record> Add(RecordType type, std::string_view payload);
+
+  // Appends records of that type to `*records`. Each is short, since readers
+  // wait while one is applied.
+  absl::Status AddRemovals(RecordType type, std::span<const Removal> removals,
+                           std::vector<Record>* records);
 
   size_t bytes() const { return bytes_; }
 

@@ -1,7 +1,6 @@
 #include "store/state.h"
 
 #include <algorithm>
-#include <map>
 
 #include "tamis/settings.h"
 #include "util/hash.h"
@@ -11,61 +10,32 @@ namespace tamis {
 namespace {
 
 // Lessons retire this share at a time, so that it is rare.
-constexpr uint64_t kRetirementPeriod = 64;
+constexpr double kRetirementStep = 1.0 / 64;
+
+// Personal lessons may fill what the shared ones leave of a limit, and always
+// this part of it. So neither can push out the other.
+constexpr uint64_t kPersonalPart = 4;
 
 // The base record has a trace for each lesson, and a size of 32 bits.
-constexpr uint64_t kMaxLessons = 100'000'000;
-static_assert(kMaxLessons * sizeof(Trace) < 4'000'000'000);
+constexpr uint64_t kMaxLessons = 80'000'000;
+static_assert(kMaxLessons * 5 / 4 * sizeof(Trace) < 4'000'000'000);
 
-uint64_t RetirementStep(uint64_t lessons) {
-  return lessons / kRetirementPeriod + 1;
-}
+// Lessons that no longer count leave rows behind. The state is compacted when
+// they come to this part of those that count.
+constexpr uint64_t kWastePart = 4;
+constexpr uint64_t kMinWastedBytes = uint64_t{64} << 10;
 
-// How many documents must go for `used` to shrink to `limit`, if all are alike.
-uint64_t Excess(const Ledger& ledger, uint64_t used, uint64_t limit) {
-  if (used <= limit) return 0;
-  const double share =
-      1 - static_cast<double>(limit) / static_cast<double>(used);
-  return static_cast<uint64_t>(share * static_cast<double>(ledger.counted())) +
-         1;
-}
-
-uint64_t DiskExcess(const Ledger& ledger, const ModelOptions& options) {
-  return std::max(Excess(ledger, ledger.kept_bytes(), options.max_disk),
-                  Excess(ledger, ledger.kept(), kMaxLessons));
-}
-
-// Returns how many documents retired.
-uint64_t Retire(uint64_t count, Ledger* ledger) {
-  const uint64_t before = ledger->counted();
-  for (const Removal& removal : ledger->NextToRetire(count)) {
-    ledger->Remove(removal);
+// The share of a pool that must go for it to keep a limit.
+double ExcessOver(uint64_t limit, bool personal, uint64_t shared_use,
+                  uint64_t personal_use) {
+  if (personal) {
+    limit =
+        std::max(limit - std::min(limit, shared_use), limit / kPersonalPart);
   }
-  return before - ledger->counted();
-}
-
-// An order by hash mixes the labels, and depends on nothing but the set.
-// Personal lessons go last, since they correct the shared model.
-uint64_t Rank(const Lesson& lesson) {
-  return Hash(lesson.label, lesson.head.content) >> 1 |
-         (lesson.is(Lesson::kPersonal) ? uint64_t{1} << 63 : 0);
-}
-
-// A replay takes lessons in no order that the hardware could foresee.
-void Prefetch(const Ledger::Entry& entry) {
-  constexpr uint32_t kLine = 64;
-  constexpr uint32_t kMostBytes = 1024;
-  for (uint32_t at = 0; at < std::min(entry.bytes, kMostBytes); at += kLine) {
-    __builtin_prefetch(entry.record.data() + at);
-  }
-}
-
-bool IsUsable(const Trace& trace, size_t labels) {
-  return Calibrator::IsBin(trace.bin) &&
-         std::ranges::all_of(trace.corrections, [labels](const auto& step) {
-           return step.step == 0 ||
-                  (step.rival < labels && step.section < kSections);
-         });
+  const uint64_t used = personal ? personal_use : shared_use;
+  return used <= limit
+             ? 0
+             : 1 - static_cast<double>(limit) / static_cast<double>(used);
 }
 
 }  // namespace
@@ -87,7 +57,8 @@ absl::Status State::Apply(const Record& record) {
     case RecordType::kOptions:
       return SetOptions(record.payload());
     case RecordType::kBase:
-      return ApplyBase(record.payload());
+    case RecordType::kFormat1Base:
+      return ApplyBase(record);
     case RecordType::kForget:
     case RecordType::kRetire:
       return Remove(record);
@@ -99,9 +70,10 @@ absl::Status State::Apply(const Record& record) {
       break;
   }
   if (!Lesson::IsWellFormed(record)) return Damaged("a lesson is malformed");
-  const auto next = static_cast<uint32_t>(ledger_.entries().size());
   const Ledger::Swap swap = ledger_.Add(record);
-  if (ledger_.entries().size() > next) schedule_.Note(ledger_, next, 1);
+  if (ledger_.labels().size() > kMaxLabelNumbers) {
+    return Damaged("it has too many labels");
+  }
   return Follow(swap);
 }
 
@@ -120,22 +92,35 @@ absl::Status State::SetOptions(std::string_view text) {
 }
 
 absl::Status State::Remove(const Record& record) {
-  const uint64_t counted = ledger_.counted();
+  if (record.type() == RecordType::kRetire) return Retire(RemovalsIn(record));
   for (const Removal& removal : RemovalsIn(record)) {
-    const uint32_t entry = ledger_.Find(removal);
-    if (entry == Ledger::kNone) continue;
-    schedule_.Note(ledger_, entry, -1);
     TAMIS_RETURN_IF_ERROR(Follow(ledger_.Remove(removal)));
-  }
-  if (record.type() == RecordType::kRetire) {
-    retired_ += counted - ledger_.counted();
   }
   return absl::OkStatus();
 }
 
-Model::Pupil State::PupilOf(uint32_t entry) {
+absl::Status State::Retire(std::span<const Removal> removals) {
+  const uint64_t counted = ledger_.all().counted;
+  for (const Removal& removal : removals) {
+    TAMIS_RETURN_IF_ERROR(Follow(ledger_.Remove(removal)));
+  }
+  retired_ += counted - ledger_.all().counted;
+  return absl::OkStatus();
+}
+
+Sample State::SampleOf(uint32_t entry) {
   const Lesson lesson = Lesson::From(ledger_.entry(entry).record);
-  return {lesson.label, lesson.features, &ledger_.entry(entry).trace};
+  return {lesson.label, lesson.head.content, lesson.features,
+          &ledger_.entry(entry).trace};
+}
+
+std::vector<Sample> State::CountedSamples() {
+  std::vector<Sample> samples;
+  samples.reserve(ledger_.all().counted);
+  for (uint32_t i = 0; i < ledger_.entries().size(); ++i) {
+    if (ledger_.entry(i).counted()) samples.push_back(SampleOf(i));
+  }
+  return samples;
 }
 
 // Brings the model in line with a change in the ledger.
@@ -143,28 +128,17 @@ absl::Status State::Follow(const Ledger::Swap& swap) {
   if (!has_base_) return absl::OkStatus();
   if (swap.out != Ledger::kNone) {
     TAMIS_RETURN_IF_ERROR(Verify(ledger_.entry(swap.out)));
-    model_->Apply(PupilOf(swap.out), -1);
+    model_->Subtract(SampleOf(swap.out));
+    wasted_bytes_ += ledger_.entry(swap.out).bytes;
   }
   if (swap.in != Ledger::kNone) {
     TAMIS_RETURN_IF_ERROR(Verify(ledger_.entry(swap.in)));
-    const Model::Pupil pupil = PupilOf(swap.in);
-    // A lesson that counts again does exactly what it did before.
-    if (pupil.trace->studied != 0) {
-      model_->Apply(pupil, 1);
-    } else {
-      model_->Learn(pupil, schedule_.Streak(ledger_, swap.in));
-    }
+    model_->Add(SampleOf(swap.in));
   }
   return absl::OkStatus();
 }
 
-void State::Prepare() {
-  model_->Prepare();
-  judge_.Prepare(
-      *model_, options_,
-      {ledger_.OneSidedLabel(), ledger_.entries().size() - schedule_.fitted(),
-       ledger_.automatic()});
-}
+void State::Prepare() { model_->Prepare(options_, ledger_.History()); }
 
 std::string State::EncodeBase() const {
   std::string payload;
@@ -172,179 +146,152 @@ std::string State::EncodeBase() const {
   out.Put(retired_);
   out.Put(position_.stream);
   out.Put(position_.serial);
-  schedule_.Compacted(ledger_).Save(&out);
-  out.Put(uint64_t{model_->labels().size()});
-  for (const std::string& label : model_->labels()) out.PutString(label);
-  out.Put(ledger_.kept());
+  out.Put(uint64_t{format_version_});
+  out.Put(ledger_.all().lessons);
   for (const Ledger::Entry& entry : ledger_.entries()) {
     if (!entry.gone()) out.Put(entry.trace);
   }
+  model_->SaveFit(&out);
   return payload;
 }
 
-absl::Status State::ApplyBase(std::string_view payload) {
-  Decoder in(payload);
+absl::Status State::ApplyBase(const Record& record) {
+  if (std::exchange(has_base_, true)) return Damaged("it has two base records");
+  Decoder in(record.payload());
   retired_ = in.Get<uint64_t>();
   position_.stream = in.Get<uint64_t>();
   position_.serial = in.Get<uint64_t>();
-  schedule_.Load(&in);
-  for (auto left = in.Count(); in.More(&left);) {
-    model_->AddLabel(in.GetString());
+  if (record.type() == RecordType::kFormat1Base) {
+    // The rest is of another learner, so the lessons are fitted afresh. That
+    // one counted its memory differently, which must not cost any of them.
+    format_version_ = 1;
+    model_->Fit(CountedSamples(), UINT64_MAX, {});
+    ModelOptions options = options_;
+    options.max_memory = std::max(
+        options.max_memory, model_->shared_bytes() + model_->personal_bytes());
+    options_hash_ = Hash(FormatOptions(options_ = options));
+    return absl::OkStatus();
   }
-  const size_t labels = model_->labels().size();
-  if (has_base_ || in.Count() != ledger_.entries().size()) {
+  format_version_ = static_cast<uint32_t>(in.Get<uint64_t>());
+  if (in.Count() != ledger_.entries().size()) {
     return Damaged("the base record does not match the lessons before it");
   }
   for (uint32_t i = 0; i < ledger_.entries().size(); ++i) {
-    Ledger::Entry& entry = ledger_.entry(i);
-    entry.trace = in.Get<Trace>();
-    if (!in.ok() || !IsUsable(entry.trace, labels)) {
-      return Damaged("the base record is malformed");
-    }
-    if (entry.counted()) model_->Apply(PupilOf(i), 1);
+    ledger_.entry(i).trace = in.Get<Trace>();
   }
-  schedule_.Recount(ledger_);
-  has_base_ = true;
+  const auto is_usable = [this](const Ledger::Entry& entry) {
+    return model_->Accepts(entry.trace);
+  };
+  if (!model_->Restore(CountedSamples(), &in) ||
+      !std::ranges::all_of(ledger_.entries(), is_usable)) {
+    return Damaged("the base record is malformed");
+  }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<State>> State::Replay(
-    std::span<const Record> added, bool afresh,
+std::optional<Rewrite> State::DueRewrite() const {
+  if (format_version_ < kFormatVersion || model_->NeedsReplay()) {
+    return Rewrite::kReplay;
+  }
+  if (wasted_bytes_ >=
+      std::max(kMinWastedBytes, ledger_.all().counted_bytes / kWastePart)) {
+    return Rewrite::kCompact;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<std::unique_ptr<State>> State::Rewritten(
+    Rewrite how, std::span<const Record> added,
     const std::stop_token& stop) const {
-  State plan(options_);  // Without a base, it keeps only a ledger.
-  plan.ledger_ = ledger_;
   for (const Ledger::Entry& entry : ledger_.entries()) {
     if (!entry.gone()) TAMIS_RETURN_IF_ERROR(Verify(entry));
   }
-  for (const Record& record : added) TAMIS_RETURN_IF_ERROR(plan.Apply(record));
-  Ledger& lessons = plan.ledger_;
-  const Schedule schedule =
-      schedule_.Next(lessons,
-                     static_cast<uint32_t>(lessons.entries().size() -
-                                           ledger_.entries().size()),
-                     afresh);
+  TAMIS_ASSIGN_OR_RETURN(
+      std::unique_ptr<State> state,
+      how == Rewrite::kReplay ? Replayed(added, stop) : Compacted(added));
+  state->Prepare();
+  return state;
+}
 
-  uint64_t retired = retired_ + plan.retired_;
-  while (const uint64_t excess = DiskExcess(lessons, plan.options_)) {
-    // By halves, since the oldest lessons may be the largest.
-    retired += Retire((excess + 1) / 2, &lessons);
+void State::AddKeptLessons(const Ledger& from) {
+  for (const Ledger::Entry& entry : from.entries()) {
+    if (!entry.gone()) ledger_.Add(entry.record);
   }
-  // Only counting tells how many cells the lessons need. When they are too
-  // many, the number that did fit says how many lessons to keep.
+}
+
+absl::StatusOr<std::unique_ptr<State>> State::Compacted(
+    std::span<const Record> added) const {
+  auto state = std::make_unique<State>(options_);
+  state->AddKeptLessons(ledger_);
+  Spool spool;
+  TAMIS_RETURN_IF_ERROR(
+      state->Apply(*spool.Add(RecordType::kBase, EncodeBase())));
+  for (const Record& record : added) {
+    TAMIS_RETURN_IF_ERROR(state->Apply(record));
+    while (state->IsOverLimit()) {
+      TAMIS_RETURN_IF_ERROR(state->Retire(state->Overflow()));
+    }
+  }
+  return state;
+}
+
+absl::StatusOr<std::unique_ptr<State>> State::Replayed(
+    std::span<const Record> added, const std::stop_token& stop) const {
+  // Until it has a base, a state keeps only its ledger.
+  auto state = std::make_unique<State>(options_);
+  state->AddKeptLessons(ledger_);
+  state->retired_ = retired_;
+  for (const Record& record : added)
+    TAMIS_RETURN_IF_ERROR(state->Apply(record));
+  for (const bool personal : {false, true}) {
+    while (const double excess = state->Excess(personal)) {
+      // By halves, since the oldest lessons may be the largest.
+      TAMIS_RETURN_IF_ERROR(
+          state->Retire(state->ledger_.NextToRetire(personal, excess / 2)));
+    }
+  }
+  // Only counting tells how much memory the lessons need. When that is too
+  // much, the share that did fit says how many to keep.
   while (true) {
-    auto state = std::make_unique<State>(plan.options_);
-    state->schedule_ = schedule.Compacted(lessons);
-    TAMIS_ASSIGN_OR_RETURN(const uint64_t excess,
-                           state->FitFrom(lessons, stop));
-    if (excess == 0) {
-      state->retired_ = retired;
-      state->position_ = {position_.stream, position_.serial};
-      state->Prepare();
-      return state;
+    if (state->ledger_.all().lessons < state->ledger_.entries().size()) {
+      state->AddKeptLessons(std::exchange(state->ledger_, {}));
     }
-    const uint64_t left =
-        lessons.counted() - std::min(excess, lessons.counted());
-    retired += Retire(excess + RetirementStep(left), &lessons);
-  }
-}
-
-// Learns the kept entries of `lessons`. Returns 0, or about how many of them
-// are too many for the model's memory.
-absl::StatusOr<uint64_t> State::FitFrom(const Ledger& lessons,
-                                        const std::stop_token& stop) {
-  std::vector<Record> later;
-  for (const Ledger::Entry& entry : lessons.entries()) {
-    if (entry.gone()) continue;
-    if (ledger_.entries().size() < schedule_.fitted()) {
-      ledger_.Add(entry.record);
-    } else {
-      later.push_back(entry.record);
+    const double share = state->model_->Fit(state->CountedSamples(),
+                                            state->options_.max_memory, stop);
+    if (stop.stop_requested()) {
+      return absl::CancelledError("the replay was stopped");
     }
+    if (share == 1) break;
+    state->model_ = std::make_unique<Model>(state->options_);
+    TAMIS_RETURN_IF_ERROR(state->Retire(state->ledger_.NextToRetire(
+        /*personal=*/false, 1 - share * (1 - kRetirementStep))));
   }
-
-  std::vector<std::pair<uint64_t, uint32_t>> order;
-  uint64_t features = 0;
-  for (uint32_t i = 0; i < ledger_.entries().size(); ++i) {
-    if (!ledger_.entry(i).counted()) continue;
-    const Lesson lesson = Lesson::From(ledger_.entry(i).record);
-    order.emplace_back(Rank(lesson), i);
-    if (!lesson.is(Lesson::kPersonal)) features += lesson.head.key_count;
-  }
-  std::sort(order.begin(), order.end());
-  const auto shared = static_cast<size_t>(std::ranges::count_if(
-      order, [](const auto& item) { return item.first >> 63 == 0; }));
-
-  std::vector<std::string_view> labels;
-  for (const Ledger::Label& label : ledger_.labels()) {
-    if (label.counted > 0) labels.push_back(label.name);
-  }
-  std::sort(labels.begin(), labels.end());
-  for (const std::string_view label : labels) model_->AddLabel(label);
-
-  const auto excess = [this] {
-    return Excess(ledger_, model_->learner().MemoryBytes(),
-                  options_.max_memory);
-  };
-  size_t done = 0;
-  const bool finished = model_->Fit(
-      shared, features,
-      [&](size_t i) {
-        if (i + 1 < shared) {
-          Prefetch(ledger_.entry(order[i + 1].second));
-        }
-        if (i + 2 < shared) {
-          __builtin_prefetch(&ledger_.entry(order[i + 2].second));
-        }
-        return PupilOf(order[i].second);
-      },
-      [&](size_t counted) {
-        done = counted;
-        return excess() == 0 && !stop.stop_requested();
-      });
-  if (stop.stop_requested()) {
-    return absl::CancelledError("the replay was stopped");
-  }
-  if (!finished) return std::max<uint64_t>(shared - done, 1);
-  for (size_t i = shared; i < order.size(); ++i) {
-    model_->Learn(PupilOf(order[i].second));
-  }
-  has_base_ = true;
-  for (const Record& record : later) {
-    TAMIS_RETURN_IF_ERROR(Apply(record));
-    if (ledger_.entries().size() == schedule_.mixed()) MixLayers();
-  }
-  schedule_.Recount(ledger_);
-  return excess();
+  state->has_base_ = true;
+  state->position_ = {position_.stream, position_.serial};
+  state->replay_requested_ = false;
+  return state;
 }
 
-// Learns the lessons of each personal layer again, in a mixed order.
-void State::MixLayers() {
-  std::map<std::string_view, std::vector<std::pair<uint64_t, uint32_t>>> layers;
-  for (uint32_t i = 0; i < ledger_.entries().size(); ++i) {
-    const Ledger::Entry& entry = ledger_.entry(i);
-    if (!entry.counted() || !entry.personal()) continue;
-    const Lesson lesson = Lesson::From(entry.record);
-    layers[lesson.user].emplace_back(Rank(lesson), i);
-  }
-  for (auto& [user, order] : layers) {
-    if (order.size() < Schedule::kMinMixedLessons) continue;
-    std::sort(order.begin(), order.end());
-    for (const auto& [rank, i] : order) model_->Apply(PupilOf(i), -1);
-    for (const auto& [rank, i] : order) model_->Learn(PupilOf(i));
-  }
+// The share of the shared or the personal lessons that is past the limits.
+double State::Excess(bool personal) const {
+  const Ledger::Pool& shared = ledger_.pool(false);
+  const Ledger::Pool& own = ledger_.pool(true);
+  return std::max(
+      {ExcessOver(options_.max_disk, personal, shared.bytes, own.bytes),
+       ExcessOver(kMaxLessons, personal, shared.lessons, own.lessons),
+       ExcessOver(options_.max_memory, personal, model_->shared_bytes(),
+                  model_->personal_bytes())});
 }
 
-bool State::IsOverLimit() const {
-  return DiskExcess(ledger_, options_) > 0 ||
-         model_->learner().MemoryBytes() > options_.max_memory;
-}
+bool State::IsOverLimit() const { return Excess(false) + Excess(true) > 0; }
 
 std::vector<Removal> State::Overflow() const {
   if (!IsOverLimit()) return {};
-  const uint64_t most =
-      ledger_.counted() * kMaxEventBytes / (ledger_.kept_bytes() + 1) + 1;
+  const bool personal = Excess(false) == 0;
   return ledger_.NextToRetire(
-      std::min(RetirementStep(ledger_.counted()), most));
+      personal, std::min(kRetirementStep,
+                         kMaxEventBytes / static_cast<double>(
+                                              ledger_.pool(personal).bytes)));
 }
 
 void State::Relocate(const std::function<Record(const Record&)>& copy) {
@@ -355,26 +302,48 @@ void State::Relocate(const std::function<Record(const Record&)>& copy) {
 }
 
 void State::Save(const std::function<uint64_t(uint32_t)>& place,
-                 Encoder* out) const {
-  out->PutString(FormatOptions(options_));
-  out->Put(retired_);
-  out->Put(position_);
-  schedule_.Save(out);
-  ledger_.Save(place, out);
+                 const Parts<Encoder>& out) const {
+  Encoder& changing = *out.changing;
+  changing.PutString(FormatOptions(options_));
+  changing.Put(uint64_t{format_version_});
   model_->Save(out);
+  if (out.for_learning) {
+    changing.Put(retired_);
+    changing.Put(wasted_bytes_);
+    changing.Put(position_);
+    return ledger_.Save(place, &changing);
+  }
+  const std::vector<LabelHistory> history = ledger_.History();
+  changing.Put(uint64_t{history.size()});
+  for (const LabelHistory& label : history) {
+    changing.PutString(label.name);
+    changing.Put(label.recent);
+    changing.Put(uint64_t{label.resumed});
+  }
 }
 
 absl::Status State::Load(const std::function<Record(uint64_t)>& locate,
-                         Decoder* in) {
-  TAMIS_RETURN_IF_ERROR(SetOptions(in->GetString()));
-  retired_ = in->Get<uint64_t>();
-  position_ = in->Get<Position>();
-  schedule_.Load(in);
-  ledger_.Load(locate, in);
+                         const Parts<Decoder>& in) {
+  Decoder& changing = *in.changing;
+  TAMIS_RETURN_IF_ERROR(SetOptions(changing.GetString()));
+  format_version_ = static_cast<uint32_t>(changing.Get<uint64_t>());
   model_->Load(in);
-  schedule_.Recount(ledger_);
   has_base_ = true;
-  return in->ok() ? absl::OkStatus() : Damaged("the snapshot is cut short");
+  std::vector<LabelHistory> history;
+  if (in.for_learning) {
+    retired_ = changing.Get<uint64_t>();
+    wasted_bytes_ = changing.Get<uint64_t>();
+    position_ = changing.Get<Position>();
+    ledger_.Load(locate, &changing);
+  } else {
+    for (auto left = changing.Count(); changing.More(&left);) {
+      history.push_back({changing.GetString(), changing.Get<uint64_t>(),
+                         changing.Get<uint64_t>() != 0});
+    }
+  }
+  if (!changing.ok() || !in.fitted->ok()) return Damaged("it is cut short");
+  if (!in.for_learning) model_->Prepare(options_, history);
+  return absl::OkStatus();
 }
 
 }  // namespace tamis

@@ -4,16 +4,15 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "model/judge.h"
 #include "model/model.h"
 #include "store/ledger.h"
-#include "store/schedule.h"
 
 namespace tamis {
 
@@ -27,7 +26,13 @@ struct Position {
 
   uint64_t stream = 0;  // Tells one shared log from another.
   uint64_t serial = 0;  // Of the last entry taken.
-  uint64_t replay = 0;  // 1 if that entry asked every machine to replay afresh.
+  uint64_t replay = 0;  // 1 if that entry asked every machine to replay.
+};
+
+// The two ways of making a new base, in which removed lessons have no part.
+enum class Rewrite {
+  kReplay,   // The lessons are fitted afresh.
+  kCompact,  // The model stays what it is.
 };
 
 // A model and its ledger, as a pure function of the records applied. It does no
@@ -44,15 +49,17 @@ class State {
   // a lesson it refers to is damaged.
   absl::Status Apply(const Record& record);
 
-  // Call after a run of Apply(), before any use of model() or judge().
+  // Call after a run of Apply(), before any use of model().
   void Prepare();
 
-  // A new state with the same lessons and those in `added`, fitted as the
-  // schedule says or `afresh`. It retires what does not fit the limits, and its
-  // ledger has no gone entries.
-  absl::StatusOr<std::unique_ptr<State>> Replay(
-      std::span<const Record> added, bool afresh,
-      const std::stop_token& stop) const;
+  // A new state with the same lessons, and the records in `added` applied. It
+  // retires what does not fit the limits.
+  absl::StatusOr<std::unique_ptr<State>> Rewritten(
+      Rewrite how, std::span<const Record> added = {},
+      const std::stop_token& stop = {}) const;
+
+  // What has become worth its cost, if anything.
+  std::optional<Rewrite> DueRewrite() const;
 
   // The payload of the kBase record that follows this state's kept lessons.
   std::string EncodeBase() const;
@@ -66,40 +73,51 @@ class State {
   // Changes whenever options() does.
   uint64_t options_hash() const { return options_hash_; }
   const Ledger& ledger() const { return ledger_; }
-  const Schedule& schedule() const { return schedule_; }
   const Model& model() const { return *model_; }
-  const Judge& judge() const { return judge_; }
   uint64_t retired() const { return retired_; }
   const Position& position() const { return position_; }
   void SetPosition(const Position& position) { position_ = position; }
   // Whether a shared log has asked for a replay that this state has not had.
   bool replay_requested() const { return replay_requested_; }
 
+  // That of the log which the lessons were last replayed from.
+  uint32_t format_version() const { return format_version_; }
+
   // Moves each kept lesson to where `copy` puts it.
   void Relocate(const std::function<Record(const Record&)>& copy);
 
-  // As in Ledger. The decoder's bytes must outlive the state.
-  void Save(const std::function<uint64_t(uint32_t)>& place, Encoder* out) const;
-  absl::Status Load(const std::function<Record(uint64_t)>& locate, Decoder* in);
+  // As in Ledger. The decoders' bytes must outlive the state. Without
+  // `for_learning`, the ledger is left out, and the loaded state is prepared
+  // and must not be changed.
+  void Save(const std::function<uint64_t(uint32_t)>& place,
+            const Parts<Encoder>& out) const;
+  absl::Status Load(const std::function<Record(uint64_t)>& locate,
+                    const Parts<Decoder>& in);
 
  private:
   absl::Status SetOptions(std::string_view text);
-  absl::Status ApplyBase(std::string_view payload);
+  absl::Status ApplyBase(const Record& record);
   absl::Status Remove(const Record& record);
   absl::Status Follow(const Ledger::Swap& swap);
-  Model::Pupil PupilOf(uint32_t entry);
-  void MixLayers();
-  absl::StatusOr<uint64_t> FitFrom(const Ledger& lessons,
-                                   const std::stop_token& stop);
+  Sample SampleOf(uint32_t entry);
+  std::vector<Sample> CountedSamples();
+  void AddKeptLessons(const Ledger& from);
+  absl::StatusOr<std::unique_ptr<State>> Replayed(
+      std::span<const Record> added, const std::stop_token& stop) const;
+  absl::StatusOr<std::unique_ptr<State>> Compacted(
+      std::span<const Record> added) const;
+  absl::Status Retire(std::span<const Removal> removals);
+  double Excess(bool personal) const;
 
   ModelOptions options_;
   uint64_t options_hash_ = 0;
   bool has_base_ = false;
   Ledger ledger_;
-  Schedule schedule_;
   std::unique_ptr<Model> model_;
-  Judge judge_;
+  uint32_t format_version_ = kFormatVersion;
   uint64_t retired_ = 0;
+  // Of the lessons that have been subtracted or removed since the base.
+  uint64_t wasted_bytes_ = 0;
   Position position_;
   bool replay_requested_ = false;
 };

@@ -51,17 +51,22 @@ class Store {
   // Adds the records as events, all or none.
   virtual absl::Status Append(const Plan& plan) = 0;
 
-  // Adds the records, all or none, and replays. Other writers carry on
-  // meanwhile.
-  virtual absl::Status Replay(const Plan& plan, bool afresh) = 0;
+  // Adds the records, all or none, as part of a new base. Other writers carry
+  // on meanwhile.
+  virtual absl::Status Rebase(const Plan& plan, Rewrite how) = 0;
 
   // The rest are as in Classifier.
   virtual absl::Status Refresh() { return absl::OkStatus(); }
-  virtual absl::Status Maintain(const std::stop_token& stop) = 0;
-  virtual uint64_t MaintenanceBytes() const = 0;
+  virtual absl::Status Maintain(const std::stop_token& /*stop*/) {
+    return absl::OkStatus();
+  }
+  virtual uint64_t MaintenanceBytes() const { return 0; }
   virtual absl::Status Verify() const { return absl::OkStatus(); }
   virtual absl::Status Health() const { return absl::OkStatus(); }
   virtual std::optional<double> SharedLogLag() const { return std::nullopt; }
+
+  // Whether the state has the lessons behind its model.
+  virtual bool has_lessons() const { return true; }
 
   // Where large temporary data belongs; empty for memory.
   virtual std::string directory() const { return {}; }
@@ -69,6 +74,11 @@ class Store {
 
 // A store that is lost when it is destroyed. It replays as soon as that is due.
 std::unique_ptr<Store> NewMemoryStore(const ModelOptions& options);
+
+// A store that only reads `file`, which holds an export or weights. With
+// `private_copy`, the weights are safe from whatever later happens to it.
+absl::StatusOr<std::unique_ptr<Store>> OpenFileStore(const std::string& file,
+                                                     bool private_copy);
 
 }  // namespace tamis
 

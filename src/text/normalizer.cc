@@ -156,7 +156,7 @@ void Fold(std::string_view text, std::string* folded) {
       icu::Normalizer2::getNFKCCasefoldInstance(error);
   folded->clear();
   icu::StringByteSink<std::string> sink(folded);
-  while (!text.empty()) {
+  while (!text.empty() && folded->size() < kMaxNormalizedBytes) {
     size_t cut = Utf8Prefix(text, kShortestPiece).size();
     for (size_t next = cut; cut < std::min(text.size(), kLongestPiece);
          cut = next) {
@@ -182,7 +182,8 @@ Disguises Normalize(std::string_view text, std::string* out) {
   thread_local std::string folded;
   out->clear();
   const char* const end = text.data() + text.size();
-  for (const char* done = text.data(); done != end;) {
+  for (const char* done = text.data();
+       done != end && out->size() < kMaxNormalizedBytes;) {
     // Only the words that hold non-ASCII bytes go through ICU.
     const char* first = std::find_if_not(done, end, IsAsciiByte);
     const char* last = std::find_if_not(first, end, IsWordByte);

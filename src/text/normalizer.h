@@ -6,6 +6,9 @@
 
 namespace tamis {
 
+// One character can become eighteen. Text that grows past this is cut short.
+inline constexpr size_t kMaxNormalizedBytes = size_t{4} << 20;
+
 // Ways of writing a word so that a reader sees it and a filter does not.
 struct Disguises {
   bool invisible = false;   // An invisible character inside a Latin word.

@@ -16,19 +16,10 @@
 namespace tamis {
 namespace {
 
-// Triples, character 4-grams and negation help short texts. In long ones they
-// cost most and dilute the words.
-constexpr size_t kShortTextTokens = 64;
 constexpr size_t kGramLength = 4;
 constexpr size_t kMaxGramWordBytes = 40;
 constexpr int kNegationReach = 8;
 
-// Both ends of a long mail body are read in full, so that padding on one side
-// hides nothing. Phrases are sampled from the middle.
-constexpr size_t kMailWholeTokens = 700;
-constexpr size_t kMailOpeningTokens = 300;
-constexpr size_t kMailClosingTokens = 150;
-constexpr size_t kMailSampledTokens = 150;
 constexpr size_t kPhraseTokens = 6;
 constexpr size_t kMailGramTokens = 16;
 
@@ -106,28 +97,6 @@ std::array<uint64_t, kCount> HashTokens(
   return hashes;
 }
 
-// Moves the distinct keys to the front and returns their number. `seen` is an
-// empty hash set with a power of two of slots. It calls note(i, slot, fresh)
-// for each key.
-template <typename Note>
-size_t DropRepeats(std::span<uint32_t> keys, std::span<uint32_t> seen,
-                   Note note) {
-  const size_t mask = seen.size() - 1;
-  size_t size = 0;
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const uint32_t key = keys[i];
-    size_t slot = (key >> 1) & mask;
-    while (std::min(seen[slot], seen[slot] ^ key) != 0)
-      slot = (slot + 1) & mask;
-    const bool fresh = seen[slot] == 0;
-    seen[slot] = key;
-    note(i, slot, fresh);
-    keys[size] = key;
-    size += fresh ? 1 : 0;
-  }
-  return size;
-}
-
 template <typename T>
 void GrowTo(size_t size, std::vector<T>* buffer) {
   if (buffer->size() < size) buffer->resize(size + size / 4);
@@ -142,7 +111,7 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
   const size_t size = tokens_.size();
   AddRuns("", 1, 0, size);
   if (options.ngrams >= 2) AddRuns("", 2, 0, size);
-  if (options.ngrams >= 3 && size > 0 && size <= kShortTextTokens) {
+  if (options.ngrams >= 3 && size > 0 && size <= options.lengths.short_text) {
     AddRuns("", 3, 0, size);
     AddCharacterGrams("", size);
     AddMarked(kFirst, "first", 0);
@@ -173,7 +142,7 @@ void Vectorizer::Start(const Options& options, bool sections) {
   sections_ = sections;
   disguises_ = {};
   key_count_ = 0;
-  counts_.clear();
+  repeat_count_ = 0;
   names_.clear();
 }
 
@@ -260,6 +229,7 @@ void Vectorizer::AddNegatedWords() {
 }
 
 void Vectorizer::AddMailBody(std::string_view body) {
+  const Lengths& lengths = options_.lengths;
   Split(body, /*keep_punctuation=*/true);
   const size_t size = tokens_.size();
   if (options_.ngrams >= 3)
@@ -268,16 +238,16 @@ void Vectorizer::AddMailBody(std::string_view body) {
     AddRuns("", 1, first, last);
     if (options_.ngrams >= 2) AddRuns("", 2, first, last);
   };
-  if (size <= kMailWholeTokens) return add(0, size);
-  const size_t closing = size - kMailClosingTokens;
-  add(0, kMailOpeningTokens);
+  if (size <= lengths.whole_body) return add(0, size);
+  const size_t closing = size - lengths.closing;
+  add(0, lengths.opening);
   add(closing, size);
   // Phrases are chosen by hash, not by place, so no amount of padding moves all
   // of a text out of sight, and near copies share their sample.
-  const uint64_t share = (uint64_t{kMailSampledTokens / kPhraseTokens} << 32) /
-                         (closing - kMailOpeningTokens);
-  const size_t limit = hash_count_ + 4 * kMailSampledTokens;
-  for (size_t i = kMailOpeningTokens; i + 1 < closing && hash_count_ < limit;
+  const uint64_t share = (uint64_t{lengths.sampled / kPhraseTokens} << 32) /
+                         (closing - lengths.opening);
+  const size_t limit = hash_count_ + 4 * lengths.sampled;
+  for (size_t i = lengths.opening; i + 1 < closing && hash_count_ < limit;
        ++i) {
     if (Mix(token_hashes_[i], token_hashes_[i + 1]) >> 32 < share) {
       add(i, std::min(i + kPhraseTokens, closing));
@@ -320,46 +290,80 @@ uint64_t* Vectorizer::Extend(size_t count) {
   return hashes_.data() + hash_count_ - count;
 }
 
-// Cuts the pending hashes to keys and appends the distinct ones to keys_.
+// Cuts the pending hashes to keys, appends the distinct ones to keys_, and
+// counts them.
 void Vectorizer::FinishSection(Section section) {
   const size_t count = std::exchange(hash_count_, 0);
-  GrowTo(key_count_ + count, &keys_);
-  uint32_t* const keys = keys_.data() + key_count_;
-  const int shift = 64 - options_.bits;
-  const uint32_t kept_bits = sections_ ? ~uint32_t{1} : ~uint32_t{0};
-  const uint64_t* const hashes = hashes_.data();
-  for (size_t i = 0; i < count; ++i) {
-    const uint32_t key =
-        (static_cast<uint32_t>(hashes[i] >> shift) & kept_bits) | section;
-    keys[i] = key == 0 ? 2 : key;
-  }
-
   // A sparse set makes its one branch predictable.
   const size_t slots = std::bit_ceil(count * (count <= 2048 ? 4 : 2) + 1);
   GrowTo(slots, &seen_);
+  GrowTo(slots + 1, &places_);  // The last takes the writes that do not count.
+  GrowTo(count, &met_again_);
+  GrowTo(key_count_ + count, &keys_);
   std::fill_n(seen_.begin(), slots, 0);
-  const std::span seen(seen_.data(), slots);
-  if (!options_.count && options_.names == Names::kNone) {
-    key_count_ += DropRepeats({keys, count}, seen, [](size_t, size_t, bool) {});
-    return;
+
+  const int shift = 64 - options_.bits;
+  const uint32_t kept_bits = sections_ ? ~uint32_t{1} : ~uint32_t{0};
+  const uint64_t* const hashes = hashes_.data();
+  uint32_t* const keys = keys_.data();
+  const size_t first = key_count_;
+  for (size_t i = 0; i < count; ++i) {
+    const uint32_t key =
+        (static_cast<uint32_t>(hashes[i] >> shift) & kept_bits) | section;
+    keys[first + i] = key == 0 ? 2 : key;
   }
-  GrowTo(slots, &places_);
-  key_count_ += DropRepeats(
-      {keys, count}, seen, [this](size_t i, size_t slot, bool fresh) {
-        if (fresh) {
-          places_[slot] = static_cast<uint32_t>(counts_.size());
-          counts_.push_back(0);
-          if (options_.names != Names::kNone)
-            names_.push_back(std::move(hash_names_[i]));
-        }
-        ++counts_[places_[slot]];
-      });
+
+  uint32_t* const seen = seen_.data();
+  uint32_t* const places = places_.data();
+  uint32_t* const met_again = met_again_.data();
+  const bool naming = options_.names != Names::kNone;
+  size_t size = first;
+  for (size_t i = first; i < first + count; ++i) {
+    const uint32_t key = keys[i];
+    size_t slot = (key >> 1) & (slots - 1);
+    while (std::min(seen[slot], seen[slot] ^ key) != 0)
+      slot = (slot + 1) & (slots - 1);
+    const size_t fresh = seen[slot] == 0 ? 1 : 0;
+    seen[slot] = key;
+    places[slots - fresh * (slots - slot)] = static_cast<uint32_t>(size);
+    met_again[i - size] = static_cast<uint32_t>(slot);
+    keys[size] = key;
+    size += fresh;
+    if (naming && fresh != 0) [[unlikely]] {
+      names_.push_back(std::move(hash_names_[i - first]));
+    }
+  }
   hash_names_.clear();
+  key_count_ = size;
+  CountRepeats(first, first + count - size);
+}
+
+// Counts the keys from `first` on, given that many of met_again_.
+void Vectorizer::CountRepeats(size_t first, size_t repetitions) {
+  GrowTo(key_count_, &counts_);
+  GrowTo(repeat_count_ + repetitions, &repeats_);
+  uint32_t* const counts = counts_.data();
+  std::fill(counts + first, counts + key_count_, 1);
+  size_t repeated = 0;
+  for (size_t i = 0; i < repetitions; ++i) {
+    const uint32_t place = places_[met_again_[i]];
+    met_again_[repeated] = place;
+    repeated += ++counts[place] == 2 ? 1 : 0;
+  }
+  for (const uint32_t place : std::span(met_again_).first(repeated)) {
+    repeats_[repeat_count_++] = {std::min(counts[place], Repeat::kMaxCount),
+                                 place};
+  }
 }
 
 SparseVector Vectorizer::Result(size_t body_size) const {
-  SparseVector vector{{keys_.data(), key_count_}, {}, body_size};
-  if (options_.count) vector.counts = counts_;
+  SparseVector vector{.keys = {keys_.data(), key_count_},
+                      .body_size = body_size};
+  if (options_.exact_counts) {
+    vector.counts = {counts_.data(), key_count_};
+  } else {
+    vector.repeats = {repeats_.data(), repeat_count_};
+  }
   return vector;
 }
 

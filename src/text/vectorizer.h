@@ -27,12 +27,23 @@ class Vectorizer {
     kWords,  // A piece of a word goes under the word's name, so names repeat.
   };
 
+  // How much of a document gives features, in tokens.
+  struct Lengths {
+    // Triples, character 4-grams and negation help texts up to this long. In
+    // longer ones they cost most and dilute the words.
+    size_t short_text;
+    // Both ends of a longer mail body than `whole_body` are read in full, so
+    // that padding on one side hides nothing. Phrases are sampled between them.
+    size_t whole_body, opening, closing, sampled;
+  };
+
   struct Options {
+    Lengths lengths;
     // 1: words. 2: and pairs. 3: and, where a text is short or begins, the
     // finer features, such as triples and character 4-grams.
     int ngrams = 3;
     int bits = 32;
-    bool count = false;  // Whether to count repeats.
+    bool exact_counts = false;  // Whether to give `counts`, or `repeats`.
     Names names = Names::kNone;
   };
 
@@ -60,6 +71,7 @@ class Vectorizer {
   void AddSection(const Fields& fields, Section section);
   uint64_t* Extend(size_t count);
   void FinishSection(Section section);
+  void CountRepeats(size_t first, size_t repetitions);
   SparseVector Result(size_t body_size) const;
 
   Options options_;
@@ -73,11 +85,14 @@ class Vectorizer {
   size_t hash_count_ = 0;
   std::vector<std::string> hash_names_;
 
-  std::vector<uint32_t> seen_;    // A hash set of keys.
-  std::vector<uint32_t> places_;  // Where each of seen_ stands in keys_.
+  std::vector<uint32_t> seen_;       // A hash set of keys.
+  std::vector<uint32_t> places_;     // Where each of seen_ stands in keys_.
+  std::vector<uint32_t> met_again_;  // A slot of seen_ for each repetition.
   std::vector<uint32_t> keys_;
   size_t key_count_ = 0;
   std::vector<uint32_t> counts_;
+  std::vector<Repeat> repeats_;
+  size_t repeat_count_ = 0;
   std::vector<std::string> names_;
 };
 

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace tamis {
 
@@ -51,6 +52,8 @@ class Encoder {
 
   void PutString(std::string_view text) { PutArray<char>(text); }
 
+  size_t position() const { return position_; }
+
  private:
   void Write(std::string_view bytes) {
     position_ += bytes.size();
@@ -85,6 +88,13 @@ class Decoder {
     Take(-position_ % alignof(T), 1);
     const char* bytes = Take(count, sizeof(T));
     return {reinterpret_cast<const T*>(bytes), bytes == nullptr ? 0 : count};
+  }
+
+  // The same, as a copy.
+  template <typename T>
+  std::vector<T> GetVector() {
+    const std::span<const T> stored = GetArray<T>();
+    return {stored.begin(), stored.end()};
   }
 
   std::string_view GetString() {

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
+#include <thread>
 
 #include "util/status.h"
 
@@ -66,11 +67,21 @@ absl::StatusOr<File> File::Open(const std::string& path, int flags) {
   return File(fd, path);
 }
 
-absl::StatusOr<File> File::Lock(const std::string& path, int operation) {
+absl::StatusOr<File> File::Lock(const std::string& path, int operation,
+                                Patience patience) {
   TAMIS_ASSIGN_OR_RETURN(File file, Open(path, O_RDONLY));
-  if (TEMP_FAILURE_RETRY(flock(file.fd(), operation)) != 0) {
-    return errno == EWOULDBLOCK ? absl::AbortedError(path + " is locked")
-                                : SystemError("lock", path);
+  // flock(2) has no time-out, so a wait with one has to keep trying.
+  constexpr auto kPause = std::chrono::microseconds(500);
+  const auto start = std::chrono::steady_clock::now();
+  const int flags = patience == kForever ? operation : operation | LOCK_NB;
+  while (TEMP_FAILURE_RETRY(flock(file.fd(), flags)) != 0) {
+    if (errno != EWOULDBLOCK) return SystemError("lock", path);
+    if ((operation & LOCK_NB) != 0)
+      return absl::AbortedError(path + " is locked");
+    if (std::chrono::steady_clock::now() - start > patience) {
+      return Unavailable("another process holds the lock on {}", path);
+    }
+    std::this_thread::sleep_for(kPause);
   }
   return file;
 }
@@ -89,6 +100,17 @@ absl::StatusOr<size_t> File::Read(char* buffer, size_t size) const {
   const ssize_t count = TEMP_FAILURE_RETRY(read(fd_, buffer, size));
   if (count < 0) return SystemError("read", path_);
   return static_cast<size_t>(count);
+}
+
+absl::Status File::ReadAt(uint64_t offset, char* buffer, size_t size) const {
+  for (size_t done = 0; done < size;) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(
+        fd_, buffer + done, size - done, static_cast<off_t>(offset + done)));
+    if (count < 0) return SystemError("read", path_);
+    if (count == 0) return Damaged("it is cut short");
+    done += static_cast<size_t>(count);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status File::Write(std::string_view bytes) const {
@@ -144,14 +166,15 @@ absl::Status SyncDirectory(const std::string& path) {
                                     : SystemError("sync", path);
 }
 
-NewFile::NewFile(std::string path, Owner owner) : path_(std::move(path)) {
+NewFile::NewFile(std::string path, Owner owner, const std::string& like)
+    : path_(std::move(path)) {
   absl::StatusOr<File> file = CreateUnique(path_);
   status_ = file.status();
   if (!file.ok()) return;
   file_ = *std::move(file);
   if (owner == Owner::kCaller) return;
   status_ = GiveToDirectoryOwner(file_);
-  if (status_.ok()) status_ = KeepAccess(path_, file_);
+  if (status_.ok()) status_ = KeepAccess(like.empty() ? path_ : like, file_);
 }
 
 NewFile::~NewFile() {

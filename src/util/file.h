@@ -5,6 +5,7 @@
 
 #include <sys/stat.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -24,7 +25,11 @@ class File {
   static absl::StatusOr<File> Open(const std::string& path, int flags);
 
   // Opens `path` and takes its flock(2) lock, which lasts as long as the File.
-  static absl::StatusOr<File> Lock(const std::string& path, int operation);
+  // Fails with kUnavailable if another process holds it for `patience`.
+  using Patience = std::chrono::milliseconds;
+  static constexpr Patience kForever = Patience::max();
+  static absl::StatusOr<File> Lock(const std::string& path, int operation,
+                                   Patience patience = kForever);
 
   // A file in `directory` that has no name, and so leaves nothing behind.
   static absl::StatusOr<File> Unnamed(const std::string& directory);
@@ -44,6 +49,8 @@ class File {
 
   // Reads up to `size` bytes; 0 at the end.
   absl::StatusOr<size_t> Read(char* buffer, size_t size) const;
+  // Fails with kDataLoss if the file has fewer.
+  absl::Status ReadAt(uint64_t offset, char* buffer, size_t size) const;
   absl::Status Write(std::string_view bytes) const;
   absl::Status WriteAt(uint64_t offset, std::string_view bytes) const;
   absl::Status Sync() const;
@@ -75,7 +82,9 @@ class NewFile {
     kDirectory,
   };
 
-  NewFile(std::string path, Owner owner);
+  // `like` names another file than the one that is replaced to take the group
+  // and permissions from.
+  NewFile(std::string path, Owner owner, const std::string& like = {});
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile();

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <cstring>
 #include <new>
 
 #include "util/file.h"
@@ -10,6 +11,9 @@ namespace tamis {
 namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
+// A process may have only so many mappings, and each user's layer has tables.
+constexpr size_t kMinMappedBytes = size_t{64} << 10;
+constexpr std::align_val_t kCacheLine{64};
 
 // The kernel aligns a whole number of huge pages on their boundary.
 size_t Extent(size_t size) {
@@ -20,6 +24,9 @@ size_t Extent(size_t size) {
 }  // namespace
 
 Mapping Mapping::Anonymous(size_t size) {
+  if (size < kMinMappedBytes) {
+    return {std::memset(operator new(size, kCacheLine), 0, size), size, true};
+  }
   void* data = mmap(nullptr, Extent(size), PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) throw std::bad_alloc();
@@ -36,7 +43,11 @@ absl::StatusOr<Mapping> Mapping::OfFile(int fd, size_t size, bool writable) {
 }
 
 Mapping::~Mapping() {
-  if (data_ != nullptr) munmap(data_, Extent(size_));
+  if (on_heap_) {
+    operator delete(data_, kCacheLine);
+  } else if (data_ != nullptr) {
+    munmap(data_, Extent(size_));
+  }
 }
 
 void Mapping::Release() const { madvise(data_, size_, MADV_DONTNEED); }

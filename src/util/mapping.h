@@ -12,8 +12,8 @@ namespace tamis {
 // Owns a range of mapped memory.
 class Mapping {
  public:
-  // Zeros, on huge pages where the system has them. Like `new`, it throws
-  // std::bad_alloc.
+  // Zeros that start on a cache line, on huge pages where they are many and the
+  // system has those. Like `new`, it throws std::bad_alloc.
   static Mapping Anonymous(size_t size);
 
   // The start of an open file, which may be shorter than `size` for now.
@@ -35,16 +35,18 @@ class Mapping {
   void Release() const;
 
  private:
-  Mapping(void* data, size_t size)
-      : data_(static_cast<char*>(data)), size_(size) {}
+  Mapping(void* data, size_t size, bool on_heap = false)
+      : data_(static_cast<char*>(data)), size_(size), on_heap_(on_heap) {}
 
   void Swap(Mapping& other) {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(on_heap_, other.on_heap_);
   }
 
   char* data_ = nullptr;
   size_t size_ = 0;
+  bool on_heap_ = false;
 };
 
 }  // namespace tamis

@@ -58,10 +58,10 @@ inline std::string_view Message(const absl::Status& status) {
 }
 
 // `status` with "place: " before its message.
-inline absl::Status At(std::string_view place, const absl::Status& status) {
-  if (status.ok()) return status;
-  return {status.code(), fmt::format("{}: {}", place, Message(status))};
-}
+absl::Status At(std::string_view place, const absl::Status& status);
+
+// `status` with a name for RemedyOf() to return.
+absl::Status WithRemedy(std::string_view name, absl::Status status);
 
 }  // namespace tamis
 

@@ -8,6 +8,7 @@ XXH3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
 XXH3.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
 XXH3.restype = ctypes.c_uint64
 AUTOMATIC, HAS_COUNTS = 1, 16
+RECORD_TYPES = {"OPTS", "LESN", "FRGT", "RTIR", "BAS2", "BASE", "POSN"}
 
 Lesson = namedtuple("Lesson", "uid document time flags features label batch "
                               "user row")
@@ -29,7 +30,8 @@ def token(word):
 def records(data):
     """Yields (offset, type, payload), checking everything on the way."""
     magic, version, _, end, chain, checksum = struct.unpack_from("<8s5Q", data)
-    assert (magic, version, checksum) == (b"TAMISLOG", 1, xxh3(data[:40]))
+    assert (magic, checksum) == (b"TAMISLOG", xxh3(data[:40]))
+    assert version in (1, 2)
     offset, passed = 48, 0
     while offset < end:
         size, kind, checksum = struct.unpack_from("<I4sQ", data, offset)
@@ -44,10 +46,13 @@ def records(data):
 def parse_lesson(payload):
     (uid, document, _, _, _, _, time, count, _, row, label, batch, user,
      flags) = struct.unpack_from("<6Qq3I4B", payload)
-    arrays = 2 if flags & HAS_COUNTS else 1
-    numbers = struct.unpack_from(f"<{arrays * count}I", payload, 72)
-    features = dict(zip(numbers[:count], numbers[count:] or [1] * count))
-    rest, texts = payload[72 + 4 * len(numbers):], []
+    size = len(payload) - 72 - (label + batch + user + row)
+    numbers = struct.unpack_from(f"<{size // 4}I", payload, 72)
+    keys, more = numbers[:count], numbers[count:]
+    features = dict(zip(keys, more if flags & HAS_COUNTS else [1] * count))
+    if not flags & HAS_COUNTS:
+        features.update((keys[repeat >> 8], repeat & 255) for repeat in more)
+    rest, texts = payload[72 + size:], []
     for size in (label, batch, user, row):
         texts.append(rest[:size].decode())
         rest = rest[size:]
@@ -70,3 +75,16 @@ def read(data):
     return options, [
         min(reversed(versions.values()), key=lambda v: v.flags & AUTOMATIC)
         for versions in documents.values() if versions]
+
+
+def write(typed_payloads):
+    """A log of these (type, payload) pairs."""
+    body, chain = b"", 0
+    for kind, payload in typed_payloads:
+        start = struct.pack("<I4s", len(payload), kind.encode())
+        padded = payload + bytes(-len(payload) % 8)
+        checksum = xxh3(padded) ^ int.from_bytes(start, "little")
+        body += start + struct.pack("<Q", checksum) + padded
+        chain = mix(chain, checksum)
+    header = struct.pack("<8s4Q", b"TAMISLOG", 2, 1, 48 + len(body), chain)
+    return header + struct.pack("<Q", xxh3(header)) + body

@@ -1,58 +1,22 @@
 """One model on several machines, through a real Redis."""
 
+import base64
 import contextlib
 import json
 import random
 import shutil
 import socket
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import reader
 import samples
 from daemon import Daemon, wait_until
-from peers import PEERS
-from program import require
-
-PASSWORD = "p@ss word"
-
-
-class Redis:
-    """Persists as docs/cluster.md says that it must."""
-
-    def __init__(self, folder):
-        self.program = PEERS / "usr/bin/redis-server"
-        require(self.program.exists(), "tools/unpack-peers has not been run")
-        self.folder = folder / "redis"
-        self.folder.mkdir()
-        with socket.create_server(("127.0.0.1", 0)) as spare:
-            self.port = spare.getsockname()[1]
-        self.url = f"redis://:p%40ss%20word@127.0.0.1:{self.port}/3"
-        self.start()
-
-    def start(self):
-        libraries = ":".join(map(str, PEERS.glob("usr/lib/*-linux-gnu")))
-        self.process = subprocess.Popen(
-            [self.program, "--bind", "127.0.0.1", "--port", str(self.port),
-             "--dir", self.folder, "--requirepass", PASSWORD, "--save", "",
-             "--appendonly", "yes", "--appendfsync", "always"],
-            stdout=subprocess.DEVNULL, env={"LD_LIBRARY_PATH": libraries})
-        wait_until(lambda: self.call("PING") == "+PONG")
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def call(self, command):
-        with contextlib.suppress(OSError), socket.create_connection(
-                ("127.0.0.1", self.port)) as connection:
-            connection.sendall(
-                f'AUTH "{PASSWORD}"\r\nSELECT 3\r\n{command}\r\n'.encode())
-            replies = connection.makefile()
-            return [replies.readline() for _ in range(3)][2].strip()
+from program import ROOT
+from redis_server import Redis
 
 
 @pytest.fixture
@@ -285,3 +249,76 @@ def test_a_lost_or_rewound_stream_leaves_the_model_alone(tamis, redis, fate):
         assert change(daemon, "model", 1, "pos")["status"] == "error"
         wait_until(lambda: fate.split()[0] in daemon.log())
     assert tamis.info()["digest"] == before
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_stream_opens_whole(tamis, redis, version):
+    stored = ROOT / f"tests/data/format{version}"
+    expected = json.loads((stored / "expected.json").read_text())["member"]
+    for key, dump in json.loads((stored / "stream.json").read_text()).items():
+        assert redis.ask("RESTORE", "tamis:" + key, 0,
+                         base64.b64decode(dump)) == b"+OK"
+    tamis.write("member/log", (stored / "member.log").read_bytes())
+    with node(tamis, redis, "member"), node(tamis, redis, "new"):
+        wait_until(lambda: all(tamis.info(name)["format_version"] == 2
+                               for name in ("member", "new")))
+        assert settled(tamis, "member", "new")["batches"] == expected[
+            "batches"]
+        assert "1 restored" in tamis("forget", "-m", "new", "--log",
+                                     redis.url, "--batch", "slip").err
+        assert settled(tamis, "member", "new")["lessons"] == {
+            "pos": 41, "neg": 41}
+
+
+def last_entry(redis):
+    return redis.ask("EVAL", "return redis.call('XREVRANGE', 'tamis:events', "
+                     "'+', '-', 'COUNT', 1)[1][2][8]", 0)
+
+
+def test_machines_of_other_formats_stop_and_say_so(tamis, redis):
+    samples.learn_reviews(tamis)
+    with node(tamis, redis, "model") as daemon:
+        change(daemon, "model", 1, "pos")
+        # Format 1 takes an entry only if it starts with a record.
+        entry = last_entry(redis)
+        assert entry[:16] == b"TAMISENT\2" + bytes(7)
+        assert entry[4:8].decode() not in reader.RECORD_TYPES
+        redis.ask("EVAL", """
+            local head = redis.call('HMGET', 'tamis:head', 'last', 'serial')
+            redis.call('XADD', 'tamis:events', (head[2] + 1) .. '-0', 'id', 7,
+                       'previous', head[1], 'replay', 0, 'records', ARGV[1])
+            redis.call('HSET', 'tamis:head', 'last', 7, 'serial', head[2] + 1)
+            """, 0, entry.replace(b"TAMISENT\2", b"TAMISENT\3"))
+        wait_until(lambda: health(daemon)[0] == 503)
+        assert "format version 3" in health(daemon)[1]["reason"]
+        assert daemon.ask({"text": "lovely superb"})[0]["label"] == "pos"
+
+
+@pytest.mark.parametrize("refuse, allow", [
+    ("CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"),
+    ("CONFIG SET min-replicas-to-write 1",
+     "CONFIG SET min-replicas-to-write 0")])
+def test_health_fails_while_redis_refuses_lessons(tamis, redis, refuse, allow):
+    samples.learn_reviews(tamis)
+    with node(tamis, redis, "model") as daemon:
+        redis.call(refuse)
+        assert change(daemon, "model", 1, "pos")["retry"] is True
+        time.sleep(0.5)  # Reading the stream still works.
+        assert health(daemon)[0] == 503
+        redis.call(allow)
+        wait_until(lambda: health(daemon)[0] == 200)
+
+
+def test_a_large_change_travels_in_small_pieces(tamis, redis):
+    tamis("init", "-m", "other", "--per-user")
+    words = " ".join(map(str, range(1000)))
+    log = ("--log", redis.url + "?stream=users")
+    tamis("learn", "-m", "other", *log, "--user", "one", "--label", "pos", "-",
+          stdin=f"{words}\n" * 700)
+    # A user's lessons cause no replay, so the entry is still there.
+    assert redis.call("LLEN users:large:1") == ":2"
+    assert int(redis.call("MEMORY USAGE users:events")[1:]) < 100000
+    tamis("learn", "-m", "late", *log, "--label", "neg", "-", stdin="word\n")
+    assert tamis.info("late")["lessons"] == {"pos": 700, "neg": 1}
+    tamis("rebuild", "-m", "late", *log)
+    assert redis.call("EXISTS users:large:1") == ":0"

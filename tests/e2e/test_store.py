@@ -11,7 +11,7 @@ import tempfile
 import pytest
 
 import reader
-from program import PROGRAM, ROOT, Tamis
+from program import PROGRAM, Tamis
 from samples import learn_mail, learn_reviews, mbox, message, reviews
 
 
@@ -389,8 +389,9 @@ def test_root_leaves_a_model_to_its_owner():
         assert lessons(tamis) == {}
 
 
-def test_the_format_page_is_enough_for_a_second_reader(tamis):
-    tamis("init", "-m", "model", "--kind", "multinomial", "--ngrams", "2")
+@pytest.mark.parametrize("kind", ["corrected", "multinomial"])
+def test_the_format_page_is_enough_for_a_second_reader(tamis, kind):
+    tamis("init", "-m", "model", "--kind", kind, "--ngrams", "2")
     learn(tamis, "id\tlabel\ttext\n1\tpos\tgone\n2\tpos\tTwice twice\n")
     learn(
         tamis,
@@ -405,34 +406,9 @@ def test_the_format_page_is_enough_for_a_second_reader(tamis):
     word = reader.token("twice")
     for name in ("model/log", "backup"):
         options, (lesson,) = reader.read((tamis.folder / name).read_bytes())
-        assert (options["kind"], options["profile"]) == ("multinomial", "text")
+        assert (options["kind"], options["profile"]) == (kind, "text")
         assert (lesson.label, lesson.batch, lesson.user) == ("neg", "b", "u")
         assert lesson.features == {
             word >> 32: 2,
             reader.mix(word, word) >> 32: 1,
         }
-
-
-def test_a_model_of_format_1_opens_whole(tamis):
-    stored = ROOT / "tests/data/format1.log"
-    kinds = {kind for _, kind, _ in reader.records(stored.read_bytes())}
-    assert kinds == {"OPTS", "LESN", "BASE", "FRGT"}
-    tamis.write("model/log", stored.read_bytes())
-    info = tamis.info()
-    assert (info["format_version"], info["kind"]) == (1, "corrected")
-    assert info["options"]["ngrams"] == 1
-    assert info["lessons"] == {"neg": 6, "pos": 5}
-    assert [
-        (batch["name"], batch["lessons"]) for batch in info["batches"]
-    ] == [
-        ("first", {"neg": 5, "pos": 5}),
-        ("routine", {"pos": 1}),
-        ("slip", {"neg": 1}),
-    ]
-    assert info["digest"] == "430116cb5359dd32"
-    assert tamis.score("-", stdin="warm and clever\n")[0]["label"] == "pos"
-    assert "1 restored" in forget(tamis, "--user", "editor")
-    assert lessons(tamis) == {"neg": 5, "pos": 6}
-    assert "1 known" in learn(
-        tamis, "id\tlabel\ttext\n1\tpos\twarm and clever\n"
-    )

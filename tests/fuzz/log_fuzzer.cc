@@ -22,9 +22,10 @@ namespace tamis {
 namespace {
 
 void WriteLog(std::string_view input, const std::string& path) {
-  static const std::string kStored = ReadFile(TAMIS_TEST_DATA "/format1.log")
-                                         .value()
-                                         .substr(Log::kHeaderBytes);
+  static const std::string kStored =
+      ReadFile(TAMIS_TEST_DATA "/format2/corrected.log")
+          .value()
+          .substr(Log::kHeaderBytes);
   Decoder in(input);
   const auto kind = static_cast<Kind>(in.Get<uint8_t>() % 5);
   std::string changed = kStored;
@@ -53,22 +54,24 @@ void WriteLog(std::string_view input, const std::string& path) {
 void ScoreLessons(const State& state) {
   Result result;
   for (const Ledger::Entry& entry : state.ledger().entries()) {
-    state.judge().Decide(state.model(), Lesson::From(entry.record).features,
-                         &result);
+    state.model().Decide(Lesson::From(entry.record).features, &result);
   }
 }
 
 void Use(State* state) {
   ScoreLessons(*state);
-  for (const bool afresh : {false, true}) {
-    ScoreLessons(*state->Replay({}, afresh, {}).value());
+  for (const Rewrite how : {Rewrite::kReplay, Rewrite::kCompact}) {
+    ScoreLessons(*state->Rewritten(how).value());
   }
   // Whatever was accepted can be taken out again.
   Spool spool;
-  const std::vector<Removal> all = state->ledger().NextToRetire(UINT32_MAX);
+  std::vector<Removal> all;
+  for (const Ledger::Entry& entry : state->ledger().entries()) {
+    all.push_back({entry.document, entry.uid});
+  }
   if (!state->Apply(*spool.Add(RecordType::kForget, BytesOf(std::span(all))))
            .ok() ||
-      state->ledger().kept() != 0) {
+      state->ledger().all().lessons != 0) {
     std::abort();
   }
   state->Prepare();

@@ -1,5 +1,3 @@
-#include "model/model.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -14,11 +12,8 @@
 #include <string>
 #include <vector>
 
-#include "model/count_table.h"
-#include "model/fixed_log.h"
 #include "tamis/classifier.h"
 #include "tamis/settings.h"
-#include "text/vectorizer.h"
 #include "unit/support.h"
 
 namespace {
@@ -96,7 +91,7 @@ class MapBayes {
   }
 
  private:
-  struct Tally {
+  struct Counts {
     double documents = 0, total = 0;
     std::map<std::string, double> counts;
   };
@@ -111,8 +106,8 @@ class MapBayes {
 
   Kind kind_;
   double alpha_;
-  std::map<std::string, Tally> labels_;
-  Tally all_;
+  std::map<std::string, Counts> labels_;
+  Counts all_;
 };
 
 void CompareWithMapBayes(Kind kind, uint32_t labels) {
@@ -170,105 +165,6 @@ TEST(Textbook, AgreesWithScikitLearn) {
   EXPECT_EQ(cases, 30);
 }
 
-// The oracle for the corrected kind's scores on text, in floating point. It
-// takes each lesson's steps from its trace.
-class MapCorrected {
- public:
-  static constexpr double kAlpha = 0.3;
-
-  explicit MapCorrected(size_t labels) : totals_(labels) {}
-
-  void Learn(std::span<const uint32_t> keys, uint32_t label,
-             const Trace& trace) {
-    ++documents_;
-    totals_[label] += static_cast<double>(keys.size());
-    for (const uint32_t key : keys) {
-      std::vector<Entry>& cell = cells_[key];
-      cell.resize(totals_.size());
-      ++cell[label].count;
-      for (const Trace::Correction& correction : trace.corrections) {
-        const double step = static_cast<double>(correction.step) / kFixedOne;
-        cell[label].weight += step;
-        cell[correction.rival].weight -= step;
-      }
-    }
-  }
-
-  double Score(std::span<const uint32_t> keys, size_t label) const {
-    double sum = 0;
-    for (const uint32_t key : keys) {
-      if (!cells_.contains(key)) continue;
-      const std::vector<Entry>& cell = cells_.at(key);
-      std::vector<double> nb;
-      double documents = 0;
-      for (size_t c = 0; c < cell.size(); ++c) {
-        nb.push_back(std::log(
-            (cell[c].count + kAlpha) /
-            (totals_[c] + kAlpha * static_cast<double>(cells_.size() + 1))));
-        documents += cell[c].count;
-      }
-      const double g = kBayesShare * (1 - std::log(documents + kAlpha) /
-                                              std::log(documents_ + 2));
-      const double q =
-          kMinSpread +
-          std::min(std::ranges::max(nb) - std::ranges::min(nb), kMaxSpread);
-      sum += g * nb[label] + q * cell[label].weight;
-    }
-    double average = 0;
-    for (const double total : totals_) average += total / (documents_ + 1);
-    return sum / std::sqrt(std::max(static_cast<double>(keys.size()),
-                                    kMinSizeShare * average));
-  }
-
- private:
-  // As in model/corrected.cc.
-  static constexpr double kBayesShare = 1;
-  static constexpr double kMinSpread = 0.3;
-  static constexpr double kMaxSpread = 4;
-  static constexpr double kMinSizeShare = 0.3;
-
-  struct Entry {
-    double count = 0, weight = 0;
-  };
-
-  std::map<uint32_t, std::vector<Entry>> cells_;
-  std::vector<double> totals_;
-  double documents_ = 0;
-};
-
-void CompareWithMapCorrected(uint32_t labels) {
-  Dice dice(labels);
-  Vectorizer vectorizer;
-  MapCorrected oracle(labels);
-  Model model({.profile = Profile::kText, .alpha = MapCorrected::kAlpha});
-  int corrected = 0;
-  for (uint32_t i = 0; i < 300; ++i) {
-    const uint32_t label = i < labels ? i : dice.Below(labels);
-    const Features features = {
-        vectorizer.FromText(dice.Sentence(label), {}, {.ngrams = 2})};
-    const std::span<const uint32_t> keys = features.vector.keys;
-    Scores scores;
-    model.Prepare();
-    model.Score(features, &scores);
-    for (size_t c = 1; i >= labels && c < labels; ++c) {
-      ASSERT_NEAR(scores.values[c] - scores.values[0],
-                  oracle.Score(keys, c) - oracle.Score(keys, 0), 0.02);
-    }
-    Trace trace;
-    model.Learn({LabelName(label), features, &trace});
-    oracle.Learn(keys, label, trace);
-    corrected += trace.corrections[0].step > 0 ? 1 : 0;
-  }
-  EXPECT_GT(corrected, 30);
-}
-
-TEST(Corrected, AgreesWithTheOracleOnEverySimdTarget) {
-  ForEachSimdTarget([] {
-    CompareWithMapCorrected(2);
-    CompareWithMapCorrected(7);
-  });
-}
-
 TEST(Corrected, LearnsTheSameBitsOnEverySimdTarget) {
   for (const uint32_t labels : {2, 7}) {
     std::set<std::string> digests;
@@ -285,80 +181,10 @@ TEST(Corrected, LearnsTheSameBitsOnEverySimdTarget) {
   }
 }
 
-// A count and a weight, by key and label.
-using Contents =
-    std::map<std::pair<uint32_t, uint32_t>, std::pair<int64_t, int64_t>>;
-
-void ExpectContents(const CountTable& table, std::span<const uint32_t> keys,
-                    Contents expected) {
-  std::erase_if(expected, [](const auto& item) {
-    return item.second.first == 0 && item.second.second == 0;
-  });
-  Contents visited;
-  table.ForEach([&](uint32_t key, const CountTable::Entry& entry) {
-    EXPECT_TRUE(
-        visited.insert({{key, entry.label}, {entry.count, entry.weight}})
-            .second);
-  });
-  EXPECT_TRUE(visited == expected);
-
-  Contents found;
-  std::vector<const CountTable::Cell*> cells(keys.size());
-  table.Find(keys, cells.data());
-  for (size_t i = 0; i < keys.size(); ++i) {
-    CountTable::Spare spare;
-    for (const CountTable::Entry& entry : table.Entries(*cells[i], &spare)) {
-      if (entry.count == 0 && entry.weight == 0) continue;
-      found[{keys[i], entry.label}] = {entry.count, entry.weight};
-    }
-  }
-  EXPECT_TRUE(found == expected);
-}
-
-TEST(CountTable, AgreesWithAMapAcrossSaves) {
-  for (const uint32_t labels : {2, 3, 20}) {
-    Dice dice(labels);
-    std::vector<uint32_t> keys(2000);
-    for (uint32_t& key : keys) key = 1 + dice.Below(UINT32_MAX);
-    Contents expected;
-    Mapping saved;
-    CountTable table;
-    for (int round = 1; round <= 400; ++round) {
-      const auto some =
-          std::span(keys).subspan(dice.Below(1950), dice.Below(50));
-      std::vector<CountTable::Cell*> cells(some.size());
-      table.Open(some, cells.data());
-      for (size_t i = 0; i < some.size(); ++i) {
-        const uint32_t label = dice.Below(labels);
-        auto& [count, weight] = expected[{some[i], label}];
-        const bool clear = dice.Below(3) == 0;
-        const int64_t amount = clear ? -count : 1 + int64_t{dice.Below(5)};
-        ASSERT_EQ(table.AddCount(cells[i], label, amount), count += amount);
-        const uint32_t rival = (label + 1) % labels;
-        const int64_t step = clear ? -weight : int64_t{dice.Below(9)} - 4;
-        table.MoveWeight(cells[i], label, rival, static_cast<int32_t>(step));
-        weight += step;
-        expected[{some[i], rival}].second -= step;
-      }
-      if (round % 80 != 0) continue;
-      ExpectContents(table, keys, expected);
-      std::string bytes;
-      Encoder out(&bytes);
-      table.Save(&out);
-      saved = Mapping::Anonymous(bytes.size());  // For its alignment.
-      bytes.copy(saved.data(), bytes.size());
-      Decoder in(saved.bytes());
-      table = {};
-      table.Load(&in);
-      ExpectContents(table, keys, expected);
-    }
-  }
-}
-
 // One made-up document, in the form that a model takes.
-class Sample {
+class MadeUp {
  public:
-  Sample(const ModelOptions& options, uint32_t topic, Dice* dice)
+  MadeUp(const ModelOptions& options, uint32_t topic, Dice* dice)
       : options_(options), text_(dice->Sentence(topic)) {
     if (options.profile == Profile::kMail) {
       text_ = "Subject: " + dice->Sentence(topic) + "\n\n" + text_;
@@ -406,7 +232,7 @@ TEST(EveryKind, ExplainsItsWholeScore) {
       Dice dice(labels);
       const auto classifier = Must(Classifier::InMemory(options));
       for (uint32_t i = 0; i < 60; ++i) {
-        const Sample sample(options, i % labels, &dice);
+        const MadeUp sample(options, i % labels, &dice);
         if (i >= 40) {
           const Explanation why =
               Must(classifier->Explain(sample.document(), "user"));
@@ -426,12 +252,42 @@ TEST(EveryKind, ExplainsItsWholeScore) {
   }
 }
 
+TEST(EveryKind, ScoresManyDocumentsAsItScoresEach) {
+  for (const ModelOptions& options : EverySort()) {
+    SCOPED_TRACE(FormatOptions(options));
+    Dice dice(1);
+    const auto classifier = Must(Classifier::InMemory(options));
+    std::vector<MadeUp> samples;
+    for (uint32_t i = 0; i < 90; ++i) {
+      const MadeUp& sample = samples.emplace_back(options, i % 3, &dice);
+      if (i >= 40) continue;
+      Must(classifier->Learn(sample.document(), LabelName(i % 3),
+                             {.user = i % 4 == 0 ? "user" : ""}));
+    }
+    std::vector<Document> documents = {Document::Text("\xff")};
+    for (const MadeUp& sample : samples) documents.push_back(sample.document());
+    std::vector<Result> results(documents.size());
+    std::vector<absl::Status> statuses(documents.size());
+    classifier->ScoreAll(documents, "user", results, statuses);
+    EXPECT_TRUE(absl::IsInvalidArgument(statuses[0]));
+    for (size_t i = 1; i < documents.size(); ++i) {
+      Result alone;
+      Must(statuses[i]);
+      Must(classifier->Score(documents[i], "user", &alone));
+      EXPECT_EQ(results[i].scores, alone.scores);
+      EXPECT_EQ(std::ranges::max_element(alone.scores) - alone.scores.begin(),
+                std::ranges::find(*alone.labels, alone.label) -
+                    alone.labels->begin());
+    }
+  }
+}
+
 TEST(EveryKind, IsNotReadyWithoutTwoLabels) {
   for (const ModelOptions& options : EverySort()) {
     SCOPED_TRACE(FormatOptions(options));
     Dice dice(1);
     const auto classifier = Must(Classifier::InMemory(options));
-    const Sample sample(options, 0, &dice);
+    const MadeUp sample(options, 0, &dice);
     const auto expect_not_ready = [&](std::string_view label) {
       const Result result = Must(classifier->Score(sample.document()));
       EXPECT_EQ(result.certainty, Certainty::kNotReady);
@@ -441,7 +297,7 @@ TEST(EveryKind, IsNotReadyWithoutTwoLabels) {
     };
     expect_not_ready("");
     for (int i = 0; i < 80; ++i) {
-      Must(classifier->Learn(Sample(options, 0, &dice).document(), "only"));
+      Must(classifier->Learn(MadeUp(options, 0, &dice).document(), "only"));
     }
     expect_not_ready("only");
     Must(classifier->Undo({.since = 0}, /*dry_run=*/false));

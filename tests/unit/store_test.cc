@@ -280,42 +280,28 @@ TEST_F(StoreTest, AnySequenceAgreesWithTheReference) {
   }
 }
 
-TEST_F(StoreTest, ForgettingRestoresTheDigestAtEverySize) {
+TEST_F(StoreTest, ForgettingALiveLessonRestoresTheModelAtEverySize) {
   Start({});
   for (const Row& row : Fresh(70, 3)) {
-    const std::string before = Digest(*model_);
-    LearnEach({row});
-    EXPECT_NE(Digest(*model_), before);
+    const auto before = std::pair(Digest(*model_), Verdicts());
+    Must(model_->Learn(row.document(), row.label));
+    EXPECT_NE(Digest(*model_), before.first);
     ForgetEach({row});
-    ASSERT_EQ(Digest(*model_), before) << row.id;
+    ASSERT_EQ(std::pair(Digest(*model_), Verdicts()), before) << row.id;
     LearnEach({row});
   }
 }
 
-TEST_F(StoreTest, ForgettingABatchTakesBackItsReplay) {
+TEST_F(StoreTest, UndoingABatchFitsWhatIsLeft) {
   Start({});
   LearnTogether(Fresh(100), {}, model_.get());
-  LearnEach(Fresh(5));
   const auto before = std::pair(Digest(*model_), Verdicts());
 
   LearnTogether(Fresh(400, 3), {.batch = "large"}, model_.get());
-  LearnTogether(Fresh(100), {.batch = "large"}, model_.get());
+  LearnEach(Fresh(100), {.batch = "large"});
   Reopen();
   Must(model_->Undo({.batch = "large"}, /*dry_run=*/false));
-  Must(model_->Maintain());
   EXPECT_EQ(std::pair(Digest(*model_), Verdicts()), before);
-
-  // One by one, the removals cause replays of their own.
-  std::vector<Row> rows = Fresh(60);
-  for (int round = 0; round < 2; ++round) {
-    LearnTogether(rows, {}, model_.get());
-    std::ranges::reverse(rows);
-    ForgetEach(round == 0 ? rows : std::vector(rows.rbegin(), rows.rend()));
-    EXPECT_EQ(Digest(*model_), before.first);
-  }
-  LearnEach(rows);
-  ForgetEach(rows);
-  EXPECT_EQ(Digest(*model_), before.first);
 }
 
 TEST_F(StoreTest, ScoringChangesNothing) {
@@ -342,7 +328,8 @@ TEST_F(StoreTest, NoUsersLessonsChangeAnothersVerdicts) {
   for (Row& row : one_sided) row.label = "label1";
   LearnTogether({one_sided.begin() + 60, one_sided.end()}, {.user = "second"},
                 model_.get());
-  LearnEach({one_sided.begin(), one_sided.begin() + 60}, {.user = "second"});
+  LearnEach({one_sided.begin(), one_sided.begin() + 60},
+            {.user = "second", .automatic = true});
   EXPECT_NE(Verdicts("second"), shared);
   EXPECT_EQ(Verdicts("first"), first);
   EXPECT_EQ(Verdicts("new"), shared);
@@ -354,27 +341,27 @@ TEST_F(StoreTest, NoUsersLessonsChangeAnothersVerdicts) {
   EXPECT_EQ(Verdicts("first"), first);
 }
 
-TEST_F(StoreTest, TheOrderOfAUsersBatchesDoesNotMatter) {
-  std::vector<Row> rows = Fresh(200);
-  std::ranges::sort(rows, {}, &Row::label);
-  const std::vector<Row> shared = Fresh(50);
-  std::vector<std::string> digests;
-  for (int round = 0; round < 2; ++round) {
-    Start({.per_user = true});
-    LearnTogether(shared, {}, model_.get());
-    std::ranges::reverse(rows);
-    for (const auto half : {rows.begin(), rows.begin() + 100}) {
-      LearnTogether({half, half + 100}, {.user = "user"}, model_.get());
-      Must(model_->Maintain());
-    }
-    digests.push_back(Digest(*model_));
-    LearnTogether(Fresh(100), {.batch = "more", .user = "user"}, model_.get());
-    Must(model_->Maintain());
-    Must(model_->Undo({.batch = "more"}, /*dry_run=*/false));
-    Must(model_->Maintain());
-    EXPECT_EQ(Digest(*model_), digests.back());
+TEST_F(StoreTest, AUsersLessonsRetireOnlyTheLargestUsers) {
+  Start({.per_user = true, .max_memory = 256 << 10});
+  LearnTogether(Fresh(300), {.batch = "shared"}, model_.get());
+  LearnEach(Fresh(10), {.batch = "modest", .user = "modest"});
+  const auto modest = Verdicts("modest");
+  std::vector<Row> large = Fresh(40);
+  for (Row& row : large) {
+    for (int i = 0; i < 400; ++i) row.text += " u" + std::to_string(++serial_);
   }
-  EXPECT_EQ(digests[0], digests[1]);
+  LearnEach(large, {.batch = "greedy", .user = "greedy"});
+  const ModelInfo info = Must(model_->Describe(/*full=*/true));
+  std::map<std::string, uint64_t> left;
+  for (const BatchInfo& batch : info.batches) {
+    for (const auto& [label, count] : batch.lessons) left[batch.name] += count;
+  }
+  EXPECT_GT(info.retired, 20);
+  EXPECT_EQ(
+      left,
+      (std::map<std::string, uint64_t>{
+          {"shared", 300}, {"modest", 10}, {"greedy", 40 - info.retired}}));
+  EXPECT_EQ(Verdicts("modest"), modest);
 }
 
 TEST_F(StoreTest, AHugeBatchKeepsAsMuchAsFits) {

@@ -112,6 +112,8 @@ TEST(Tokenizer, TellsDisguisesFromOrdinaryText) {
   EXPECT_FALSE(Normalize("office \u043e\u0441\u0430", &out).look_alike);
 }
 
+constexpr Vectorizer::Lengths kLengths = {64, 700, 300, 150, 150};
+
 std::map<std::string, uint32_t> KeysByName(const Vectorizer& vectorizer,
                                            const SparseVector& vector) {
   std::map<std::string, uint32_t> keys;
@@ -131,7 +133,7 @@ TEST(Hashes, OfTextArePinned) {
       vectorizer,
       vectorizer.FromText(
           "FREE café Привет 猫 sixteen012345678 antidisestablishmentarianism",
-          tags, {.names = Vectorizer::Names::kFeatures}));
+          tags, {.lengths = kLengths, .names = Vectorizer::Names::kFeatures}));
   EXPECT_EQ(keys.at("free"), 0xd4618be4);
   EXPECT_EQ(keys.at("café"), 0x1e9145b0);
   EXPECT_EQ(keys.at("привет"), 0xbe1774a6);
@@ -154,7 +156,8 @@ TEST(Hashes, OfMailArePinned) {
   Vectorizer vectorizer;
   const auto keys = KeysByName(
       vectorizer,
-      vectorizer.FromMail(fields, {.names = Vectorizer::Names::kFeatures}));
+      vectorizer.FromMail(fields, {.lengths = kLengths,
+                                   .names = Vectorizer::Names::kFeatures}));
   EXPECT_EQ(keys.at("café"), 0x1e9145b0);
   EXPECT_EQ(keys.at("subject:free"), 0xc761b58f);
   EXPECT_EQ(MessageIdentity(
@@ -163,18 +166,33 @@ TEST(Hashes, OfMailArePinned) {
             0x598b45a35df3f573);
 }
 
-TEST(Vectorizer, GivesTheSameKeysWithNamesAndCounts) {
-  Dice dice(2);
-  Vectorizer plain;
-  Vectorizer detailed;
-  for (size_t size = 0; size < 6000; size += 97) {
-    const std::string text = RandomText(size, &dice);
-    EXPECT_TRUE(std::ranges::equal(
-        plain.FromText(text, {}, {}).keys,
-        detailed
-            .FromText(text, {},
-                      {.count = true, .names = Vectorizer::Names::kFeatures})
-            .keys));
+TEST(Vectorizer, CountsRepeatsInBothForms) {
+  Dice dice(1);
+  Vectorizer brief;
+  Vectorizer named;
+  for (int i = 0; i < 100; ++i) {
+    std::map<std::string, uint32_t> expected;
+    std::string text;
+    for (uint32_t left = dice.Below(i % 10 == 0 ? 900 : 40); left > 0; --left) {
+      const std::string word = "w" + std::to_string(dice.Below(1 + i % 30));
+      ++expected[word];
+      text += word + " ";
+    }
+    const SparseVector exact =
+        named.FromText(text, {},
+                       {.ngrams = 1,
+                        .exact_counts = true,
+                        .names = Vectorizer::Names::kFeatures});
+    const SparseVector vector = brief.FromText(text, {}, {.ngrams = 1});
+    ASSERT_TRUE(std::ranges::equal(vector.keys, exact.keys));
+    ASSERT_EQ(exact.keys.size(), expected.size());
+    std::vector<uint32_t> counts(vector.keys.size(), 1);
+    for (const Repeat repeat : vector.repeats)
+      counts[repeat.place] = repeat.count;
+    for (size_t k = 0; k < counts.size(); ++k) {
+      EXPECT_EQ(exact.counts[k], expected[named.names()[k]]);
+      EXPECT_EQ(counts[k], std::min(exact.counts[k], Repeat::kMaxCount));
+    }
   }
 }
 

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "cli/console.h"
+#include "output/advice.h"
 #include "util/file.h"
 
 namespace tamis::cli {
@@ -157,7 +158,7 @@ int Finish(const absl::Status& status) {
   if (absl::IsCancelled(status)) {
     return ParseNumber<int>(Message(status)).value_or(EX_SOFTWARE);
   }
-  Say(Message(status));
+  Say(MessageWithAdvice(status));
   return ExitCode(status);
 }
 

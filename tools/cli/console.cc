@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "cli/command.h"
+#include "output/advice.h"
 #include "util/file.h"
 #include "util/sleep.h"
 
@@ -65,7 +66,7 @@ Progress::Progress(const char* activity) : activity_(activity) {
 }
 
 void Problems::Report(const absl::Status& problem) {
-  if (++count_ <= kMaxListedProblems) Say(Message(problem));
+  if (++count_ <= kMaxListedProblems) Say(MessageWithAdvice(problem));
 }
 
 absl::Status Problems::Conclude() const {

@@ -8,7 +8,8 @@ namespace {
 absl::StatusOr<Report> ForgetInputs(const Arguments& arguments,
                                     Classifier* classifier,
                                     Problems* problems) {
-  for (const char* name : {"batch", "since", "until", "id", "automatic"}) {
+  for (const char* name :
+       {"batch", "since", "until", "id", "automatic", "disputed"}) {
     if (arguments.Has(name))
       return BadUsage("give inputs or --{}, not both", name);
   }
@@ -29,7 +30,8 @@ absl::StatusOr<Report> Undo(const Arguments& arguments,
   Selector selector = {.batch = arguments.Find("batch"),
                        .user = arguments.Find("user"),
                        .id = arguments.Find("id"),
-                       .automatic = arguments.Has("automatic")};
+                       .automatic = arguments.Has("automatic"),
+                       .disputed = arguments.Has("disputed")};
   for (const auto& [name, time] : {std::pair("since", &selector.since),
                                    std::pair("until", &selector.until)}) {
     if (!arguments.Has(name)) continue;
@@ -68,7 +70,8 @@ Command ForgetCommand() {
           "-m MODEL [--dry-run] (INPUT... | SELECTION...)",
           "  tamis forget -m spam message.eml\n"
           "  tamis forget -m spam --batch import-march\n"
-          "  tamis forget -m spam --dry-run --user bob --since 2d\n",
+          "  tamis forget -m spam --dry-run --user bob --since 2d\n"
+          "  tamis forget -m spam --user bob --disputed\n",
           {{"Options",
             {kModelOption,
              {"dry-run", "", "say what would happen, and change nothing"},
@@ -80,7 +83,9 @@ Command ForgetCommand() {
               "from 2027-01-31, 2027-01-31T09:30:00Z, or 90m, 12h, 7d ago"},
              {"until", "TIME", "before this time"},
              {"id", "ID", "of the document with this id, path or Message-ID"},
-             {"automatic", "", "learned with --automatic"}}},
+             {"automatic", "", "learned with --automatic"},
+             {"disputed", "",
+              "that the model, without them, clearly labels otherwise"}}},
            InputOptionGroup()},
           0,
           kAnyNumber,

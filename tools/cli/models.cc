@@ -55,7 +55,7 @@ void TellRetired(uint64_t count) {
 
 OptionGroup ModelOptionGroup() {
   return {
-      "Model options (fixed at creation, except the last four)",
+      "Model options (fixed at creation, except from --protect on)",
       {{"kind", "KIND",
         "corrected (default), multinomial, bernoulli, complement or table"},
        {"profile", "PROFILE", "mail or text (default: from the first input)"},
@@ -74,11 +74,13 @@ OptionGroup ModelOptionGroup() {
        {"numeric", "COLUMNS", "table columns that must hold numbers", true},
        {"ignore-column", "COLUMNS", "table columns to leave out", true},
        {"protect", "LABEL=RATE",
-        "the share of a label that may be sure and wrong (default: ham=0.001)",
-        true},
+        "the share of a label that may be sure and wrong", true},
+       {"threshold", "P",
+        "flag spam at this probability, or at the learned one (default: "
+        "learned)"},
        {"priors", "PRIORS", "learned (default), uniform, or LABEL=P,..."},
        {"max-memory", "SIZE",
-        "old lessons retire at this size of cells (default: 1G)"},
+        "old lessons retire at this size of tables (default: 1G)"},
        {"max-disk", "SIZE",
         "old lessons retire at this size of lessons (default: 16G)"}}};
 }

@@ -19,16 +19,7 @@ struct Job {
   bool done = false;
 };
 
-// Another core has just written the item.
-void Prefetch(const Item& item) {
-  constexpr size_t kLine = 64;
-  constexpr size_t kMostBytes = 2048;
-  __builtin_prefetch(&item + 1);
-  for (size_t at = 0; at < std::min(item.content.size(), kMostBytes);
-       at += kLine) {
-    __builtin_prefetch(&item.content[at]);
-  }
-}
+constexpr size_t kItemsPrepared = 32;
 
 // The reading thread is one of the workers: it takes a job itself whenever the
 // others have enough waiting, and it prints the finished ones.
@@ -76,11 +67,14 @@ class Runner final : public ItemSink {
     Job* job = waiting_.front();
     waiting_.pop_front();
     lock->unlock();
-    const std::span<const Item> items = job->run.items();
-    for (const Item& item : items) {
-      if (&item != &items.back()) Prefetch((&item)[1]);
-      const absl::Status status = pipeline_.format(item, &job->output);
-      if (!status.ok()) job->problems.push_back(item.Locate(status));
+    for (std::span<const Item> rest = job->run.items(); !rest.empty();) {
+      const auto items = rest.first(std::min(rest.size(), kItemsPrepared));
+      rest = rest.subspan(items.size());
+      if (pipeline_.prepare) pipeline_.prepare(items);
+      for (const Item& item : items) {
+        const absl::Status status = pipeline_.format(item, &job->output);
+        if (!status.ok()) job->problems.push_back(item.Locate(status));
+      }
     }
     lock->lock();
     job->done = true;

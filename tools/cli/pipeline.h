@@ -15,6 +15,9 @@ struct Pipeline {
   // Sees each item first, in order. A failure stops everything.
   std::function<absl::Status(const Item&)> admit;
 
+  // Sees a few items just before format() gets each of them, on that thread.
+  std::function<void(std::span<const Item>)> prepare;
+
   // Appends an item's output, on any thread. A failure is that item's problem.
   std::function<absl::Status(const Item&, std::string* out)> format;
 };

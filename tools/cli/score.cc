@@ -26,6 +26,24 @@ int VerdictCode(const Result& result) {
   return result.label == "spam" ? 1 : 0;
 }
 
+// The verdicts on a few items, whose buffers a thread reuses.
+struct Verdicts {
+  void Score(const Classifier& classifier, std::span<const Item> items,
+             std::string_view user) {
+    first = items.data();
+    documents.clear();
+    for (const Item& item : items) documents.push_back(item.document());
+    results.resize(items.size());
+    statuses.resize(items.size());
+    classifier.ScoreAll(documents, user, results, statuses);
+  }
+
+  const Item* first = nullptr;
+  std::vector<Document> documents;
+  std::vector<Result> results;
+  std::vector<absl::Status> statuses;
+};
+
 absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const ResultTable::Style style, StyleFrom(arguments));
   Pipeline pipeline;
@@ -64,10 +82,15 @@ absl::Status Run(const Arguments& arguments) {
     return table.CheckColumns(item);
   };
   std::atomic<unsigned> codes = 0;  // A bit for each VerdictCode() seen.
+  thread_local Verdicts verdicts;
+  pipeline.prepare = [&](std::span<const Item> items) {
+    verdicts.Score(*classifier, items, user);
+  };
   pipeline.format = [&](const Item& item, std::string* out) {
-    thread_local Result result;
-    absl::Status status = item.error;
-    if (status.ok()) status = classifier->Score(item.document(), user, &result);
+    const auto i = static_cast<size_t>(&item - verdicts.first);
+    const Result& result = verdicts.results[i];
+    const absl::Status& status =
+        item.error.ok() ? verdicts.statuses[i] : item.error;
     if (item.number > held_count) table.AppendRow(item, status, result, out);
     const unsigned bit = 1U << VerdictCode(result);
     if ((codes & bit) == 0) codes |= bit;

@@ -1,0 +1,147 @@
+#include "classifier/scorer.h"
+
+#include <array>
+#include <vector>
+
+#include "util/status.h"
+
+namespace tamis {
+namespace {
+
+// The features of a few documents, which are scored under one lock, and each
+// while the next one's weights are on their way from memory.
+class Group {
+ public:
+  // Takes as many of the documents as make a group, and at least one.
+  void Extract(const Featurizer& featurizer,
+               std::span<const Document> documents, std::string_view user,
+               std::span<absl::Status> statuses) {
+    size_t keys = 0;
+    for (size_ = 0;
+         size_ < std::min(documents.size(), kMaxDocuments) && keys < kMaxKeys;
+         ++size_) {
+      const absl::StatusOr<Features> features =
+          featurizer.Extract(documents[size_]);
+      statuses[size_] = features.status();
+      Member& member = members_[size_];
+      member.features = features.value_or(Features());
+      if (featurizer.options().per_user) member.features.user = user;
+      keys += member.features.vector.keys.size();
+      // The featurizer's buffers last until the next document.
+      if (size_ + 1 < documents.size() && keys < kMaxKeys) member.Keep();
+    }
+  }
+
+  size_t size() const { return size_; }
+
+  void Score(const Model& model, std::span<Result> results,
+             std::span<const absl::Status> statuses) const {
+    for (size_t i = 0; i < size_; ++i) {
+      if (i + 1 < size_) model.Prefetch(members_[i + 1].features);
+      if (statuses[i].ok()) model.Decide(members_[i].features, &results[i]);
+    }
+  }
+
+ private:
+  static constexpr size_t kMaxDocuments = 16;
+  static constexpr size_t kMaxKeys = 4096;
+
+  struct Member {
+    template <typename T>
+    static void Copy(std::span<const T>* values, std::vector<T>* copy) {
+      copy->assign(values->begin(), values->end());
+      *values = *copy;
+    }
+
+    void Keep() {
+      Copy(&features.vector.keys, &keys);
+      Copy(&features.vector.counts, &counts);
+      Copy(&features.vector.repeats, &repeats);
+      features.row = row.assign(features.row);
+    }
+
+    Features features;
+    std::vector<uint32_t> keys, counts;
+    std::vector<Repeat> repeats;
+    std::string row;
+  };
+
+  std::array<Member, kMaxDocuments> members_;
+  size_t size_ = 0;
+};
+
+}  // namespace
+
+// Each thread keeps the featurizers that it has used lately, so that scoring
+// shares nothing but the store's lock. Valid until the thread's next call.
+absl::StatusOr<const Scorer::Known*> Scorer::Current() const {
+  constexpr size_t kMaxKnown = 16;
+  thread_local std::vector<Known> all;
+  const uint64_t hash = store_.options_hash();
+  for (const Known& known : all) {
+    if (known.options_hash == hash) return &known;
+  }
+  const Store::View view = store_.Read();
+  if (view.state == nullptr) return view.failure;
+  TAMIS_ASSIGN_OR_RETURN(auto made, Featurizer::Make(view.state->options()));
+  if (all.size() == kMaxKnown) all.clear();
+  all.push_back({view.state->options_hash(), std::move(made)});
+  return &all.back();
+}
+
+absl::StatusOr<std::shared_ptr<const Featurizer>> Scorer::featurizer() const {
+  TAMIS_ASSIGN_OR_RETURN(const Known* known, Current());
+  return known->featurizer;
+}
+
+// Calls extract(featurizer) and then use(model), and starts again if the
+// model's options have changed between the two.
+template <typename Extract, typename Use>
+absl::Status Scorer::WithModel(Extract extract, Use use) const {
+  while (true) {
+    TAMIS_ASSIGN_OR_RETURN(const Known* known, Current());
+    TAMIS_RETURN_IF_ERROR(extract(*known->featurizer));
+    const Store::View view = store_.Read();
+    if (view.state == nullptr) return view.failure;
+    if (view.state->options_hash() != known->options_hash) continue;
+    use(view.state->model());
+    return absl::OkStatus();
+  }
+}
+
+void Scorer::Score(std::span<const Document> documents, std::string_view user,
+                   std::span<Result> results,
+                   std::span<absl::Status> statuses) const {
+  thread_local Group group;
+  for (size_t done = 0; done < documents.size(); done += group.size()) {
+    const std::span<absl::Status> rest = statuses.subspan(done);
+    const absl::Status status = WithModel(
+        [&](const Featurizer& featurizer) {
+          group.Extract(featurizer, documents.subspan(done), user, rest);
+          return absl::OkStatus();
+        },
+        [&](const Model& model) {
+          group.Score(model, results.subspan(done), rest);
+        });
+    if (!status.ok()) return std::fill(rest.begin(), rest.end(), status);
+  }
+}
+
+absl::StatusOr<Explanation> Scorer::Explain(const Document& document,
+                                            std::string_view user) const {
+  Featurizer::Named named;
+  Explanation explanation;
+  TAMIS_RETURN_IF_ERROR(WithModel(
+      [&](const Featurizer& featurizer) -> absl::Status {
+        TAMIS_ASSIGN_OR_RETURN(named, featurizer.ExtractNamed(
+                                          document, Vectorizer::Names::kWords));
+        if (featurizer.options().per_user) named.features.user = user;
+        return absl::OkStatus();
+      },
+      [&](const Model& model) {
+        explanation = model.Explain(named.features, named.names);
+      }));
+  return explanation;
+}
+
+}  // namespace tamis

@@ -1,0 +1,178 @@
+#include "model/formula.h"
+
+#include <cmath>
+
+namespace tamis {
+namespace {
+
+constexpr float kMinGain = 0.3F;
+
+// A document is scaled as if it had at least this share of the average lesson's
+// features, or a few words would seem as telling as a whole review.
+constexpr double kMinSizeShare = 0.3;
+
+// A model with fewer features is small enough, and has none to spare.
+constexpr uint64_t kMinPrunedVocabulary = 200000;
+
+int16_t ToWeight(float value) {
+  constexpr float kMost = std::numeric_limits<int16_t>::max();
+  const float scaled = std::clamp(value * Weights::kOne, -kMost, kMost);
+  return static_cast<int16_t>(scaled + std::copysign(0.5F, scaled));
+}
+
+}  // namespace
+
+void Totals::Save(Encoder* out) const {
+  out->Put(lessons);
+  out->Put(vocabulary);
+  out->PutArray<BySection>(sizes);
+}
+
+void Totals::Load(Decoder* in) {
+  lessons = in->Get<uint64_t>();
+  vocabulary = in->Get<BySection>();
+  sizes = in->GetVector<BySection>();
+}
+
+void Formula::Spread::Add(uint32_t label, float evidence) {
+  const int32_t log_size = formula_.FittedLogSize(section_, label);
+  const float nb = evidence - ToFloat(log_size);
+  second_ = std::max(second_, std::min(high_, nb));
+  high_ = std::max(high_, nb);
+  low_ = std::min(low_, nb);
+  if (label >= formula_.label_count()) return;
+  --absent_;
+  absent_log_sizes_ -= log_size;
+}
+
+float Formula::Spread::WidthWith(uint32_t label, float old,
+                                 float evidence) const {
+  const float log_size = ToFloat(formula_.FittedLogSize(section_, label));
+  const float others = old - log_size == high_ ? second_ : high_;
+  const float nb = evidence - log_size;
+  return Width(std::max(others, nb), std::min(low_, nb));
+}
+
+float Formula::Spread::Width(float high, float low) const {
+  if (absent_ == 0) return high - low;
+  const float nb = -ToFloat(absent_log_sizes_) / static_cast<float>(absent_);
+  return std::max(high, nb) - std::min(low, nb);
+}
+
+Formula::Formula(const Tuning& tuning, double alpha, Totals totals)
+    : tuning_(&tuning),
+      alpha_(static_cast<float>(alpha)),
+      totals_(std::move(totals)),
+      log_alpha_(FixedLog(alpha_)),
+      rarity_per_log_(
+          Weights::kMaxRarity /
+          ToFloat(FixedLog(static_cast<float>(totals_.lessons) + 2))),
+      min_strength_(totals_.vocabulary[kBody] < kMinPrunedVocabulary
+                        ? 0
+                        : tuning.min_strength) {
+  for (int section = 0; section < kSections; ++section) {
+    double features = 0;
+    for (const Totals::BySection& size : totals_.sizes) {
+      log_size_sums_[section] += log_sizes_[section].emplace_back(
+          FixedLogSize(section, size[section]));
+      features += static_cast<double>(size[section]);
+    }
+    log_sizes_[section].push_back(static_cast<int32_t>(
+        log_size_sums_[section] / std::max<int64_t>(label_count(), 1)));
+    min_sizes_[section] =
+        kMinSizeShare * features / (static_cast<double>(totals_.lessons) + 1);
+  }
+  for (size_t count = 1; count < term_weights_.size(); ++count) {
+    const float log = ToFloat(FixedLog(static_cast<float>(count)));
+    term_weights_[count] = static_cast<int32_t>(
+        std::lround((1 + tuning.repeat_weight * log) * Weights::kOneTerm));
+  }
+}
+
+int32_t Formula::FixedLogSize(int section, uint64_t size) const {
+  return FixedLog(static_cast<float>(size) +
+                  alpha_ *
+                      (static_cast<float>(totals_.vocabulary[section]) + 1));
+}
+
+float Formula::LogSize(int section, uint64_t size) const {
+  return ToFloat(FixedLogSize(section, size));
+}
+
+int Formula::Rarity(uint32_t lessons) const {
+  const float log = ToFloat(FixedLog(static_cast<float>(lessons) + alpha_));
+  return std::clamp(
+      static_cast<int>(Weights::kMaxRarity + 0.5F - log * rarity_per_log_), 1,
+      Weights::kMaxRarity);
+}
+
+float Formula::Gain(float spread, int rarity) const {
+  const float gain = kMinGain + std::min(spread, tuning_->max_spread);
+  return tuning_->rarity_scales_gain ? gain * Share(rarity) : gain;
+}
+
+double Formula::Scale(int section, size_t size) const {
+  const double taken = std::max(static_cast<double>(size), min_sizes_[section]);
+  return tuning_->section_shares[section] /
+         std::sqrt(tuning_->size_factor * taken + tuning_->size_offset);
+}
+
+std::span<const int32_t> Formula::TermWeights(
+    const SparseVector& vector) const {
+  thread_local std::vector<int32_t> weights;
+  weights.assign(vector.keys.size(), Weights::kOneTerm);
+  for (const Repeat repeat : vector.repeats) {
+    // A mapped file can be overwritten after it has been checked.
+    if (repeat.place >= weights.size()) continue;
+    weights[repeat.place] = term_weights_[repeat.count];
+  }
+  return weights;
+}
+
+float Formula::Fold(CountTable::Row row, uint32_t flagged,
+                    Weights::Row* folded) const {
+  folded->Clear();
+  const uint32_t lessons = CountTable::Total(row);
+  if (lessons == 0) return 0;
+  const int section = row[0].section;
+  Spread counted(*this, section);
+  for (const CountTable::Entry& entry : row) {
+    if (entry.count > 0) counted.Add(entry.label, Evidence(entry.count));
+  }
+  const int rarity = Rarity(lessons);
+  const float g = BayesShare(rarity);
+  const float q = Gain(counted.Width(), rarity);
+  const float live_share = q * q / static_cast<float>(lessons);
+
+  Spread strength(*this, section);  // In units of g.
+  bool corrected_live = false;
+  int64_t fitted_sum = 0;
+  for (const CountTable::Entry& entry : row) {
+    const float steps = q * static_cast<float>(entry.fitted_steps) +
+                        live_share * static_cast<float>(entry.live_steps);
+    const float value = g * Evidence(entry.count) + steps * (1.0F / Step::kOne);
+    if (value == 0) continue;
+    strength.Add(entry.label, value / g);
+    corrected_live |= entry.live_steps != 0;
+    folded->flagged |= entry.label == flagged && entry.count > 0;
+    folded->weights.push_back({entry.label, ToWeight(value)});
+    if (entry.label < label_count()) fitted_sum += ToWeight(value);
+  }
+  const float width = g * strength.Width();
+  if (!corrected_live && width * width * static_cast<float>(lessons) <
+                             min_strength_ * min_strength_) {
+    folded->Clear();
+    return live_share;
+  }
+  folded->rarity = rarity;
+  // A later label's weights are relative to the average of the others'.
+  for (Weights::Weight& weight : folded->weights) {
+    if (weight.label < label_count() || weight.value <= 0) continue;
+    const int64_t average = fitted_sum / std::max<int64_t>(label_count(), 1);
+    weight.value =
+        ToWeight(static_cast<float>(weight.value - average) / Weights::kOne);
+  }
+  return live_share;
+}
+
+}  // namespace tamis

@@ -1,0 +1,140 @@
+#include "model/key_index.h"
+
+#include <algorithm>
+#include <bit>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace tamis {
+namespace {
+
+// Keys for each bucket of eight. Fuller buckets overflow, which costs a second
+// cache line and a mispredicted branch.
+constexpr double kPlannedLoad = 5.2;
+constexpr double kMaxLoad = 6;
+
+// Keys are taken this many at a time, and the next so many are asked for.
+constexpr size_t kGroup = 64;
+
+size_t Home(uint32_t key, size_t buckets) {
+  return uint64_t{key * 0x9e3779b1U} * buckets >> 32;
+}
+
+// A bit for each slot whose key is `key`.
+unsigned Matches(const std::array<uint32_t, 8>& keys, uint32_t key) {
+#ifdef __SSE2__
+  const auto* halves = reinterpret_cast<const __m128i*>(keys.data());
+  const __m128i wanted = _mm_set1_epi32(static_cast<int>(key));
+  const __m128i equal = _mm_packs_epi32(_mm_cmpeq_epi32(halves[0], wanted),
+                                        _mm_cmpeq_epi32(halves[1], wanted));
+  return static_cast<unsigned>(
+      _mm_movemask_epi8(_mm_packs_epi16(equal, _mm_setzero_si128())));
+#else
+  unsigned matches = 0;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    matches |= static_cast<unsigned>(keys[i] == key) << i;
+  }
+  return matches;
+#endif
+}
+
+// Takes each key through the buckets from its home on, until settle(i, bucket)
+// returns true. The few keys that have to go on wait for the end of their
+// group, so there is hardly a branch to mispredict.
+template <typename Bucket, typename Settle>
+void ProbeAll(std::span<Bucket> buckets, std::span<const uint32_t> keys,
+              Settle settle) {
+  const auto home = [=](size_t i) { return Home(keys[i], buckets.size()); };
+  const size_t size = keys.size();
+  for (size_t i = 0; i < std::min(kGroup, size); ++i) {
+    __builtin_prefetch(&buckets[home(i)]);
+  }
+  for (size_t first = 0; first < size; first += kGroup) {
+    uint64_t unsettled = 0;
+    for (size_t i = first; i < std::min(first + kGroup, size); ++i) {
+      __builtin_prefetch(&buckets[home(std::min(i + kGroup, size - 1))]);
+      unsettled |= uint64_t{!settle(i, buckets[home(i)])} << (i - first);
+    }
+    for (; unsettled != 0; unsettled &= unsettled - 1) {
+      const size_t i = first + std::countr_zero(unsettled);
+      size_t b = home(i);
+      do {
+        if (++b == buckets.size()) b = 0;
+      } while (!settle(i, buckets[b]));
+    }
+  }
+}
+
+}  // namespace
+
+void KeyIndex::Reserve(size_t keys) {
+  const auto wanted = static_cast<double>(keys);
+  if (wanted <= kMaxLoad * static_cast<double>(buckets_.size())) return;
+  KeyIndex larger;
+  larger.buckets_ = Array<Bucket>(std::max(
+      static_cast<size_t>(wanted / kPlannedLoad) + 1, buckets_.size() / 2 * 3));
+  ForEach([&](uint32_t key, uint32_t value) { larger.Insert(key, value); });
+  *this = std::move(larger);
+}
+
+void KeyIndex::Prefetch(std::span<const uint32_t> keys) const {
+  if (size_ == 0) return;
+  for (const uint32_t key : keys.first(std::min(kGroup, keys.size()))) {
+    __builtin_prefetch(&buckets_[Home(key, buckets_.size())]);
+  }
+}
+
+void KeyIndex::Find(std::span<const uint32_t> keys, uint32_t* values) const {
+  if (size_ == 0) return;
+  ProbeAll(buckets_.values(), keys, [=](size_t i, const Bucket& bucket) {
+    const unsigned matches = Matches(bucket.keys, keys[i]);
+    const uint32_t found = -static_cast<uint32_t>(matches != 0);
+    const uint32_t value =
+        bucket.values[std::countr_zero(matches | 1U << (kSlots - 1))];
+    values[i] ^= (values[i] ^ value) & found;
+    return (matches | static_cast<unsigned>(bucket.keys.back() == 0)) != 0;
+  });
+}
+
+void KeyIndex::Open(std::span<const uint32_t> keys, uint32_t** places) {
+  Reserve(size_ + keys.size());
+  size_t size = size_;
+  ProbeAll(std::span(buckets_.mutable_data(), buckets_.size()), keys,
+           [&](size_t i, Bucket& bucket) {
+             const unsigned usable =
+                 Matches(bucket.keys, keys[i]) | Matches(bucket.keys, 0);
+             const int slot = std::countr_zero(usable | 1U << (kSlots - 1));
+             const auto fresh = static_cast<uint32_t>(bucket.keys[slot] == 0);
+             bucket.keys[slot] |= keys[i] & -fresh;
+             size += fresh;
+             places[i] = &bucket.values[slot];
+             return usable != 0;
+           });
+  size_ = size;
+}
+
+void KeyIndex::Insert(uint32_t key, uint32_t value) {
+  Bucket* const buckets = buckets_.mutable_data();
+  size_t b = Home(key, buckets_.size());
+  while (buckets[b].keys.back() != 0) {
+    if (++b == buckets_.size()) b = 0;
+  }
+  const int slot = std::countr_zero(Matches(buckets[b].keys, 0));
+  buckets[b].keys[slot] = key;
+  buckets[b].values[slot] = value;
+  ++size_;
+}
+
+void KeyIndex::Save(Encoder* out) const {
+  out->Put(uint64_t{size_});
+  out->PutArray(buckets_.values());
+}
+
+void KeyIndex::Load(Decoder* in) {
+  size_ = in->Get<uint64_t>();
+  buckets_ = Array<Bucket>(in->GetArray<Bucket>());
+}
+
+}  // namespace tamis

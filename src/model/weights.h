@@ -1,0 +1,99 @@
+#ifndef TAMIS_MODEL_WEIGHTS_H_
+#define TAMIS_MODEL_WEIGHTS_H_
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "model/count_table.h"
+#include "model/key_index.h"
+#include "model/learner.h"
+#include "util/array.h"
+
+namespace tamis {
+
+// Ready-made numbers for each feature and label, which scoring only adds up.
+// Those of the features that have changed since the last replay lie in a small
+// layer over the others. docs/format.md has the layout.
+//
+// Const methods are thread-safe.
+class Weights {
+ public:
+  static constexpr int kOne = 256;     // A weight of 1.
+  static constexpr int kOneTerm = 16;  // A feature that counts once.
+  static constexpr int kMaxRarity = 63;
+
+  struct Weight {
+    uint16_t label;
+    int16_t value;
+  };
+
+  // One feature. Labels that are not listed have 0.
+  struct Row {
+    void Clear() {
+      rarity = 0;
+      flagged = false;
+      weights.clear();
+    }
+
+    int rarity = 0;        // 0 for a feature that is left out.
+    bool flagged = false;  // Whether a lesson of the flagged label has it.
+    std::vector<Weight> weights;
+  };
+
+  // Each feature is multiplied by its term weight, except in `familiar`.
+  struct Sums {
+    // Those of the fitted labels may all be off by the same amount.
+    std::vector<int64_t> weights;
+    int64_t rarity = 0, flagged_rarity = 0;
+    size_t familiar = 0;
+  };
+
+  Weights() = default;
+
+  // Folds all of a replay's table, which has `labels` labels.
+  Weights(const CountTable& counts, size_t labels,
+          const std::function<void(CountTable::Row, Row*)>& fold);
+
+  // Replaces the rows of `keys` with what fold(i, row) makes for keys[i].
+  void Set(std::span<const uint32_t> keys,
+           const std::function<void(size_t, Row*)>& fold);
+
+  void Prefetch(std::span<const uint32_t> keys) const;
+
+  // Sets a handle for each key, which is valid until the weights change.
+  void Find(std::span<const uint32_t> keys,
+            std::vector<uint32_t>* handles) const;
+
+  // Sets `*sums`, for `labels` labels in all.
+  void Sum(std::span<const uint32_t> handles,
+           std::span<const int32_t> term_weights, size_t labels,
+           Sums* sums) const;
+
+  int Rarity(uint32_t handle) const;
+
+  uint64_t fitted_bytes() const;
+
+  void Save(const Parts<Encoder>& out) const;
+  // The decoders' bytes must outlive the weights.
+  void Load(const Parts<Decoder>& in);
+
+ private:
+  enum LayerName { kFitted, kChanged };
+
+  struct Layer {
+    KeyIndex handles;
+    Array<uint32_t> rows;  // Those that do not fit into their handle.
+  };
+
+  uint32_t Pack(const Row& row, LayerName name, uint32_t old_handle);
+
+  uint64_t fitted_labels_ = 0;
+  std::array<Layer, 2> layers_;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_MODEL_WEIGHTS_H_

@@ -1,0 +1,174 @@
+// From held-out leads to rules, and from scores to verdicts.
+
+#include "model/judge.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <vector>
+
+#include "model/rules.h"
+#include "unit/support.h"
+
+namespace tamis {
+namespace {
+
+double Probability(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
+
+TEST(Calibrator, FindsTheCurveThatTheLeadsCameFrom) {
+  Dice dice(1);
+  LeadHistogram leads;
+  for (int i = 0; i < 40000; ++i) {
+    const double lead = dice.Below(8000) / 1000.0;
+    const bool right = dice.Below(100000) < 100000 * Probability(0.6 * lead);
+    leads.Add(LeadHistogram::Bin(right ? lead : -lead), 1);
+  }
+  const Curve curve = Calibrate(leads, {.linear = 1}, /*two_labels=*/true);
+  for (const double lead : {0.0, 0.5, 2.0, 6.0}) {
+    EXPECT_NEAR(Probability(curve.LogOdds(lead)), Probability(0.6 * lead),
+                0.01);
+  }
+  EXPECT_NEAR(Probability(curve.LogOdds(curve.LeadFor(0.9))), 0.9, 1e-4);
+}
+
+TEST(Calibrator, KeepsTheExpectedCurveWithoutEvidenceAndNeverFalls) {
+  EXPECT_NEAR(Calibrate({}, {.linear = 1}, true).LogOdds(3), 3, 0.1);
+  LeadHistogram all_wrong;
+  for (int i = 1; i <= 500; ++i)
+    all_wrong.Add(LeadHistogram::Bin(-i / 50.0), 1);
+  const Curve curve = Calibrate(all_wrong, {.linear = 1}, true);
+  EXPECT_GT(curve.LogOdds(5), curve.LogOdds(1));
+  EXPECT_LT(Probability(curve.LogOdds(5)), 0.6);
+}
+
+TEST(LeadHistogram, GivesQuantilesAndForgetsExactly) {
+  LeadHistogram leads;
+  for (int i = 0; i < 1000; ++i)
+    leads.Add(LeadHistogram::Bin(i / 100.0 - 1), 1);
+  leads.Add(LeadHistogram::Bin(-50), 1);
+  leads.Add(LeadHistogram::Bin(-50), -1);
+  EXPECT_NEAR(leads.Quantile(0), -1, 0.1);
+  EXPECT_NEAR(leads.Quantile(0.3), 2, 0.1);
+  EXPECT_NEAR(leads.ShareFrom(2), 0.7, 0.02);
+  EXPECT_TRUE(std::isinf(LeadHistogram().SafeLead(0.01)));
+  EXPECT_GT(leads.SafeLead(0.001), leads.SafeLead(0.05));
+}
+
+// A filter whose lessons had leads of 2 to 12, and their headers half of that.
+class JudgeTest : public testing::Test {
+ protected:
+  static constexpr uint32_t kHam = 1;
+  static constexpr uint32_t kSpam = 0;
+
+  JudgeTest() {
+    held_out_.by_label.resize(2);
+    for (int i = 0; i < 1000; ++i) {
+      for (const uint32_t label : {kHam, kSpam}) Note(label, 2 + i / 100.0);
+    }
+  }
+
+  void Note(uint32_t label, double lead) {
+    const int8_t bin = LeadHistogram::Bin(lead);
+    held_out_.all.Add(bin, 1);
+    held_out_.by_label[label].Add(bin, 1);
+    if (label != kSpam) return;
+    held_out_.discounted.Add(bin, 1);
+    held_out_.headers.Add(LeadHistogram::Bin(lead / 2), 1);
+  }
+
+  Rules MakeFilterRules() const {
+    const std::vector<LabelState> labels = {{"ham", kHam, ham_lessons_},
+                                            {"spam", kSpam, 1000}};
+    return MakeRules(labels, held_out_, "", options_, FlagPolicyOf(options_));
+  }
+
+  // The leads are spam's.
+  Result Verdict(double lead, double header_lead = 0, double resemblance = 1) {
+    Result result;
+    grounds_ = Judge(MakeFilterRules(),
+                     {{lead, 0}, {header_lead, 0}, 1, resemblance}, &result);
+    return result;
+  }
+
+  static bool IsFlagged(const Result& result) {
+    return result.label == "spam" && result.certainty == Certainty::kSure;
+  }
+
+  ModelOptions options_ = {.profile = Profile::kMail};
+  uint64_t ham_lessons_ = 1000;
+  HeldOut held_out_;
+  Grounds grounds_;
+};
+
+TEST_F(JudgeTest, FlagsAllButTheWeakestSpam) {
+  EXPECT_FALSE(IsFlagged(Verdict(2.4)));
+  const Result result = Verdict(2.8);
+  EXPECT_TRUE(IsFlagged(result));
+  EXPECT_EQ(result.scores, (std::vector{0.0, 2.8}));
+  EXPECT_EQ(result.probability, result.probabilities[1]);
+  EXPECT_NEAR(DescribeFlag(MakeFilterRules(), held_out_).expected_share, 0.94,
+              0.02);
+}
+
+TEST_F(JudgeTest, WrongHamLabelsDoNotSwitchTheFlagOff) {
+  for (int i = 0; i < 20; ++i) Note(kHam, -12);
+  EXPECT_TRUE(IsFlagged(Verdict(4)));
+  // Unless the user insists on the rate.
+  options_.protect = {{"HAM", 0.001}};
+  EXPECT_FALSE(IsFlagged(Verdict(4)));
+  EXPECT_LT(DescribeFlag(MakeFilterRules(), held_out_).expected_share, 0.1);
+}
+
+TEST_F(JudgeTest, MailUnlikeAnySpamNeedsALargerLead) {
+  EXPECT_TRUE(IsFlagged(Verdict(5, 0, 0.7)));
+  const Result unfamiliar = Verdict(5, 0, 0.3);
+  EXPECT_EQ(unfamiliar.label, "spam");
+  EXPECT_EQ(unfamiliar.certainty, Certainty::kUnsure);
+  EXPECT_TRUE(IsFlagged(Verdict(15, 0, 0.3)));
+}
+
+TEST_F(JudgeTest, HeadersAloneCanFlagAPaddedMessage) {
+  EXPECT_EQ(Verdict(-3, 2.3).label, "ham");
+  EXPECT_FALSE(grounds_.headers_only);
+  const Result padded = Verdict(-3, 3);
+  EXPECT_TRUE(IsFlagged(padded) && grounds_.headers_only);
+  EXPECT_EQ(padded.score, 3);
+}
+
+TEST_F(JudgeTest, LittleHamRaisesTheBarAndTooLittleIsNotReady) {
+  ham_lessons_ = 50;
+  EXPECT_FALSE(IsFlagged(Verdict(4)));
+  EXPECT_TRUE(IsFlagged(Verdict(6)));
+  ham_lessons_ = 49;
+  EXPECT_EQ(Verdict(6, 6).reason, "needs 1 more ham");
+}
+
+TEST_F(JudgeTest, AFixedThresholdAloneDecides) {
+  options_.threshold = Verdict(1).probability;
+  EXPECT_TRUE(IsFlagged(Verdict(1.01, 0, 0.1)));
+  EXPECT_FALSE(IsFlagged(Verdict(0.99, 9)));
+}
+
+TEST(Judge, ManyLabelsShareWhatTheLeaderLeaves) {
+  Rules rules = {.curve = {.linear = 1}};
+  std::vector<std::string> names;
+  Scores scores = {.familiar = 1};
+  for (uint32_t c = 0; c < 21; ++c) {
+    names.push_back("label" + std::to_string(100 + c));
+    rules.numbers.push_back(c);
+    rules.shifts.push_back(0);
+    scores.values.push_back(c == 7 ? 3 : -0.5 * c);
+  }
+  rules.labels = std::make_shared<std::vector<std::string>>(names);
+  Result result;
+  Judge(rules, scores, &result);
+  EXPECT_EQ(result.label, "label107");
+  EXPECT_NEAR(result.probability, Probability(3), 1e-12);
+  for (size_t c = 9; c < 21; ++c) {
+    EXPECT_NEAR(result.probabilities[c] / result.probabilities[c - 1],
+                std::exp(-0.5), 1e-9);
+  }
+}
+
+}  // namespace
+}  // namespace tamis
