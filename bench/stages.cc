@@ -153,13 +153,15 @@ void ParseMail(benchmark::State& state, Samples samples) {
         "<p><a href=\"https://example.org/\">this &amp; that</a>{0}\n"
         "--part--\n",
         sample.text);
-    Require(parser.Parse(sample.text, &fields).ok() &&
-                fields.subject.ends_with("café") &&
+    parser.Parse(sample.text, &fields);
+    Require(fields.subject.ends_with("café") &&
                 fields.body.find("this & that") != std::string::npos,
             "the parser's fields are wrong");
   }
-  Time(state, samples,
-       [&](size_t i) { return parser.Parse(samples[i].text, &fields).ok(); });
+  Time(state, samples, [&](size_t i) {
+    parser.Parse(samples[i].text, &fields);
+    return fields.size();
+  });
 }
 
 // The table counts every second document, so that some look-ups miss.

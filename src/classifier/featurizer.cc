@@ -88,7 +88,7 @@ absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
   const bool mail_model = ProfileFor(options_, document) == Profile::kMail;
   std::string_view text = document.content.substr(0, kMaxDocumentBytes);
   if (document.type == Document::Type::kMail) {
-    TAMIS_RETURN_IF_ERROR(workspace.parser.Parse(text, &fields));
+    workspace.parser.Parse(text, &fields);
     text = fields.body;
     if (!mail_model) {
       text = workspace.text.assign(fields.subject).append("\n").append(text);

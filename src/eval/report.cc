@@ -285,7 +285,7 @@ std::string Excerpt(const Item& item) {
   std::string text = item.content;
   if (item.type == Document::Type::kMail) {
     Fields fields;
-    MessageParser().Parse(item.content, &fields).IgnoreError();
+    MessageParser().Parse(item.content, &fields);
     text = fields.subject + ": " + fields.body;
   }
   for (const Cell& cell : item.cells)

@@ -33,7 +33,7 @@ void CopyWithLineFeeds(std::string_view text, std::string* out) {
 
 }  // namespace
 
-absl::Status MessageParser::Parse(std::string_view message, Fields* fields) {
+void MessageParser::Parse(std::string_view message, Fields* fields) {
   fields->Clear();
   if (message.find('\r') != std::string_view::npos) {
     CopyWithLineFeeds(message, &unix_message_);
@@ -44,7 +44,6 @@ absl::Status MessageParser::Parse(std::string_view message, Fields* fields) {
   if (unix_message_.capacity() > kMaxKeptBufferBytes) {
     std::string().swap(unix_message_);
   }
-  return absl::OkStatus();
 }
 
 }  // namespace tamis

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/status.h"
 #include "text/field.h"
 
 namespace tamis {
@@ -14,9 +13,9 @@ namespace tamis {
 class MessageParser {
  public:
   // Replaces `*fields`, in time and memory linear in the message's size. Any
-  // bytes make a message, so this does not fail: a limit that is reached
+  // bytes make a message: a limit that is reached
   // becomes a "limit" tag.
-  absl::Status Parse(std::string_view message, Fields* fields);
+  void Parse(std::string_view message, Fields* fields);
 
  private:
   std::string unix_message_;

@@ -124,7 +124,7 @@ class Answerer {
   static std::string ReadableText(std::string_view message) {
     constexpr size_t kMaxBytes = size_t{64} << 10;
     Fields fields;
-    MessageParser().Parse(message, &fields).IgnoreError();
+    MessageParser().Parse(message, &fields);
     return fmt::format("{}\n\n{}", fields.subject,
                        Utf8Prefix(Trim(fields.body), kMaxBytes));
   }

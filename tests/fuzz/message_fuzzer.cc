@@ -16,7 +16,7 @@ namespace {
 void CheckParsing(std::string_view message) {
   static auto* const kParser = new MessageParser();
   Fields fields;
-  if (!kParser->Parse(message, &fields).ok()) std::abort();
+  kParser->Parse(message, &fields);
   if (!IsUtf8(fields.body) || !IsUtf8(fields.subject)) std::abort();
   for (size_t i = 0; i < fields.size(); ++i) {
     if (!IsUtf8(fields[i].text)) std::abort();

@@ -38,7 +38,7 @@ std::string Join(const Parts&... parts) {
 
 Fields Parse(std::string_view message) {
   Fields fields;
-  EXPECT_TRUE(MessageParser().Parse(message, &fields).ok());
+  MessageParser().Parse(message, &fields);
   return fields;
 }
 
