@@ -6,8 +6,10 @@
  * @typedef {Record<string, number>} Counts
  * @typedef {{name: string, last: string, lessons: Counts, automatic: boolean}} Batch
  * @typedef {{name: string, kind?: string, profile?: string, ready?: boolean,
- *   reason?: string, warning?: string, lessons?: Counts, features?: number,
+ *   reason?: string, warnings?: string[], lessons?: Counts, features?: number,
  *   memory_bytes?: number, recent_accuracy?: number | null,
+ *   threshold?: number, expected_flagged_share?: number,
+ *   recent?: {verdicts: number, flagged_share: number},
  *   options?: {labels: string[], numeric: string[], categorical: string[], max_memory: number},
  *   columns?: Record<string, string>, categories?: Record<string, string[]>,
  *   batches?: Batch[]}} Model
@@ -129,7 +131,7 @@ function showBars(id, bars) {
 
 /** @type {(id: string, warnings?: string[]) => void} */
 function showWarnings(id, warnings = []) {
-  part(id).replaceChildren(...warnings.map((warning) => make("li", warning)));
+  rebuild(id, warnings, () => warnings.map((warning) => make("li", warning)));
 }
 
 // The daemon.
@@ -442,13 +444,17 @@ function showState(model) {
   const facts = [
     ["Readiness", model.ready ? "ready" : `not ready: ${model.reason}`],
     ["Kind", model.kind && (model.kind === "table" ? "table" : `${model.kind}, ${model.profile}`)],
+    ["Threshold", model.threshold === undefined ? "" : `a spam probability of ${Number(model.threshold.toFixed(6))}`],
+    ["Expected to flag", model.expected_flagged_share === undefined ? "" : `${percent(model.expected_flagged_share)} of spam`],
+    ["Recently flagged", model.recent &&
+      `${percent(model.recent.flagged_share)} of ${model.recent.verdicts.toLocaleString("en")} verdicts`],
     ["Recent accuracy", percent(model.recent_accuracy)],
     ["Features", model.features?.toLocaleString("en")],
     ["Memory", model.options && `${mebibytes(model.memory_bytes ?? 0)} of ${mebibytes(model.options.max_memory)}`],
   ];
-  showWarnings("warnings", model.warning ? [model.warning] : []);
-  part("state").replaceChildren(
-    ...facts.flatMap(([name = "", value]) => value ? [make("dt", name), make("dd", value)] : []));
+  showWarnings("warnings", model.warnings);
+  rebuild("state", facts, () =>
+    facts.flatMap(([name = "", value]) => value ? [make("dt", name), make("dd", value)] : []));
   const lessons = Object.entries(model.lessons ?? {});
   const most = Math.max(1, ...lessons.map(([, count]) => count));
   showBars("lessons", lessons.map(([name, count]) => (
@@ -589,6 +595,16 @@ async function loadTraffic() {
   lessonsSeen = lessons;
 }
 
+/**
+ * The share of mail that is flagged, and the warnings, change without a lesson.
+ * @type {() => Promise<void>}
+ */
+async function loadState() {
+  /** @type {Model[]} */
+  const brief = JSON.parse((await request("v1/models?brief=1")).text).models;
+  showState(brief.find(({ name }) => name === chooser.value) ?? current());
+}
+
 /** @type {() => Promise<void>} */
 async function poll() {
   try {
@@ -597,7 +613,7 @@ async function poll() {
       lost = false;
       explain();
     }
-    if (!document.hidden) await loadTraffic();
+    if (!document.hidden) await Promise.all([loadTraffic(), loadState()]);
     if (!lost) showProblem("");
   } catch (error) {
     if (!lost) showProblem(`The daemon's state cannot be read: ${reasonFor(error)}.`);
