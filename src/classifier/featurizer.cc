@@ -4,7 +4,7 @@
 
 #include "mail/message_parser.h"
 #include "model/recipe.h"
-#include "model/row.h"
+#include "text/row.h"
 #include "util/status.h"
 #include "util/strings.h"
 

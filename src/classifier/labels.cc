@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -12,7 +13,16 @@
 namespace tamis {
 namespace {
 
-std::string Key(std::string_view label) { return FoldCase(Trim(label)); }
+// pandas and spreadsheets write 5 as 5.0 in a column that has a gap.
+std::string_view Tidy(std::string_view label) {
+  static const RE2 kWhole(R"((-?\d+)[.,]00?)");
+  label = Trim(label);
+  return label.ends_with('0') && RE2::FullMatch(label, kWhole)
+             ? label.substr(0, label.find_first_of(".,"))
+             : label;
+}
+
+std::string Key(std::string_view label) { return FoldCase(Tidy(label)); }
 
 }  // namespace
 
@@ -68,7 +78,7 @@ absl::Status LabelSpellings::Use(std::string_view label) {
   Best& best = by_key_[variant->second.key];
   if (++variant->second.uses > best.uses) {
     best.uses = variant->second.uses;
-    if (!best.fixed) best.spelling = label;
+    if (!best.fixed) best.spelling = Tidy(label);
   }
   return absl::OkStatus();
 }

@@ -12,8 +12,9 @@
 
 namespace tamis {
 
-// Labels that differ only in case or surrounding spaces are one label. This
-// picks the spelling: a fixed one if there is any, or else the most used.
+// Labels that differ only in case or surrounding spaces, or as 5 and 5.0 do,
+// are one label. This picks the spelling: a fixed one if there is any, or else
+// the most used.
 class LabelSpellings {
  public:
   // "ham", "spam" and the model's declared labels are fixed from the start.

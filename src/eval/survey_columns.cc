@@ -7,7 +7,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "eval/survey.h"
-#include "model/row.h"
+#include "text/numbers.h"
+#include "text/row.h"
 
 namespace tamis {
 namespace {
@@ -24,6 +25,8 @@ constexpr int kMissing = -1;
 // One column, row by row.
 struct Series {
   std::vector<std::string_view> values;
+  absl::flat_hash_map<std::string, std::string_view>
+      spellings;                // By CategoryKey().
   std::vector<double> numbers;  // NaN where there is none.
   std::vector<int> bands;
 };
@@ -94,7 +97,7 @@ Survey::Column Describe(const std::string& name, const Corpus& corpus,
   uint64_t cells = 0;
   uint64_t numbers = 0;
   for (const std::string_view value : series->values) {
-    series->numbers.push_back(CellNumber(value).value_or(NAN));
+    series->numbers.push_back(PlainValue(value).value_or(NAN));
     cells += value.empty() ? 0 : 1;
     numbers += std::isnan(series->numbers.back()) ? 0 : 1;
   }
@@ -216,7 +219,11 @@ Survey SurveyColumns(const Corpus& corpus, const ModelOptions& options,
     ForEachCell(rows[row], [&](auto name, auto value) {
       Series& series = table[std::string(name)];
       series.values.resize(rows.size());
-      series.values[row] = value;
+      series.values[row] =
+          PlainValue(value)
+              ? value
+              : series.spellings.try_emplace(CategoryKey(value), value)
+                    .first->second;
     });
   }
 

@@ -30,6 +30,16 @@ std::filesystem::path PlainName(std::string_view path) {
   return name;
 }
 
+// What has arrived, once that has a whole line. Waiting for more would hold up
+// a stream of lines.
+std::string_view PeekStart(Stream* stream) {
+  while (stream->buffered().size() < kSniffedBytes &&
+         stream->buffered().find_first_of("\r\n") == std::string_view::npos &&
+         stream->Fill()) {
+  }
+  return stream->buffered();
+}
+
 bool LooksLikeJson(std::string_view start) {
   // A bracket alone is all that a pipe may have brought so far.
   static const RE2 kStart(
@@ -66,25 +76,27 @@ bool LooksLikeVowpalWabbit(std::string_view start) {
 // has to name the label or the id too.
 bool HasHeader(std::string_view start, char delimiter,
                const InputOptions& options) {
-  const ColumnNames wanted = NamedColumns(options);
   start = start.substr(0, kSniffedBytes);
   for (size_t place = 0; place < kMaxTitleRows && !start.empty(); ++place) {
     std::string_view line = start.substr(0, start.find_first_of("\r\n"));
     start.remove_prefix(std::min(line.size() + 1, start.size()));
     const size_t first = line.find(delimiter);
     if (first == std::string_view::npos) continue;
-    bool text = false;
-    bool telling = place == 0 && !line.substr(first + 1).starts_with(' ');
+    const bool plain = place == 0 && !line.substr(first + 1).starts_with(' ');
+    std::vector<std::string_view> names;
     while (!line.empty()) {
-      std::string_view name = Trim(TakeUntil(&line, delimiter));
-      if (name.size() > 2 && name.starts_with('"') && name.ends_with('"')) {
-        name = name.substr(1, name.size() - 2);
-      }
-      text = text || SameName(name, wanted.text[0]);
-      telling =
-          telling || SameName(name, wanted.label) || SameName(name, wanted.id);
+      const std::string_view name = Trim(TakeUntil(&line, delimiter));
+      const bool quoted =
+          name.size() > 2 && name.starts_with('"') && name.ends_with('"');
+      names.push_back(quoted ? name.substr(1, name.size() - 2) : name);
     }
-    if (text && telling) return true;
+    const auto has = [&](std::string_view wanted) {
+      return std::ranges::any_of(
+          names, [&](auto name) { return SameName(name, wanted); });
+    };
+    const ColumnNames wanted = ChooseColumns(options, has);
+    if (has(wanted.text[0]) && (plain || has(wanted.label) || has(wanted.id)))
+      return true;
   }
   return false;
 }
@@ -120,14 +132,14 @@ Format MailFormat(Stream* stream, const Emitter& out) {
   const InputOptions& options = out.options();
   if (options.table || !options.text_columns.empty()) return Format::kAuto;
   const bool piped = out.path() == "-";
-  // Waiting for more than has arrived would hold up a stream of lines.
-  std::string_view start = stream->Peek(1);
+  std::string_view start = PeekStart(stream);
   if (!piped) {
-    const std::optional<Stream::Line> first = stream->PeekLine(0);
-    const bool may_be_mail = first && (first->text.starts_with("From ") ||
-                                       !HeaderName(first->text).empty());
-    start = stream->Peek(
-        may_be_mail && !LooksLikeJson(first->text) ? kSniffedBytes : 1);
+    // The file may be a named pipe, which only the start of mail should hold
+    // up.
+    if (start.starts_with("From ") ||
+        (!HeaderName(start).empty() && !LooksLikeJson(start))) {
+      start = stream->Peek(kSniffedBytes);
+    }
     if (LooksLikeMbox(start)) return Format::kMbox;
   }
   if (LooksLikeMail(start)) return Format::kMail;
@@ -210,7 +222,7 @@ bool LooksLikeMail(std::string_view start) {
 }
 
 absl::Status ReadStream(Stream stream, Format format, Emitter* out) {
-  TAMIS_RETURN_IF_ERROR(RefuseKnownBinary(stream.Peek(1)));
+  TAMIS_RETURN_IF_ERROR(RefuseKnownBinary(PeekStart(&stream)));
   if (format == Format::kAuto) format = FormatOfName(out->name());
   if (format == Format::kAuto) format = MailFormat(&stream, *out);
   if (format == Format::kMail || format == Format::kMbox) {
@@ -230,7 +242,7 @@ absl::Status ReadStream(Stream stream, Format format, Emitter* out) {
 
   TAMIS_ASSIGN_OR_RETURN(
       Stream text, DecodeStream(std::move(stream), out->options().encoding));
-  const std::string_view start = text.Peek(1);
+  const std::string_view start = PeekStart(&text);
   TAMIS_RETURN_IF_ERROR(text.status());
   TAMIS_RETURN_IF_ERROR(RefuseUnlessText(start));
   if (format == Format::kAuto) {

@@ -45,6 +45,10 @@ struct InputOptions {
   std::vector<std::string> table_columns;  // Those the model has, if any.
   // Columns that options speak of, and so must be there, each with its option.
   std::vector<std::pair<std::string, std::string>> named_columns;
+  // What the model remembers of the files that it has learned.
+  std::vector<std::string> model_text_columns;
+  std::string model_label_column;
+  char model_decimal_mark = 0;
   bool need_labels = false;
   bool keep_columns = false;
 
@@ -52,9 +56,12 @@ struct InputOptions {
   bool label_from_folder = false;
   bool attached = false;  // The messages attached to each one stand for it.
 
-  // Names, or numbers from 1. Empty for "text", "label" and "id".
+  // Names, or numbers from 1. Empty for the model's, if a file has those, and
+  // otherwise for "text", "label" and "id".
   std::vector<std::string> text_columns;
   std::string label_column, id_column;
+  // '.' or ','. 0 for the one that a file's numbers show, or else the model's.
+  char decimal_mark = 0;
   std::optional<bool> header;  // Whether rows have one; by default, look.
   bool quotes = true;
 };

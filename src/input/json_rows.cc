@@ -85,8 +85,7 @@ class JsonReader {
       : stream_(stream),
         out_(out),
         options_(out->options()),
-        columns_(NamedColumns(options_)),
-        text_met_(columns_.text.size()) {}
+        text_met_(options_.text_columns.size()) {}
 
   absl::Status Read() {
     const std::string_view start = SkipSpaces();
@@ -185,6 +184,13 @@ class JsonReader {
     if (row.size() > kMaxColumns) {
       return OverLimit("it has more than {} keys", kMaxColumns);
     }
+    // Where the model has columns of its own, each row may have those or not.
+    if (columns_.id.empty() || !options_.model_text_columns.empty() ||
+        !options_.model_label_column.empty()) {
+      columns_ = ChooseColumns(options_, [row](std::string_view name) {
+        return Find(row, name).has_value();
+      });
+    }
     TAMIS_RETURN_IF_ERROR(FillId(row, item));
     if (options_.keep_columns) {
       for (const auto [key, value] : row) {
@@ -218,6 +224,9 @@ class JsonReader {
       return SameName(cell.column, columns_.label) ||
              SameName(cell.column, columns_.id);
     });
+    for (Cell& cell : item->cells) {
+      if (cell.decimal_mark == 0) cell.decimal_mark = options_.decimal_mark;
+    }
     return absl::OkStatus();
   }
 
@@ -228,7 +237,8 @@ class JsonReader {
       if (i > 0) item->content += '\n';
       const std::string& name = columns_.text[i];
       if (const std::optional<element> value = Find(row, name)) {
-        any = text_met_[i] = true;
+        any = true;
+        if (i < text_met_.size()) text_met_[i] = true;
         TAMIS_RETURN_IF_ERROR(AppendText(*value, name, &item->content));
       }
     }
@@ -260,7 +270,7 @@ class JsonReader {
     const auto place = std::ranges::find(text_met_, false) - text_met_.begin();
     const std::string fault = fmt::format(
         "no row has the key '{}'", columns_.text[static_cast<size_t>(place)]);
-    if (options_.need_labels && !options_.text_columns.empty()) {
+    if (options_.need_labels) {
       return BadData("{}; check --text-column", fault);
     }
     out_->Note(fmt::format("{}: {}", out_->path(), fault));
@@ -270,8 +280,8 @@ class JsonReader {
   Stream* const stream_;
   Emitter* const out_;
   const InputOptions& options_;
-  const ColumnNames columns_;
-  std::vector<bool> text_met_;  // For each of columns_.text.
+  ColumnNames columns_;         // Of the row in hand.
+  std::vector<bool> text_met_;  // For each of options_.text_columns.
   simdjson::dom::parser parser_;
   uint64_t line_ = 1;
 };

@@ -25,9 +25,10 @@ absl::Status AppendCellsUnder(const std::string& prefix,
     } else if (cells->size() == kMaxColumns) {
       return OverLimit("the row has more than {} columns", kMaxColumns);
     } else {
-      cells->push_back({std::move(name), value.is_array()
-                                             ? simdjson::minify(value)
-                                             : *ScalarText(value)});
+      cells->push_back(
+          {std::move(name),
+           value.is_array() ? simdjson::minify(value) : *ScalarText(value),
+           value.is_number() ? '.' : '\0'});
     }
   }
   return absl::OkStatus();

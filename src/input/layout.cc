@@ -8,9 +8,9 @@
 #include <map>
 
 #include "absl/container/flat_hash_set.h"
-#include "input/numbers.h"
 #include "input/row_parser.h"
 #include "text/normalizer.h"
+#include "text/numbers.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -113,10 +113,6 @@ class LayoutFinder {
  public:
   LayoutFinder(Format format, Emitter* out)
       : format_(format), out_(out), options_(out->options()) {
-    ColumnNames columns = NamedColumns(options_);
-    text_ = std::move(columns.text);
-    label_ = std::move(columns.label);
-    id_ = std::move(columns.id);
     chosen_ = options_.table || !options_.text_columns.empty() ||
               !options_.label_column.empty() || !options_.id_column.empty() ||
               options_.header.value_or(false);
@@ -130,6 +126,11 @@ class LayoutFinder {
          std::string_view(format_ == Format::kTsv ? "\t,;|" : ",;\t|")) {
       samples.push_back(TakeSample(bytes, delimiter, options_.quotes));
     }
+    ColumnNames columns = ChooseColumns(
+        options_, [&](std::string_view name) { return Names(samples, name); });
+    text_ = std::move(columns.text);
+    label_ = std::move(columns.label);
+    id_ = std::move(columns.id);
     if (options_.header.value_or(true)) {
       if (const auto [sample, row] = NamedHeader(samples); sample != nullptr) {
         return Resolve(*sample, row, /*header=*/true);
@@ -169,6 +170,16 @@ class LayoutFinder {
   }
 
  private:
+  // Whether a row that could be the header has the field `name`.
+  static bool Names(const std::vector<Sample>& samples, std::string_view name) {
+    for (const Sample& sample : samples) {
+      for (size_t i = 0; i < std::min(sample.rows.size(), kMaxTitleRows); ++i) {
+        if (NameSet(sample.rows[i].fields).Has(name)) return true;
+      }
+    }
+    return false;
+  }
+
   // The first of the rows that name most of the wanted columns.
   std::pair<const Sample*, size_t> NamedHeader(
       const std::vector<Sample>& samples) const {
@@ -362,7 +373,7 @@ class LayoutFinder {
     return absl::OkStatus();
   }
 
-  static void FindDecimalMark(const Sample& sample, Layout* layout) {
+  void FindDecimalMark(const Sample& sample, Layout* layout) const {
     int lead = 0;  // Of commas over points.
     for (const SampleRow& row : sample.rows) {
       for (const std::string& field : row.fields) {
@@ -370,9 +381,12 @@ class LayoutFinder {
           lead += mark == ',' ? 1 : -1;
       }
     }
-    layout->mark_is_settled = lead != 0;
-    const bool comma = lead != 0 ? lead > 0 : sample.delimiter == ';';
-    layout->decimal_mark = comma ? ',' : '.';
+    char mark = options_.model_decimal_mark;
+    if (lead != 0) mark = lead > 0 ? ',' : '.';
+    if (options_.decimal_mark != 0) mark = options_.decimal_mark;
+    layout->mark_is_settled = mark != 0;
+    if (mark == 0) mark = sample.delimiter == ';' ? ',' : '.';
+    layout->decimal_mark = mark;
   }
 
   const Format format_;
@@ -385,9 +399,18 @@ class LayoutFinder {
 
 }  // namespace
 
-ColumnNames NamedColumns(const InputOptions& options) {
+ColumnNames ChooseColumns(const InputOptions& options,
+                          const std::function<bool(std::string_view)>& has) {
   ColumnNames columns = {options.text_columns, options.label_column,
                          options.id_column};
+  if (columns.text.empty() &&
+      std::ranges::any_of(options.model_text_columns, has)) {
+    columns.text = options.model_text_columns;
+  }
+  if (columns.label.empty() && !options.model_label_column.empty() &&
+      has(options.model_label_column)) {
+    columns.label = options.model_label_column;
+  }
   if (columns.text.empty() && !options.table) columns.text = {"text"};
   if (columns.label.empty()) columns.label = "label";
   if (columns.id.empty()) columns.id = "id";

@@ -2,6 +2,7 @@
 #define TAMIS_INPUT_LAYOUT_H_
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,15 +20,17 @@ struct ColumnNames {
   std::string label, id;
 };
 
-// Those that the options name, and otherwise "text", "label" and "id".
-ColumnNames NamedColumns(const InputOptions& options);
+// Those that the options name; else the model's, if the file `has` them; else
+// "text", "label" and "id".
+ColumnNames ChooseColumns(const InputOptions& options,
+                          const std::function<bool(std::string_view)>& has);
 
 // How a CSV or TSV file is laid out.
 struct Layout {
   bool bare = false;  // It is `label<TAB>text` alone, with no columns.
   char delimiter = ',';
   char decimal_mark = '.';
-  bool mark_is_settled = false;  // By numbers, and not the delimiter alone.
+  bool mark_is_settled = false;  // By more than the delimiter.
 
   // The title and header, which come before the rows.
   size_t skipped_bytes = 0;

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "input/layout.h"
-#include "input/numbers.h"
 #include "input/readers.h"
 #include "input/row_parser.h"
+#include "text/numbers.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -34,27 +34,21 @@ absl::Status CheckWidth(const Row& row, const Layout& layout, bool table) {
   return absl::OkStatus();
 }
 
-// Most cells are plain numbers or words, and need no closer look.
-bool MayBeFormatted(std::string_view cell, char decimal_mark) {
-  return (std::ranges::any_of(cell, absl::ascii_isdigit) || !IsAscii(cell)) &&
-         !(decimal_mark == '.' && ParseNumber<double>(cell));
-}
-
-// Rewrites the formatted numbers, and tells once of a mark that was in doubt.
-void MakeNumbersPlain(Layout* layout, Item* item, Emitter* out) {
-  for (Cell& cell : item->cells) {
-    if (!MayBeFormatted(cell.value, layout->decimal_mark)) continue;
-    std::optional<PlainNumber> number =
-        ReadNumber(cell.value, layout->decimal_mark);
-    if (!number) continue;
-    if (number->guessed && !std::exchange(layout->mark_is_settled, true)) {
-      out->Note(fmt::format(
-          "{}, line {}: '{}' in column '{}' is read as {}, and others like it "
-          "alike; if that is a decimal mark, save the file with another number "
-          "of decimals",
-          out->path(), item->line, cell.value, cell.column, number->text));
-    }
-    cell.value = std::move(number->text);
+// Tells, once, of a mark that was only guessed to group thousands.
+void NoteGuessedMark(const Item& item, Layout* layout, Emitter* out) {
+  const char grouping = layout->decimal_mark == '.' ? ',' : '.';
+  for (const Cell& cell : item.cells) {
+    if (layout->mark_is_settled) return;
+    if (cell.value.find(grouping) == std::string::npos ||
+        !IsAmbiguousNumber(cell.value))
+      continue;
+    layout->mark_is_settled = true;
+    out->Note(fmt::format(
+        "{}, line {}: '{}' in column '{}' is read as {}, and others like it "
+        "alike; if that is wrong, give --decimal-mark {}",
+        out->path(), item.line, cell.value, cell.column,
+        PlainNumber(cell.value, layout->decimal_mark).value_or(""),
+        grouping == ',' ? "comma" : "point"));
   }
 }
 
@@ -77,7 +71,7 @@ void Fill(const Row& row, const Layout& layout, const InputOptions& options,
     }
     // A column without a name holds row numbers, or nothing.
     if (options.table && !name.empty() && i != layout.label && i != layout.id) {
-      item->cells.push_back({name, std::string(field(i))});
+      item->cells.push_back({name, std::string(field(i)), layout.decimal_mark});
     }
   }
 }
@@ -105,7 +99,7 @@ absl::Status ReadRows(Stream* stream, Format format, Emitter* out) {
       item->error =
           row.error.ok() ? CheckWidth(row, *layout, options.table) : row.error;
       Fill(row, *layout, options, item);
-      MakeNumbersPlain(&*layout, item, out);
+      NoteGuessedMark(*item, &*layout, out);
       TAMIS_RETURN_IF_ERROR(out->Emit());
     }
     if (row.error.ok()) {

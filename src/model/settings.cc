@@ -19,8 +19,9 @@ constexpr std::array<std::string_view, 5> kKinds = {
     "corrected", "multinomial", "bernoulli", "complement", "table"};
 constexpr std::array<std::string_view, 3> kProfiles = {"undecided", "text",
                                                        "mail"};
-constexpr std::array<std::string_view, 5> kAdjustable = {
-    "protect", "threshold", "priors", "max-memory", "max-disk"};
+constexpr std::array<std::string_view, 8> kAdjustable = {
+    "protect",  "threshold",   "priors",       "max-memory",
+    "max-disk", "text-column", "label-column", "decimal-mark"};
 constexpr uint64_t kMinLimitBytes = 16 << 10;
 
 template <typename Enum, typename Names>
@@ -104,6 +105,15 @@ absl::Status Set(std::string_view name, std::string_view value,
     options->patterns[std::string(tag)] = value;
   } else if (name == "categorical") {
     options->categorical.emplace_back(Trim(value));
+  } else if (name == "text-column") {
+    options->text_columns.emplace_back(value);
+  } else if (name == "label-column") {
+    options->label_column = value;
+  } else if (name == "decimal-mark") {
+    if (value != "point" && value != "comma") {
+      return BadUsage("choose point or comma");
+    }
+    options->decimal_mark = value == "point" ? '.' : ',';
   } else if (name == "numeric") {
     options->numeric.emplace_back(Trim(value));
   } else if (name == "ignore-column") {
@@ -144,6 +154,14 @@ Settings ToSettings(const ModelOptions& options) {
   }
   if (options.threshold) {
     settings["threshold"] = {fmt::to_string(*options.threshold)};
+  }
+  settings["text-column"] = options.text_columns;
+  if (!options.label_column.empty()) {
+    settings["label-column"] = {options.label_column};
+  }
+  if (options.decimal_mark != 0) {
+    settings["decimal-mark"] = {options.decimal_mark == '.' ? "point"
+                                                            : "comma"};
   }
   for (const auto& [name, pattern] : options.patterns) {
     settings["pattern"].push_back(fmt::format("{}={}", name, pattern));

@@ -1,5 +1,7 @@
 #include "model/table.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/multiprecision/cpp_int.hpp>
 #include <cmath>
@@ -8,8 +10,9 @@
 #include <numeric>
 
 #include "absl/container/flat_hash_map.h"
-#include "model/row.h"
 #include "tamis/settings.h"
+#include "text/numbers.h"
+#include "text/row.h"
 #include "util/hash.h"
 
 namespace tamis {
@@ -20,6 +23,7 @@ constexpr double kVarianceSmoothing = 1e-9;
 // Stands for the logarithm of 0, so that an impossible row has no NaN.
 constexpr double kLogOfZero = -700;
 constexpr size_t kMaxExplainedCategories = 30;
+constexpr size_t kMaxDescribedCategories = 100;
 constexpr uint64_t kBytesPerCategory = 96;
 
 // Sums of numbers, kept as integers in units of 2^-64 so that subtracting a
@@ -87,6 +91,11 @@ bool AddAt(LabelCounts* counts, size_t label, int sign) {
                      [](uint64_t count) { return count == 0; });
 }
 
+struct Category {
+  std::string spelling;  // The first that was learned.
+  LabelCounts counts;
+};
+
 struct Column {
   struct Bell {
     double mean = 0;
@@ -94,9 +103,21 @@ struct Column {
     bool stale = true;
   };
 
+  // Null for a value that no lesson has.
+  const Category* Find(std::string_view value) const {
+    const auto found = categories.find(CategoryKey(value));
+    return found == categories.end() ? nullptr : &found->second;
+  }
+
+  auto FindOrAdd(std::string_view value) {
+    const auto [place, added] = categories.try_emplace(CategoryKey(value));
+    if (added) place->second.spelling = value;
+    return place;
+  }
+
   LabelCounts cells;
-  absl::flat_hash_map<std::string, LabelCounts> categories;
-  std::vector<Moments> moments;  // By label.
+  absl::flat_hash_map<std::string, Category> categories;  // By CategoryKey().
+  std::vector<Moments> moments;                           // By label.
 
   // From Prepare().
   bool stale = true;
@@ -124,7 +145,8 @@ class TableLearner final : public Learner {
     scores->familiar = 0;
     ForEachCell(features.row, [&](auto name, auto value) {
       const auto column = columns_.find(name);
-      if (column != columns_.end()) AddCell(column->second, value, scores);
+      if (column == columns_.end()) return;
+      AddCell(name, column->second, value, scores);
     });
   }
 
@@ -137,11 +159,11 @@ class TableLearner final : public Learner {
         place = columns_.emplace(name, Column()).first;
       Column& column = place->second;
       column.stale = true;
-      const auto category = column.categories.try_emplace(ToAbsl(value)).first;
-      if (AddAt(&category->second, label, sign)) {
+      const auto category = column.FindOrAdd(value);
+      if (AddAt(&category->second.counts, label, sign)) {
         column.categories.erase(category);
       }
-      if (const std::optional<double> number = CellNumber(value)) {
+      if (const std::optional<double> number = PlainValue(value)) {
         if (column.moments.size() <= label) column.moments.resize(label + 1);
         column.moments[label].Add(*number, sign);
         if (label < column.bells.size()) column.bells[label].stale = true;
@@ -159,10 +181,11 @@ class TableLearner final : public Learner {
     for (const auto& [name, column] : columns_) {
       Explanation::Column& shown = explanation->columns.emplace_back();
       shown.name = name;
-      shown.value = values[name];
+      const Category* const category = column.Find(values[name]);
+      shown.value = category == nullptr ? values[name] : category->spelling;
       Tabulate(column, order, &shown);
       Scores scores{std::vector<double>(lessons().size())};
-      if (shown.value.empty() || !AddCell(column, shown.value, &scores))
+      if (shown.value.empty() || !AddCell(name, column, shown.value, &scores))
         continue;
       for (const uint32_t c : order) {
         const double log = scores.values[c];
@@ -178,6 +201,15 @@ class TableLearner final : public Learner {
     for (const auto& [name, column] : columns_) {
       info->numeric_columns[name] = column.numeric;
       info->features += column.numeric ? 1 : column.categories.size();
+      if (column.numeric ||
+          column.categories.size() > kMaxDescribedCategories) {
+        continue;
+      }
+      std::vector<std::string>& spellings = info->categories[name];
+      for (const auto& [key, category] : column.categories) {
+        spellings.push_back(category.spelling);
+      }
+      std::ranges::sort(spellings);
     }
   }
 
@@ -192,9 +224,9 @@ class TableLearner final : public Learner {
   uint64_t Digest(std::span<const uint64_t> label_hashes) const override {
     uint64_t sum = 0;
     for (const auto& [name, column] : columns_) {
-      for (const auto& [value, counts] : column.categories) {
-        for (size_t c = 0; c < counts.size(); ++c) {
-          sum += counts[c] * Hash(value, Hash(name, label_hashes[c]));
+      for (const auto& [key, category] : column.categories) {
+        for (size_t c = 0; c < category.counts.size(); ++c) {
+          sum += category.counts[c] * Hash(key, Hash(name, label_hashes[c]));
         }
       }
     }
@@ -211,9 +243,9 @@ class TableLearner final : public Learner {
       out->Put(uint64_t{column.moments.size()});
       for (const Moments& moments : column.moments) moments.Save(out);
       out->Put(uint64_t{column.categories.size()});
-      for (const auto& [value, counts] : column.categories) {
-        out->PutString(value);
-        out->PutArray<uint64_t>(counts);
+      for (const auto& [key, category] : column.categories) {
+        out->PutString(category.spelling);
+        out->PutArray<uint64_t>(category.counts);
       }
     }
   }
@@ -228,8 +260,8 @@ class TableLearner final : public Learner {
         column.moments.emplace_back().Load(in);
       }
       for (auto left = in->Count(); in->More(&left);) {
-        LabelCounts& counts = column.categories[ToAbsl(in->GetString())];
-        counts = in->GetVector<uint64_t>();
+        Category& category = column.FindOrAdd(in->GetString())->second;
+        category.counts = in->GetVector<uint64_t>();
       }
     }
   }
@@ -272,11 +304,16 @@ class TableLearner final : public Learner {
   }
 
   // Adds the cell's log likelihoods. Returns false if it is left out.
-  bool AddCell(const Column& column, std::string_view value,
-               Scores* scores) const {
+  bool AddCell(std::string_view name, const Column& column,
+               std::string_view value, Scores* scores) const {
     std::vector<double>& values = scores->values;
     if (column.numeric) {
-      const std::optional<double> number = CellNumber(value);
+      const std::optional<double> number = PlainValue(value);
+      if (!number) {
+        scores->warnings.push_back(fmt::format(
+            "'{}' in column '{}' is not a number, so it is left out",
+            OneLine(value, 40), OneLine(name)));
+      }
       if (!number || column.pooled.variance == 0) return false;
       for (size_t c = 0; c < values.size(); ++c) {
         const Column::Bell& bell = BellOf(column, c);
@@ -289,13 +326,18 @@ class TableLearner final : public Learner {
       ++scores->familiar;
       return true;
     }
-    const auto found = column.categories.find(ToAbsl(value));
-    const bool seen = found != column.categories.end();
+    const Category* const found = column.Find(value);
+    const bool seen = found != nullptr;
+    if (!seen) {
+      scores->warnings.push_back(
+          fmt::format("'{}' in column '{}' is in no lesson", OneLine(value, 40),
+                      OneLine(name)));
+    }
     if (seen ? column.categories.size() == 1 : alpha_ == 0) return false;
     const LabelCounts none;
     for (size_t c = 0; c < values.size(); ++c) {
       const double likelihood =
-          Likelihood(column, seen ? found->second : none, c);
+          Likelihood(column, seen ? found->counts : none, c);
       values[c] += likelihood > 0 ? std::log(likelihood) : kLogOfZero;
     }
     scores->familiar += static_cast<size_t>(seen);
@@ -313,7 +355,8 @@ class TableLearner final : public Learner {
       }
       return;
     }
-    const auto add = [&](const std::string& value, const LabelCounts& counts) {
+    const auto add = [&](const Category& category) {
+      const auto& [value, counts] = category;
       for (const uint32_t c : order) {
         shown->frequencies[value].push_back(CountAt(counts, c));
         shown->category_likelihoods[value].push_back(
@@ -321,10 +364,9 @@ class TableLearner final : public Learner {
       }
     };
     if (column.categories.size() <= kMaxExplainedCategories) {
-      for (const auto& [value, counts] : column.categories) add(value, counts);
-    } else if (const auto own = column.categories.find(shown->value);
-               own != column.categories.end()) {
-      add(own->first, own->second);
+      for (const auto& [key, category] : column.categories) add(category);
+    } else if (const Category* const own = column.Find(shown->value)) {
+      add(*own);
     }
   }
 

@@ -46,6 +46,13 @@ void AddOptions(const ModelOptions& options, JsonWriter* json) {
   json->Member("numeric", options.numeric).Member("ignored", options.ignored);
   json->Member("protect", options.protect).Member("priors", options.priors);
   json->Member("recipe", options.recipe).Member("threshold", options.threshold);
+  json->Member("text_columns", options.text_columns);
+  if (!options.label_column.empty()) {
+    json->Member("label_column", options.label_column);
+  }
+  if (options.decimal_mark != 0) {
+    json->Member("decimal_mark", std::string(1, options.decimal_mark));
+  }
   json->Member("max_memory", options.max_memory);
   json->Member("max_disk", options.max_disk).Close('}');
 }
@@ -65,6 +72,7 @@ void AddMembers(const Result& result, JsonWriter* json) {
   }
   json->Member("status", Name(result.certainty));
   if (!result.reason.empty()) json->Member("reason", result.reason);
+  if (!result.warnings.empty()) json->Member("warnings", result.warnings);
   AddByLabel("probabilities", result, result.probabilities, json);
   AddByLabel("posteriors", result, result.posteriors, json);
 }
@@ -115,7 +123,7 @@ void AddMembers(const ModelInfo& info, JsonWriter* json) {
     for (const auto& [name, numeric] : info.numeric_columns) {
       json->Member(name, numeric ? "numeric" : "categorical");
     }
-    json->Close('}');
+    json->Close('}').Member("categories", info.categories);
   }
   if (info.digest.empty()) return;
   json->Member("digest", info.digest).Key("batches").Open('[');

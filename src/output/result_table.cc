@@ -28,9 +28,9 @@ bool IsFormula(std::string_view text) {
 
 // The name of a kept column, changed if a result has it.
 std::string FreeName(std::string name, const Item& item) {
-  constexpr std::array<std::string_view, 7> kTaken = {
+  constexpr std::array<std::string_view, 8> kTaken = {
       "id",     "label",         "probability", "status",
-      "reason", "probabilities", "posteriors"};
+      "reason", "probabilities", "posteriors",  "warnings"};
   if (std::ranges::count(kTaken, Lower(name)) == 0) return name;
   do {
     name.insert(0, "input_");
@@ -129,7 +129,8 @@ void ResultTable::AppendJson(const Item& item, const absl::Status& error,
     AddError(item.Locate(error), &json);
   }
   for (size_t i = 0; i < item.columns.size(); ++i) {
-    const auto& [name, value, mark] = item.columns[i];
+    const std::string& name = item.columns[i].column;
+    const std::string& value = item.columns[i].value;
     json.Key(name.empty() ? fmt::format("column{}", i + 1)
                           : FreeName(name, item));
     if (i < item.is_json.size() && item.is_json[i]) {

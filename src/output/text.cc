@@ -204,6 +204,9 @@ std::string FormatExplanation(std::string_view name,
   }
   text += Name(result.certainty);
   text += result.reason.empty() ? "\n" : fmt::format(" ({})\n", result.reason);
+  for (const std::string& warning : result.warnings) {
+    text += fmt::format("  warning: {}\n", warning);
+  }
   if (explanation.rival.empty()) return text;
   return text + (explanation.columns.empty()
                      ? FormatContributions(explanation, top)

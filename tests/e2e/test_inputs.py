@@ -321,6 +321,27 @@ def test_json_labels_may_be_numbers_or_booleans(tamis):
     assert "3 documents could not be used" in done.err
 
 
+@pytest.mark.parametrize("labels",
+                         [("5", "5.0"), ("5.0", "5"), ('"5,00"', "5")])
+def test_a_whole_number_is_one_label_however_it_is_written(tamis, labels):
+    for number, label in enumerate([*labels, "4.5"]):
+        learn(tamis, "a.csv", f"text,label\nword{number},{label}\n")
+    assert tamis.info()["lessons"] == {"4.5": 1, "5": 2}
+
+
+def test_a_model_remembers_its_columns(tamis):
+    learn(tamis, "a.csv", "title,body,stars\none,two,5\n", "--text-column",
+          "title", "--text-column", "body", "--label-column", "stars")
+    learn(tamis, "b.csv", "stars,Body,text,title\n1,four,no,three\n")
+    learn(tamis, "c.csv", "text,label\nfive,1\n")
+    learn(tamis, "d.csv", "six,1\n", "--text-column", 1, "--label-column", 2)
+    assert tamis.info()["lessons"] == {"1": 3, "5": 1}
+    assert words(tamis, "-m", "model", "b.csv", "c.csv") == [
+        ["four", "three"], ["five"]]
+    assert words(tamis, "-m", "model", "-", stdin="title, body too\n") == [
+        ["body", "title", "too"]]
+
+
 def test_a_repeated_id_with_another_text_is_another_row(tamis):
     done = learn(tamis, "a.csv", "id,text,label\n5.7E+17,one,a\n"
                  "5.7E+17,two,a\n5.7E+17,two,a\n")

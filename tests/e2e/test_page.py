@@ -1,8 +1,10 @@
 """The daemon's page, in headless Chromium."""
 
 import json
+import re
 import signal
 
+import pytest
 from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
 
@@ -137,6 +139,25 @@ def test_a_pasted_message_is_mail_and_the_buttons_stay_put(tamis, browser):
                                   stdin=mail).err
 
 
+def test_a_postmaster_sees_what_is_flagged_and_what_is_amiss(tamis, browser):
+    samples.learn_mail(tamis)
+    info = tamis.info()
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        shown = page.shows(
+            "#state", f"{100 * info['expected_flagged_share']:.1f}% of spam")
+        assert float(re.search(r"probability of ([\d.]+)", shown)[1]
+                     ) == pytest.approx(info["threshold"], abs=1e-6)
+        replies = daemon.ask(*(
+            {"document": samples.message(label, 999).decode()}
+            for label in ("spam", "ham", "ham", "ham")))
+        assert (replies[0]["label"], replies[0]["status"]) == ("spam", "sure")
+        page.shows("#state", "25.0% of 4 verdicts")
+        assert page.texts("#warnings li") == []
+        tamis("init", "-m", "model", "--threshold", 1)
+        page.shows("#warnings", tamis.info()["warnings"][0])
+
+
 def test_the_page_outlives_the_daemon(tamis, browser):
     samples.learn_reviews(tamis)
     with Daemon(tamis, "-m", "model") as daemon:
@@ -166,6 +187,9 @@ def test_an_empty_table_model_can_be_taught(tamis, browser):
         assert tamis.info()["columns"] == {"colour": "categorical",
                                            "weight": "numeric"}
         assert page.find("[name=weight]").get_property("value") == "40"
+        page.shows("#cells option", "Green")
+        page.find("[name=weight]").send_keys(" or so")
+        page.shows("#cell-warnings", "not a number")
 
 
 def test_markup_in_mail_labels_and_batches_stays_text(tamis, browser):

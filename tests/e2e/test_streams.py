@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+import samples
 from daemon import wait_until
 from program import PROGRAM
 
@@ -27,7 +28,9 @@ def row(label, text):
 def test_learn_commits_what_a_pipe_has_brought(tamis):
     tamis("init", "-m", "model")
     with running(tamis, "learn", "--batch", "live") as process:
-        process.stdin.write(row("pos", "lovely") + b'{"text": "du')
+        for byte in row("pos", "lovely") + b'{"text": "du':
+            process.stdin.write(bytes([byte]))
+            time.sleep(0.005)
         wait_until(lambda: tamis.info()["lessons"] == {"pos": 1})
         process.stdin.write(b'll", "label": "neg"}\n')
         sent = 1
@@ -51,3 +54,21 @@ def test_learn_can_wait_for_the_end(tamis, option):
                 following.stdin.write(row("pos", "lovely"))
                 wait_until(lambda: tamis.info()["lessons"] == {"pos": count})
     assert ("neg" in tamis.info()["lessons"]) == (option == "--all-or-none")
+
+
+def test_score_sees_what_is_learned_while_it_runs(tamis):
+    samples.learn_reviews(tamis)
+    with running(tamis, "score", "--output", "jsonl") as process:
+        def probability():
+            process.stdin.write(row("", "zzyzx"))
+            result = json.loads(process.stdout.readline())
+            return result["probabilities"]["pos"]
+
+        seen = [probability()]
+        for change in (["learn", "--batch", "new", "--label", "pos", "-"],
+                       ["rebuild"], ["forget", "--batch", "new"]):
+            tamis(*change, "-m", "model", stdin="zzyzx\n" * 5)
+            seen.append(probability())
+            [fresh] = tamis.score("-", stdin="zzyzx")
+            assert seen[-1] == fresh["probabilities"]["pos"]
+        assert seen[1] > seen[0]

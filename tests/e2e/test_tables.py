@@ -2,6 +2,8 @@
 
 import pytest
 
+from program import ROOT
+
 PITCH = "pitch,label\n" + "".join(
     f"{pitch},yes\n" * yes + f"{pitch},no\n" * no
     for pitch, yes, no in [("Dead", 4, 2), ("Grassy", 1, 4), ("Dusty", 3, 1)])
@@ -89,6 +91,7 @@ def test_forgetting_a_row_restores_the_model(tamis):
     ("1 250,5|12\u202f000|3,50 €", "1250.5|12000|3.5"),
     ("$1,250.50|-$3|1'250.5|45%", "1250.5|-3|1250.5|0.45"),
     ("(0.5)|0.5-|\u22120.5|１２", "-0.5|-0.5|-0.5|12"),
+    ("1,5E+03|,5|1,23,456|$.25|1.234e3", "1500|0.5|123456|0.25|1234"),
     ("2024-01-15|15.01.2024|1 2|A5|1-2", "2024-01-15|15.01.2024|1 2|A5|1-2"),
 ])
 def test_numbers_as_spreadsheets_format_them(tamis, written, expected):
@@ -100,6 +103,61 @@ def test_a_mark_in_doubt_is_pointed_out(tamis):
     done = learn(tamis, "x;label\n1.234;a\n5.678;b\n")
     assert "line 2: '1.234' in column 'x' is read as 1234" in done.err
     assert done.err.count("is read as") == 1
+    done = learn(tamis, "x;label\n1.234;a\n5.678;b\n", "--decimal-mark",
+                 "point", model="told")
+    assert "is read as" not in done.err
+    assert tamis.info("told")["options"]["decimal_mark"] == "."
+
+
+def test_the_model_settles_only_numbers_that_are_in_doubt(tamis):
+    learn(tamis, "x;label\n0,5;a\n")
+
+    def read(name, content):
+        return [feature for line in tamis.lines(
+            "tokens", "-m", "model", tamis.write(name, content))
+            for feature in line["features"]]
+
+    assert read("a.csv", "x\n1.234\n") == ["x=1234"]
+    assert read("a.csv", "x\n1.234\n0.5\n") == ["x=1.234", "x=0.5"]
+    assert read("a.jsonl", '{"x": 1.234}\n{"x": "1.234"}\n{"y": {"z": 1}}'
+                ) == ["x=1.234", "x=1234", "y.z=1"]
+
+
+def test_spellings_of_a_category_are_one_category(tamis):
+    learn(tamis, "sex,label\nFemale,a\nfemale,a\nMale,b\n")
+    assert len(tamis.info()["categories"]["sex"]) == 2
+    rows = score(tamis, "sex\nFemale\nFEMALE\nｆｅｍａｌｅ\n")
+    assert [row["posteriors"]["a"] for row in rows] == pytest.approx(
+        [9 / 11] * 3)
+    tamis("forget", "-m", "model", "train.csv")
+    assert tamis.info()["categories"] == {}
+
+
+def test_cells_that_tell_nothing_are_reported(tamis):
+    learn(tamis, "age,sex,label\n30,f,a\n40,m,b\n")
+    odd, missing = score(tamis, "age,sex\nthirty,x\nNA,f\n")
+    assert odd["warnings"] == [
+        "'thirty' in column 'age' is not a number, so it is left out",
+        "'x' in column 'sex' is in no lesson"]
+    assert "warnings" not in missing
+    assert "new.csv, line 2: 'thirty'" in tamis(
+        "score", "-m", "model", "new.csv").err
+    assert "'thirty'" in tamis("explain", "-m", "model", "new.csv").out
+
+
+def test_a_table_model_of_format_1_matches_its_categories(tamis):
+    # Learned from these rows, with --categorical code.
+    rows = ("sex,code,fare,label\nFemale,\"1,234\",$5.50,a\nfemale,007,6,a\n"
+            "MALE,7,20,b\nÉire,7,21,b\n")
+    tamis("import", "-m", "model", ROOT / "tests/data/format1-table.log")
+    learn(tamis, rows, "--categorical", "code", model="fresh")
+    assert tamis.info()["lessons"] == {"a": 2, "b": 2}
+    for old, fresh in zip(score(tamis, rows),
+                          score(tamis, rows, model="fresh")):
+        assert "warnings" not in old
+        assert old["posteriors"] == pytest.approx(fresh["posteriors"])
+    tamis("forget", "-m", "model", "new.csv")
+    assert tamis.info()["lessons"] == {}
 
 
 def test_rows_are_matched_to_the_model_by_column_name(tamis):

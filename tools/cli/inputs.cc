@@ -1,6 +1,7 @@
 #include "cli/inputs.h"
 
 #include "classifier/labels.h"
+#include "tamis/settings.h"
 
 namespace tamis::cli {
 namespace {
@@ -45,26 +46,32 @@ class Collector final : public ItemSink {
 }  // namespace
 
 OptionGroup InputOptionGroup() {
-  return {"Input options (an input is a file, a folder or -)",
-          {{"format", "FORMAT",
-            "lines, tsv, csv, jsonl, fasttext, mail, mbox, maildir, folder or "
-            "index (default: from the name and first bytes)"},
-           {"label", "LABEL", "the label of every document"},
-           {"label-from-folder", "",
-            "labels are subfolder names; in a Maildir, Thunderbird or Google "
-            "Takeout, the inbox and archives are ham and "
-            "Junk is spam"},
-           {"attached", "",
-            "read the messages attached to a report, not the report"},
-           {"text-column", "COLUMN",
-            "a name, or a number from 1 (default: text; repeatable)", true},
-           {"label-column", "COLUMN", "(default: label)"},
-           {"id-column", "COLUMN", "(default: id, if there is one)"},
-           {"encoding", "NAME",
-            "of a file without a byte-order mark (default: utf-8)"},
-           {"header", "", "the first row is a header"},
-           {"no-header", "", "the first row is not a header"},
-           {"no-quotes", "", "quotes in CSV and TSV are ordinary text"}}};
+  return {
+      "Input options (an input is a file, a folder or -)",
+      {{"format", "FORMAT",
+        "lines, tsv, csv, jsonl, fasttext, mail, mbox, maildir, folder or "
+        "index (default: from the name and first bytes)"},
+       {"label", "LABEL", "the label of every document"},
+       {"label-from-folder", "",
+        "labels are subfolder names; in a Maildir, Thunderbird or Google "
+        "Takeout, the inbox and archives are ham and "
+        "Junk is spam"},
+       {"attached", "",
+        "read the messages attached to a report, not the report"},
+       {"text-column", "COLUMN",
+        "a name, a number from 1, or a JSON path like data.text (default: the "
+        "one last learned, or text; repeatable)",
+        true},
+       {"label-column", "COLUMN", "(default: the one last learned, or label)"},
+       {"id-column", "COLUMN", "(default: id, if there is one)"},
+       {"decimal-mark", "MARK",
+        "point or comma, to settle numbers like 1,234 (default: as the file "
+        "shows, or the model has learned)"},
+       {"encoding", "NAME",
+        "of a file without a byte-order mark (default: utf-8)"},
+       {"header", "", "the first row is a header"},
+       {"no-header", "", "the first row is not a header"},
+       {"no-quotes", "", "quotes in CSV and TSV are ordinary text"}}};
 }
 
 absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
@@ -81,6 +88,14 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
   options.text_columns = arguments.All("text-column");
   options.label_column = arguments.Get("label-column");
   options.id_column = arguments.Get("id-column");
+  options.model_text_columns = model.text_columns;
+  options.model_label_column = model.label_column;
+  options.model_decimal_mark = model.decimal_mark;
+  if (const std::optional<std::string> mark = arguments.Find("decimal-mark")) {
+    TAMIS_ASSIGN_OR_RETURN(const ModelOptions marked,
+                           WithSettings({}, {{"decimal-mark", {*mark}}}));
+    options.decimal_mark = marked.decimal_mark;
+  }
   if (arguments.Has("header") && arguments.Has("no-header")) {
     return BadUsage("give --header or --no-header, not both");
   }

@@ -1,8 +1,11 @@
+#include <algorithm>
+
 #include "absl/time/clock.h"
 #include "cli/inputs.h"
 #include "cli/models.h"
 #include "output/text.h"
 #include "tamis/settings.h"
+#include "text/numbers.h"
 #include "util/hash.h"
 
 namespace tamis::cli {
@@ -91,16 +94,50 @@ absl::Status TellState(const Classifier& classifier) {
   return absl::OkStatus();
 }
 
+// The decimal mark that a row's numbers were read with, if it mattered; else 0.
+char DecimalMarkOf(const Item& item) {
+  const auto marked = std::ranges::find_if(item.cells, [](const Cell& cell) {
+    return cell.decimal_mark != 0 &&
+           cell.value.find_first_of(".,") != std::string::npos &&
+           ReadNumber(cell.value, cell.decimal_mark);
+  });
+  return marked == item.cells.end() ? '\0' : marked->decimal_mark;
+}
+
+// Has the model remember how its lessons were read, so that it reads what it is
+// to score alike. Its decimal mark changes only when the user says so.
+absl::Status RememberReading(const InputOptions& inputs, char decimal_mark,
+                             Classifier* classifier) {
+  // A column's number says nothing about another file.
+  const auto is_name = [](const std::string& column) {
+    return !column.empty() && !ParseNumber<size_t>(column) &&
+           std::ranges::none_of(column, absl::ascii_iscntrl);
+  };
+  ModelOptions options = classifier->options();
+  const std::string before = FormatOptions(options);
+  if (!inputs.text_columns.empty() &&
+      std::ranges::all_of(inputs.text_columns, is_name)) {
+    options.text_columns = inputs.text_columns;
+  }
+  if (is_name(inputs.label_column)) options.label_column = inputs.label_column;
+  if (options.decimal_mark == 0) options.decimal_mark = decimal_mark;
+  if (inputs.decimal_mark != 0) options.decimal_mark = inputs.decimal_mark;
+  return FormatOptions(options) == before ? absl::OkStatus()
+                                          : classifier->SetOptions(options);
+}
+
 // Learns items in one commit, unless they come from a pipe that is slower than
 // the learning. Such a pipe may never end, so what it has brought is committed
 // from time to time.
 class Teacher final : public BatchFiller {
  public:
-  Teacher(const Arguments& arguments, Batch::Overlap overlap, Pupil* pupil,
-          Progress* progress, Problems* problems)
+  Teacher(const Arguments& arguments, const InputOptions& inputs,
+          Batch::Overlap overlap, Pupil* pupil, Progress* progress,
+          Problems* problems)
       : BatchFiller([this] { return OpenBatch(); }, /*labelled=*/true, progress,
                     problems),
         arguments_(arguments),
+        inputs_(inputs),
         overlap_(overlap),
         lessons_{arguments.Get("batch", FreshBatchName()),
                  arguments.Get("user"), arguments.Has("automatic")},
@@ -112,6 +149,7 @@ class Teacher final : public BatchFiller {
 
   absl::Status Add(Item* item) override {
     several_labels_ |= item->several_labels;
+    if (decimal_mark_ == 0) decimal_mark_ = DecimalMarkOf(*item);
     return BatchFiller::Add(item);
   }
 
@@ -197,10 +235,13 @@ class Teacher final : public BatchFiller {
     batch_ = nullptr;
     committed_ = taken();
     TellOutcomes(report, /*learning=*/true, pupil_->dry_run());
-    return absl::OkStatus();
+    if (pupil_->dry_run() || committed_ == 0) return absl::OkStatus();
+    return At("the lessons are stored, but not the choice of columns",
+              RememberReading(inputs_, decimal_mark_, pupil_->classifier()));
   }
 
   const Arguments& arguments_;
+  const InputOptions& inputs_;
   const Batch::Overlap overlap_;
   const LessonOptions lessons_;
   const bool may_follow_;
@@ -209,6 +250,7 @@ class Teacher final : public BatchFiller {
   Problems* const problems_;
   std::unique_ptr<Batch> batch_;
   bool several_labels_ = false;
+  char decimal_mark_ = 0;
 
   bool following_ = false;
   uint64_t committed_ = 0;
@@ -227,7 +269,7 @@ absl::Status Run(const Arguments& arguments) {
   inputs.need_labels = true;
   Progress progress("reading");
   Problems problems;
-  Teacher teacher(arguments, overlap, &pupil, &progress, &problems);
+  Teacher teacher(arguments, inputs, overlap, &pupil, &progress, &problems);
   TAMIS_RETURN_IF_ERROR(ReadInputs(arguments.operands, inputs, &teacher));
   return teacher.Finish();
 }

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <filesystem>
 #include <memory>
 #include <mutex>
 
@@ -31,6 +32,12 @@ class Runner final : public ItemSink {
     if (isatty(STDOUT_FILENO) == 0) progress_.emplace("working");
   }
 
+  absl::Status Start(std::string_view name) override {
+    std::error_code error;
+    piped_ = name.empty() || std::filesystem::is_fifo(name, error);
+    return absl::OkStatus();
+  }
+
   absl::Status Add(Item* item) override {
     if (pipeline_.admit) TAMIS_RETURN_IF_ERROR(pipeline_.admit(*item));
     if (!filling_->run.Add(item)) return absl::OkStatus();
@@ -53,6 +60,7 @@ class Runner final : public ItemSink {
 
  private:
   void Submit() {
+    if (piped_ && pipeline_.refresh) pipeline_.refresh();
     const std::scoped_lock lock(mutex_);
     waiting_.push_back(filling_.get());
     unprinted_.push_back(std::move(filling_));
@@ -124,6 +132,7 @@ class Runner final : public ItemSink {
   std::optional<Progress> progress_;
 
   // The reading thread's alone.
+  bool piped_ = false;
   std::unique_ptr<Job> filling_ = std::make_unique<Job>();
   std::deque<std::unique_ptr<Job>> unprinted_;
   std::vector<std::unique_ptr<Job>> spare_;

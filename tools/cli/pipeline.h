@@ -15,6 +15,9 @@ struct Pipeline {
   // Sees each item first, in order. A failure stops everything.
   std::function<absl::Status(const Item&)> admit;
 
+  // Called before each run of items that has come from a pipe is worked on.
+  std::function<void()> refresh;
+
   // Sees a few items just before format() gets each of them, on that thread.
   std::function<void(std::span<const Item>)> prepare;
 

@@ -11,6 +11,7 @@ namespace tamis::cli {
 namespace {
 
 constexpr size_t kMaxHeldRows = 1000;
+constexpr uint64_t kMaxListedWarnings = 20;
 
 absl::StatusOr<ResultTable::Style> StyleFrom(const Arguments& arguments) {
   const std::string name = arguments.Get("output", "tsv");
@@ -81,6 +82,14 @@ absl::Status Run(const Arguments& arguments) {
     TAMIS_RETURN_IF_ERROR(start(item));
     return table.CheckColumns(item);
   };
+  // A pipe may stay open for months, while the model goes on learning.
+  pipeline.refresh = [&, last = absl::OkStatus()]() mutable {
+    const absl::Status status = classifier->Refresh();
+    if (std::exchange(last, status) != status && !status.ok()) {
+      Say(Message(At("new lessons cannot be read", status)));
+    }
+  };
+  std::atomic<uint64_t> warnings = 0;
   std::atomic<unsigned> codes = 0;  // A bit for each VerdictCode() seen.
   thread_local Verdicts verdicts;
   pipeline.prepare = [&](std::span<const Item> items) {
@@ -92,6 +101,13 @@ absl::Status Run(const Arguments& arguments) {
     const absl::Status& status =
         item.error.ok() ? verdicts.statuses[i] : item.error;
     if (item.number > held_count) table.AppendRow(item, status, result, out);
+    // A table of results has no place for them.
+    if (status.ok() && style != ResultTable::Style::kJsonl) {
+      for (const std::string& warning : result.warnings) {
+        if (++warnings > kMaxListedWarnings) continue;
+        Say(Message(item.Locate(BadData("{}", warning))));
+      }
+    }
     const unsigned bit = 1U << VerdictCode(result);
     if ((codes & bit) == 0) codes |= bit;
     return status;
@@ -105,6 +121,10 @@ absl::Status Run(const Arguments& arguments) {
                          classifier->Describe(/*full=*/false));
   if (!info.not_ready.empty())
     Say("the model is not ready: it " + info.not_ready);
+  if (warnings > kMaxListedWarnings) {
+    Say(fmt::format("{} more cells are like those; --output jsonl has them all",
+                    warnings - kMaxListedWarnings));
+  }
   if (table.defused_cells() > 0) {
     Say(fmt::format(
         "an apostrophe now starts {} cell{} that a spreadsheet would run as a "

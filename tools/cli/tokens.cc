@@ -2,8 +2,8 @@
 #include "cli/inputs.h"
 #include "cli/models.h"
 #include "cli/pipeline.h"
-#include "model/row.h"
 #include "output/json_line.h"
+#include "text/row.h"
 #include "util/parallel.h"
 
 namespace tamis::cli {

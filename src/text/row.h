@@ -1,10 +1,9 @@
 // A row of a table, as models and lessons hold it: "column\0value\0" for each
 // cell that is not missing, in the order of the folded column names.
 
-#ifndef TAMIS_MODEL_ROW_H_
-#define TAMIS_MODEL_ROW_H_
+#ifndef TAMIS_TEXT_ROW_H_
+#define TAMIS_TEXT_ROW_H_
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,7 +18,7 @@ namespace tamis {
 inline constexpr size_t kMaxCellBytes = 4096;
 
 // Replaces `*row`. Column names are trimmed and lower-cased, values trimmed,
-// and numbers written plainly.
+// and numbers written plainly, for PlainValue().
 absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
                        std::string* row);
 
@@ -32,20 +31,15 @@ void ForEachCell(std::string_view row, Visit visit) {
   }
 }
 
-// Whether a trimmed value stands for no value, like "" and "NA".
-bool IsMissing(std::string_view value);
-
-// The number in a cell, with a decimal point or comma, below 10^18 in size.
-std::optional<double> CellNumber(std::string_view value);
+// Equal for values that are one category: those that differ only in case, width
+// or the way an accent is written.
+std::string CategoryKey(std::string_view value);
 
 // Whether a column is Gaussian, when `numbers` of its `cells` are numbers. A
 // few stray words count as missing.
 bool IsNumericColumn(std::string_view column, uint64_t numbers, uint64_t cells,
                      const ModelOptions& options);
 
-// Whether `names` has `column`, whatever the case.
-bool HasColumn(const std::vector<std::string>& names, std::string_view column);
-
 }  // namespace tamis
 
-#endif  // TAMIS_MODEL_ROW_H_
+#endif  // TAMIS_TEXT_ROW_H_

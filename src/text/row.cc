@@ -1,21 +1,34 @@
-#include "model/row.h"
+#include "text/row.h"
 
 #include <fmt/format.h>
 #include <unicode/normalizer2.h>
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 #include <vector>
 
+#include "text/normalizer.h"
+#include "text/numbers.h"
 #include "util/status.h"
 
 namespace tamis {
 namespace {
 
-// Spreadsheets write TRUE where others write true, and some systems decompose
-// accents.
+bool IsMissing(std::string_view value) {
+  constexpr std::array<std::string_view, 10> kMarks = {
+      "", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"};
+  return std::find(kMarks.begin(), kMarks.end(), value) != kMarks.end();
+}
+
+bool HasColumn(const std::vector<std::string>& names, std::string_view column) {
+  return std::any_of(names.begin(), names.end(), [column](const auto& name) {
+    return EqualsIgnoreCase(name, column);
+  });
+}
+
+// A row keeps the spelling of its categories, but for what programs change:
+// spreadsheets write TRUE for true, and some systems decompose accents.
 std::string CategoryOf(std::string_view value) {
   if (EqualsIgnoreCase(value, "true") || EqualsIgnoreCase(value, "false"))
     return Lower(value);
@@ -25,6 +38,24 @@ std::string CategoryOf(std::string_view value) {
   return icu::Normalizer2::getNFCInstance(error)
       ->normalize(icu::UnicodeString::fromUTF8(value), error)
       .toUTF8String(composed);
+}
+
+// However a number is written, it is one value.
+absl::StatusOr<std::string> ValueOf(std::string_view column,
+                                    std::string_view value, char decimal_mark,
+                                    const ModelOptions& options) {
+  if (HasColumn(options.categorical, column)) {
+    // Codes like 007 and 1.10 keep their zeros.
+    return PlainNumber(value, decimal_mark).value_or(CategoryOf(value));
+  }
+  if (const std::optional<double> number = ReadNumber(value, decimal_mark)) {
+    return fmt::to_string(*number);
+  }
+  if (HasColumn(options.numeric, column)) {
+    return BadData("'{}' in column '{}' is not a number", Printable(value, 40),
+                   column);
+  }
+  return CategoryOf(value);
 }
 
 }  // namespace
@@ -48,16 +79,12 @@ absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
         return BadData("column '{}' is not text", Printable(column, 40));
       }
     }
-    const std::optional<double> number = HasColumn(options.categorical, column)
-                                             ? std::nullopt
-                                             : CellNumber(value);
-    if (!number && HasColumn(options.numeric, column)) {
-      return BadData("'{}' in column '{}' is not a number",
-                     Printable(value, 40), column);
-    }
-    // However a number is spelled, it is one value.
-    present.emplace_back(Lower(column),
-                         number ? fmt::to_string(*number) : CategoryOf(value));
+    const char mark =
+        cell.decimal_mark != 0 ? cell.decimal_mark : options.decimal_mark;
+    TAMIS_ASSIGN_OR_RETURN(
+        std::string plain,
+        ValueOf(column, value, mark != 0 ? mark : '.', options));
+    present.emplace_back(Lower(column), std::move(plain));
   }
   std::sort(present.begin(), present.end());
   row->clear();
@@ -71,39 +98,13 @@ absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
   return absl::OkStatus();
 }
 
-bool IsMissing(std::string_view value) {
-  constexpr std::array<std::string_view, 10> kMarks = {
-      "", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"};
-  return std::find(kMarks.begin(), kMarks.end(), value) != kMarks.end();
-}
-
-std::optional<double> CellNumber(std::string_view value) {
-  if (value.starts_with('+')) value.remove_prefix(1);
-  std::string plain;
-  if (const size_t comma = value.rfind(','); comma != std::string_view::npos) {
-    // The last mark is the decimal one, unless it repeats.
-    const size_t point = value.rfind('.');
-    const bool decimal_comma =
-        value.find(',') == comma &&
-        (point == std::string_view::npos || point < comma);
-    plain = value;
-    std::erase(plain, decimal_comma ? '.' : ',');
-    std::replace(plain.begin(), plain.end(), ',', '.');
-    value = plain;
-  }
-  const std::optional<double> number = ParseNumber<double>(value);
-  return number && std::abs(*number) < 1e18 ? number : std::nullopt;
+std::string CategoryKey(std::string_view value) {
+  return IsAscii(value) ? Lower(value) : std::string(Trim(FoldCase(value)));
 }
 
 bool IsNumericColumn(std::string_view column, uint64_t numbers, uint64_t cells,
                      const ModelOptions& options) {
   return 100 * numbers >= 95 * cells && !HasColumn(options.categorical, column);
-}
-
-bool HasColumn(const std::vector<std::string>& names, std::string_view column) {
-  return std::any_of(names.begin(), names.end(), [column](const auto& name) {
-    return EqualsIgnoreCase(name, column);
-  });
 }
 
 }  // namespace tamis

@@ -1,0 +1,33 @@
+// Numbers as people and spreadsheets write them: $1,250.50, 1 250,5, (12), 45%.
+//
+// A `decimal_mark` is '.' or ','. It only settles cells like "1,234", which are
+// numbers either way.
+
+#ifndef TAMIS_TEXT_NUMBERS_H_
+#define TAMIS_TEXT_NUMBERS_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tamis {
+
+// The number in `cell` as programs write it, such as "-1250.50", if it has one.
+std::optional<std::string> PlainNumber(std::string_view cell,
+                                       char decimal_mark);
+
+// The value of a plain number, if it is one and below 10^18 in size.
+std::optional<double> PlainValue(std::string_view plain);
+
+// The two together.
+std::optional<double> ReadNumber(std::string_view cell, char decimal_mark);
+
+// The decimal mark of the number in `cell`, if it can only be read one way.
+std::optional<char> EvidentDecimalMark(std::string_view cell);
+
+// Whether the number in `cell` depends on the decimal mark.
+bool IsAmbiguousNumber(std::string_view cell);
+
+}  // namespace tamis
+
+#endif  // TAMIS_TEXT_NUMBERS_H_
