@@ -69,21 +69,39 @@ absl::Status CreateToken(const std::string& directory) {
       absl::BytesToHexString({secret.data(), secret.size()}) + "\n");
 }
 
-absl::Status MakeDirectory(const std::string& directory) {
-  std::error_code error;
-  const fs::path parent =
-      (fs::path(directory) / "").parent_path().parent_path();
-  fs::create_directories(parent, error);  // mkdir() reports any failure.
-  if (mkdir(directory.c_str(), S_IRWXU) == 0) {
-    return SyncDirectory(parent.empty() ? "." : parent.string());
+// What root makes in a service's own folder has to be the service's, or it
+// could not read it. Returns false if `path` is there already.
+absl::StatusOr<bool> MakeLikeParent(const fs::path& path, mode_t mode) {
+  if (IsThere(path)) return false;
+  const std::string parent = ParentDirectory(path);
+  if (parent != path)
+    TAMIS_RETURN_IF_ERROR(MakeLikeParent(parent, ACCESSPERMS).status());
+  if (mkdir(path.c_str(), mode) != 0) {
+    if (errno == EEXIST) return false;
+    return SystemError("create", path.string());
   }
-  if (errno != EEXIST) return SystemError("create", directory);
+  if (struct stat above{};
+      geteuid() == 0 && stat(parent.c_str(), &above) == 0 &&
+      above.st_uid != 0 && (above.st_mode & S_IWOTH) == 0 &&
+      lchown(path.c_str(), above.st_uid, above.st_gid) != 0) {
+    return SystemError("set the owner of", path.string());
+  }
+  TAMIS_RETURN_IF_ERROR(SyncDirectory(parent));
+  return true;
+}
+
+absl::Status MakeDirectory(const std::string& directory) {
+  TAMIS_ASSIGN_OR_RETURN(
+      const bool made,
+      MakeLikeParent((fs::path(directory) / "").parent_path(), S_IRWXU));
+  if (made) return absl::OkStatus();
   if (HasModel(directory)) return absl::OkStatus();
+  std::error_code error;
   const bool usable =
       fs::is_directory(directory, error) &&
       std::ranges::all_of(FileNames(directory), [](const std::string& name) {
-        return name == "lock" || name == "token" || name == "lost+found" ||
-               name.ends_with(NewFile::kSuffix);
+        return name == "lock" || name == "token" || name == "traffic" ||
+               name == "lost+found" || name.ends_with(NewFile::kSuffix);
       });
   if (!usable && !HasModel(directory)) {
     return BadUsage(
