@@ -24,7 +24,8 @@ MailVerdict VerdictOfModel(const Classifier& classifier,
   if (!scored.ok()) return MailVerdict::Unscanned(scored);
 
   MailVerdict verdict{.status = Name(result.certainty),
-                      .reason = Printable(result.reason)};
+                      .reason = Printable(result.reason),
+                      .unfamiliar = result.unfamiliar};
   const bool filter = Has(result, "ham") && Has(result, "spam");
   if (Has(result, "ham") || Has(result, "spam")) {
     verdict.probability = result.ProbabilityOf("spam");
@@ -55,7 +56,9 @@ MailVerdict MailVerdict::Of(const Classifier& classifier,
   const TrustedSenders::Standing standing = trusted->StandingOf(message);
   // No points at all, since another filter may add them to its own.
   if (standing == TrustedSenders::Standing::kTrusted) {
-    return {.probability = verdict.probability, .status = "trusted"};
+    return {.probability = verdict.probability,
+            .status = "trusted",
+            .unfamiliar = verdict.unfamiliar};
   }
   if (standing == TrustedSenders::Standing::kUnproven && verdict.spam()) {
     verdict.reason = "the sender is listed, but not authenticated";

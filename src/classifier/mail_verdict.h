@@ -39,6 +39,7 @@ struct MailVerdict {
   std::optional<double> probability;  // Of spam.
   std::string_view status;  // A Certainty's name, "trusted" or "unscanned".
   std::string reason;       // One line of printable ASCII.
+  double unfamiliar = 0;    // As in Result.
 };
 
 }  // namespace tamis

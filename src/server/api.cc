@@ -98,9 +98,8 @@ class Answerer {
       const auto start = std::chrono::steady_clock::now();
       TAMIS_ASSIGN_OR_RETURN(const Explanation explanation,
                              classifier->Explain(DocumentOf(request), user));
-      const Result& result = explanation.result;
-      service_->NoteVerdict(via_, model, Name(result.certainty), result.label,
-                            result.probability, start);
+      service_->NoteVerdict(via_, model, VerdictNote::Of(explanation.result),
+                            start);
       AddMembers(explanation, request.top, json);
       if (request.type == Document::Type::kMail)
         json->Member("text", ReadableText(DocumentOf(request).content));

@@ -64,6 +64,12 @@ void AddTraffic(const Traffic::Counts& traffic, const std::string& model,
               "The share of recent mail that was flagged."},
              model, traffic.recent.flagged_share());
   }
+  if (traffic.unfamiliar.count > 0) {
+    out->Add({"recent_unfamiliar_ratio", "gauge",
+              "The mean share of features in recent documents that the model "
+              "makes nothing of."},
+             model, traffic.unfamiliar.mean);
+  }
   out->Add({"spam_total", "counter", "Verdicts of sure spam."}, model,
            traffic.spam);
   const Exposition::Metric changes = {"changes_total", "counter",
@@ -93,15 +99,17 @@ void AddTraffic(const Traffic::Counts& traffic, const std::string& model,
   out->Add(latency, model, count, "_count");
 }
 
-void AddState(const Classifier& classifier, const std::string& model,
+void AddState(const ServedModel& served, const std::string& model,
               Exposition* out) {
-  if (const std::optional<double> lag = classifier.SharedLogLag()) {
+  const absl::StatusOr<Classifier*> classifier = served.classifier();
+  if (!classifier.ok()) return;
+  if (const std::optional<double> lag = (*classifier)->SharedLogLag()) {
     out->Add({"shared_log_lag_seconds", "gauge",
               "Time since this machine was last known to be level with the "
               "shared log."},
              model, *lag);
   }
-  const absl::StatusOr<ModelInfo> info = classifier.Describe(/*full=*/false);
+  const absl::StatusOr<ModelInfo> info = served.Describe(/*full=*/false);
   if (!info.ok()) return;
   for (const auto& [label, count] : info->lessons) {
     out->Add({"lessons", "gauge", "Live lessons."},
@@ -109,6 +117,23 @@ void AddState(const Classifier& classifier, const std::string& model,
   }
   out->Add({"model_ready", "gauge", "Whether the model has enough lessons."},
            model, info->not_ready.empty() ? 1 : 0);
+  out->Add(
+      {"model_warnings", "gauge", "How many warnings its description has."},
+      model, info->warnings.size());
+  if (info->flagging) {
+    out->Add({"flag_threshold", "gauge",
+              "The least probability of spam that is flagged."},
+             model, info->flagging->threshold);
+    out->Add({"expected_flagged_ratio", "gauge",
+              "The share of spam that is expected to be flagged."},
+             model, info->flagging->expected_share);
+  }
+  if (info->recent_accuracy) {
+    out->Add(
+        {"recent_accuracy_ratio", "gauge",
+         "The share of recent lessons that were scored rightly beforehand."},
+        model, *info->recent_accuracy);
+  }
   out->Add({"model_memory_bytes", "gauge", "Size of the count table."}, model,
            info->memory_bytes);
   out->Add({"model_disk_bytes", "gauge", "Size of the lessons."}, model,
@@ -134,9 +159,7 @@ std::string Service::Metrics() const {
     out.Add({"model_healthy", "gauge", "Whether the store works."}, label,
             model->Health().ok() ? 1 : 0);
     AddTraffic(model->traffic().counts(), label, &out);
-    if (const auto classifier = model->classifier(); classifier.ok()) {
-      AddState(**classifier, label, &out);
-    }
+    AddState(*model, label, &out);
   }
   return out.Text();
 }

@@ -11,13 +11,12 @@
 namespace tamis {
 namespace {
 
-constexpr uint64_t kLatestSpan = 1000;
 constexpr uint64_t kUsualSpan = 50000;
 
 // The share has collapsed when it is this part of the usual one or less,
 constexpr double kCollapsedPart = 0.25;
 // or when there is not one flag among the latest verdicts.
-constexpr double kLeastShare = 0.5 / kLatestSpan;
+constexpr double kLeastShare = 0.5 / FadingMean::kRecentSpan;
 // Below this usual share, chance alone could bring such a fall.
 constexpr double kLeastUsualShare = 0.02;
 
@@ -27,18 +26,17 @@ std::string PathIn(const std::string& directory) {
 
 }  // namespace
 
-void RecentVerdicts::Average::Add(bool flagged, uint64_t span) {
-  verdicts = std::min(verdicts + 1, span);
-  share += ((flagged ? 1 : 0) - share) / static_cast<double>(verdicts);
+void FadingMean::Add(double value, uint64_t span) {
+  count = std::min(count + 1, span);
+  mean += (value - mean) / static_cast<double>(count);
 }
 
 RecentVerdicts RecentVerdicts::Load(const std::string& directory) {
   std::istringstream text(ReadFile(PathIn(directory)).value_or(""));
   RecentVerdicts recent;
-  for (Average* average : {&recent.latest_, &recent.usual_}) {
-    if (!(text >> average->verdicts >> average->share) ||
-        average->verdicts > kUsualSpan || average->share < 0 ||
-        average->share > 1) {
+  for (FadingMean* average : {&recent.latest_, &recent.usual_}) {
+    if (!(text >> average->count >> average->mean) ||
+        average->count > kUsualSpan || average->mean < 0 || average->mean > 1) {
       return {};
     }
   }
@@ -47,27 +45,27 @@ RecentVerdicts RecentVerdicts::Load(const std::string& directory) {
 
 absl::Status RecentVerdicts::Save(const std::string& directory) const {
   NewFile file(PathIn(directory), NewFile::Owner::kDirectory);
-  for (const Average& average : {latest_, usual_}) {
-    file.Append(fmt::format("{} {:.9f}\n", average.verdicts, average.share));
+  for (const FadingMean& average : {latest_, usual_}) {
+    file.Append(fmt::format("{} {:.9f}\n", average.count, average.mean));
   }
   return file.Publish(/*durable=*/false);
 }
 
 void RecentVerdicts::Add(bool flagged) {
-  latest_.Add(flagged, kLatestSpan);
-  usual_.Add(flagged, kUsualSpan);
+  latest_.Add(flagged ? 1 : 0);
+  usual_.Add(flagged ? 1 : 0, kUsualSpan);
 }
 
-std::optional<std::string> RecentVerdicts::Warning() const {
-  if (latest_.verdicts < kLatestSpan) return std::nullopt;
-  if (latest_.share < kLeastShare) return "no recent mail was flagged";
-  if (usual_.share < kLeastUsualShare ||
-      latest_.share > kCollapsedPart * usual_.share) {
-    return std::nullopt;
+void RecentVerdicts::Warn(ModelInfo* info) const {
+  if (!info->flagging || latest_.count < FadingMean::kRecentSpan) return;
+  if (latest_.mean < kLeastShare) {
+    info->warnings.emplace_back("no recent mail was flagged");
+  } else if (usual_.mean >= kLeastUsualShare &&
+             latest_.mean <= kCollapsedPart * usual_.mean) {
+    info->warnings.push_back(fmt::format(
+        "the share of mail that is flagged has fallen from {:.1f}% to {:.1f}%",
+        100 * usual_.mean, 100 * latest_.mean));
   }
-  return fmt::format(
-      "the share of mail that is flagged has fallen from {:.1f}% to {:.1f}%",
-      100 * usual_.share, 100 * latest_.share);
 }
 
 void RecentVerdicts::AddTo(JsonWriter* json) const {

@@ -2,13 +2,24 @@
 #define TAMIS_SERVER_RECENT_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
 #include "output/json.h"
+#include "tamis/result.h"
 
 namespace tamis {
+
+// The exact mean until there are `span` values. After that, old ones fade.
+struct FadingMean {
+  static constexpr uint64_t kRecentSpan = 1000;
+
+  void Add(double value, uint64_t span = kRecentSpan);
+  bool operator==(const FadingMean&) const = default;
+
+  uint64_t count = 0;  // At most `span`.
+  double mean = 0;
+};
 
 // How much of a spam filter's traffic it has flagged of late, and before that.
 // The daemon leaves it in the model's directory, for its own next start and for
@@ -22,11 +33,11 @@ class RecentVerdicts {
   void Add(bool flagged);
 
   // How many verdicts flagged_share() stands for.
-  uint64_t verdicts() const { return latest_.verdicts; }
-  double flagged_share() const { return latest_.share; }
+  uint64_t verdicts() const { return latest_.count; }
+  double flagged_share() const { return latest_.mean; }
 
-  // A sentence for the postmaster, if the share has collapsed.
-  std::optional<std::string> Warning() const;
+  // Adds a warning if the share has collapsed.
+  void Warn(ModelInfo* info) const;
 
   // Adds the member "recent" to an open object, unless there are no verdicts.
   void AddTo(JsonWriter* json) const;
@@ -34,16 +45,7 @@ class RecentVerdicts {
   bool operator==(const RecentVerdicts&) const = default;
 
  private:
-  // The exact share until there are `span` verdicts. After that, old ones fade.
-  struct Average {
-    void Add(bool flagged, uint64_t span);
-    bool operator==(const Average&) const = default;
-
-    uint64_t verdicts = 0;
-    double share = 0;
-  };
-
-  Average latest_, usual_;
+  FadingMean latest_, usual_;
 };
 
 }  // namespace tamis

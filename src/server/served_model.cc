@@ -1,12 +1,17 @@
 #include "server/served_model.h"
 
-#include "store/directory.h"
-#include "util/file.h"
 #include "util/guarded.h"
 #include "util/status.h"
-#include "util/strings.h"
 
 namespace tamis {
+namespace {
+
+// When changes fail only after this long, as while another process holds the
+// lock, those that follow get the same answer at once for as long again. Were
+// each to wait in its turn, a queue of them would take minutes.
+constexpr auto kStallTime = std::chrono::seconds(1);
+
+}  // namespace
 
 ServedModel::ServedModel(std::string name, std::string path,
                          OpenOptions options)
@@ -30,8 +35,8 @@ absl::Status ServedModel::Open() {
     classifier_ = owned_.get();
   }
   // Kept through a failure, or a damaged text model would draw the mail to it.
-  if (owned_->Health().ok()) {
-    const ModelOptions options = owned_->options();
+  if (const auto info = owned_->Describe(/*full=*/false); info.ok()) {
+    const ModelOptions& options = info->options;
     may_take_mail_ =
         options.profile != Profile::kText && options.kind != Kind::kTable;
   }
@@ -39,7 +44,7 @@ absl::Status ServedModel::Open() {
 }
 
 void ServedModel::SaveRecentVerdicts() {
-  const RecentVerdicts recent = traffic_.counts().recent;
+  const RecentVerdicts recent = traffic_.recent();
   if (recent != saved_ && recent.Save(path_).ok()) saved_ = recent;
 }
 
@@ -56,12 +61,29 @@ absl::Status ServedModel::Health() const {
 
 absl::StatusOr<ModelInfo> ServedModel::Describe(bool full) const {
   TAMIS_ASSIGN_OR_RETURN(const Classifier* open, classifier());
-  return open->Describe(full);
+  TAMIS_ASSIGN_OR_RETURN(ModelInfo info, open->Describe(full));
+  traffic_.recent().Warn(&info);
+  return info;
 }
 
 absl::StatusOr<std::string> ServedModel::Token() const {
-  TAMIS_ASSIGN_OR_RETURN(const std::string text, ReadFile(TokenPath(path_)));
-  return std::string(Trim(text));
+  TAMIS_ASSIGN_OR_RETURN(const Classifier* open, classifier());
+  return open->Token();
+}
+
+std::vector<absl::StatusOr<Receipt>> ServedModel::ApplyUnlessStalled(
+    Classifier* classifier, std::span<const Change> changes) {
+  const Clock::time_point start = Clock::now();
+  if (start < stalled_at_ + kStallTime) return {changes.size(), stall_};
+  std::vector<absl::StatusOr<Receipt>> receipts = classifier->Apply(changes);
+  const auto failed = std::ranges::find_if(receipts, [](const auto& one) {
+    return absl::IsUnavailable(one.status());
+  });
+  if (failed != receipts.end() && Clock::now() > start + kStallTime) {
+    stall_ = failed->status();
+    stalled_at_ = Clock::now();
+  }
+  return receipts;
 }
 
 std::vector<absl::StatusOr<Receipt>> ServedModel::Apply(
@@ -85,7 +107,7 @@ std::vector<absl::StatusOr<Receipt>> ServedModel::Apply(
       all.insert(all.end(), caller->changes.begin(), caller->changes.end());
     }
     lock.unlock();
-    receipts = (*open)->Apply(all);
+    receipts = ApplyUnlessStalled(*open, all);
   });
   if (!lock.owns_lock()) lock.lock();
 

@@ -2,6 +2,7 @@
 #define TAMIS_SERVER_SERVED_MODEL_H_
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <memory>
@@ -35,6 +36,7 @@ class ServedModel {
 
   absl::StatusOr<Classifier*> classifier() const;
   absl::Status Health() const;
+  // With any warning about its recent verdicts.
   absl::StatusOr<ModelInfo> Describe(bool full) const;
 
   // Whether it may be for mail: it is, or nothing says otherwise yet.
@@ -48,12 +50,17 @@ class ServedModel {
   std::vector<absl::StatusOr<Receipt>> Apply(std::span<const Change> changes);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Caller {
     std::span<const Change> changes;
     std::vector<absl::StatusOr<Receipt>> receipts;
     bool done = false;
     std::condition_variable turn;
   };
+
+  std::vector<absl::StatusOr<Receipt>> ApplyUnlessStalled(
+      Classifier* classifier, std::span<const Change> changes);
 
   const std::string name_;
   const std::string path_;
@@ -64,6 +71,10 @@ class ServedModel {
   std::unique_ptr<Classifier> owned_;
   std::atomic<Classifier*> classifier_ = nullptr;
   std::atomic<bool> may_take_mail_ = true;
+
+  // Only the first of callers_ touches these.
+  absl::Status stall_;
+  Clock::time_point stalled_at_ = Clock::time_point::min();
 
   mutable std::mutex mutex_;  // Guards these two.
   absl::Status failure_;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "output/advice.h"
 #include "util/guarded.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -57,19 +58,19 @@ ServedModel* Service::MailModel() const {
 }
 
 void Service::NoteVerdict(std::string_view via, ServedModel* model,
-                          std::string_view status, std::string_view label,
-                          double probability, Clock::time_point start) {
+                          const VerdictNote& verdict, Clock::time_point start) {
   const Clock::duration took = Clock::now() - start;
-  model->traffic().CountVerdict(status, label, took);
+  model->traffic().CountVerdict(verdict, took);
   if (!options_.log_verdicts) return;
-  const auto millionths = std::lround(probability * 1e6);
+  const auto millionths = std::lround(verdict.probability * 1e6);
   fmt::memory_buffer line;
   fmt::format_to(fmt::appender(line),
                  FMT_COMPILE("verdict via={} model={} status={} label={} "
                              "probability={}.{:06} microseconds={}"),
-                 via, LogValue(model->name()), status,
-                 label.empty() ? "-" : LogValue(label), millionths / 1000000,
-                 millionths % 1000000, took / std::chrono::microseconds(1));
+                 via, LogValue(model->name()), verdict.status,
+                 verdict.label.empty() ? "-" : LogValue(verdict.label),
+                 millionths / 1000000, millionths % 1000000,
+                 took / std::chrono::microseconds(1));
   journal_.Write({line.data(), line.size()});
 }
 
@@ -83,12 +84,9 @@ absl::Status Service::Score(std::string_view via, ServedModel* model,
     status = (*classifier)->Score(document, user, result);
   };
   if (status.ok()) status.Update(Guarded(score));
-  if (status.ok()) {
-    NoteVerdict(via, model, Name(result->certainty), result->label,
-                result->probability, start);
-  } else {
-    NoteVerdict(via, model, "error", "", 0, start);
-  }
+  NoteVerdict(via, model,
+              status.ok() ? VerdictNote::Of(*result) : VerdictNote{"error"},
+              start);
   return status;
 }
 
@@ -108,10 +106,12 @@ MailVerdict Service::Check(std::string_view via, std::string_view message,
       classifier.ok() ? Guarded(judge) : classifier.status();
   if (!failure.ok()) verdict = MailVerdict::Unscanned(failure);
   if (!refusal.ok()) NoteRefusal(via, refusal);
-  const double spam = verdict.probability.value_or(0);
-  const std::string_view label = spam > 0.5 ? "spam" : "ham";
-  NoteVerdict(via, model, verdict.status, verdict.probability ? label : "",
-              verdict.probability ? std::max(spam, 1 - spam) : 0, start);
+  VerdictNote note = {verdict.status};
+  if (const std::optional<double> spam = verdict.probability) {
+    note = {verdict.status, *spam > 0.5 ? "spam" : "ham",
+            std::max(*spam, 1 - *spam), verdict.unfamiliar};
+  }
+  NoteVerdict(via, model, note, start);
   return verdict;
 }
 
@@ -124,7 +124,13 @@ absl::Status Service::Authorize(const Peer& peer, const ServedModel& model,
                ? absl::OkStatus()
                : Denied("TELL over TCP needs the daemon's --allow-tell");
   }
-  if (IsSameSecret(model.Token().value_or(""), *token)) return absl::OkStatus();
+  const absl::StatusOr<std::string> secret = model.Token();
+  if (absl::IsNotFound(secret.status())) {
+    return BadUsage("changing a model over TCP needs its token: {}",
+                    Message(secret.status()));
+  }
+  TAMIS_RETURN_IF_ERROR(secret.status());
+  if (IsSameSecret(*secret, *token)) return absl::OkStatus();
   return absl::UnauthenticatedError(
       "changing a model over TCP needs the token in its file MODEL/token");
 }
@@ -167,7 +173,7 @@ void Service::NoteRefusal(std::string_view via, const absl::Status& why) {
   journal_.Write(fmt::format("refused via={}: {}", via,
                              absl::IsInvalidArgument(why)
                                  ? "the request is not valid"
-                                 : Message(why)));
+                                 : MessageWithAdvice(why)));
 }
 
 std::chrono::seconds Service::uptime() const {

@@ -90,8 +90,7 @@ class Service {
 
   // Logs and counts a verdict whose scoring began at `start`.
   void NoteVerdict(std::string_view via, ServedModel* model,
-                   std::string_view status, std::string_view label,
-                   double probability, Clock::time_point start);
+                   const VerdictNote& verdict, Clock::time_point start);
 
   // Logs and counts a request or connection that is turned away.
   void NoteRefusal(std::string_view via, const absl::Status& why);

@@ -154,7 +154,8 @@ void AppendError(const absl::Status& error, std::string* out) {
   int code = EX_TEMPFAIL;
   if (absl::IsInvalidArgument(error)) code = EX_PROTOCOL;
   if (absl::IsOutOfRange(error)) code = EX_DATAERR;
-  if (absl::IsPermissionDenied(error)) code = EX_UNAVAILABLE;
+  if (absl::IsPermissionDenied(error) || absl::IsFailedPrecondition(error))
+    code = EX_UNAVAILABLE;
   *out += fmt::format("SPAMD/1.0 {} {}\r\n", code, Printable(Message(error)));
 }
 

@@ -4,8 +4,9 @@
 
 namespace tamis {
 
-void Traffic::CountVerdict(std::string_view status, std::string_view label,
+void Traffic::CountVerdict(const VerdictNote& verdict,
                            std::chrono::nanoseconds took) {
+  const auto [status, label, probability, unfamiliar] = verdict;
   const auto row = static_cast<size_t>(std::ranges::find(kStatuses, status) -
                                        kStatuses.begin());
   const auto bucket = static_cast<size_t>(
@@ -21,12 +22,12 @@ void Traffic::CountVerdict(std::string_view status, std::string_view label,
   counts_.total_time += took;
   if (flagged) ++counts_.spam;
   if (could_be_flagged) counts_.recent.Add(flagged);
-  if (const auto known = counts_.labels.find(label);
-      known != counts_.labels.end()) {
-    ++known->second;
-  } else if (!label.empty()) {
-    counts_.labels.emplace(label, 1);
-  }
+  if (label.empty()) return;
+  counts_.unfamiliar.Add(unfamiliar);
+  auto known = counts_.labels.find(label);
+  if (known == counts_.labels.end())
+    known = counts_.labels.emplace(label, 0).first;
+  ++known->second;
 }
 
 void Traffic::CountChange(const absl::StatusOr<Receipt>& receipt) {
@@ -38,6 +39,11 @@ void Traffic::CountChange(const absl::StatusOr<Receipt>& receipt) {
 Traffic::Counts Traffic::counts() const {
   const std::scoped_lock lock(mutex_);
   return counts_;
+}
+
+RecentVerdicts Traffic::recent() const {
+  const std::scoped_lock lock(mutex_);
+  return counts_.recent;
 }
 
 }  // namespace tamis

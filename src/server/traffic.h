@@ -16,6 +16,19 @@
 
 namespace tamis {
 
+// What is counted and logged of a verdict.
+struct VerdictNote {
+  static VerdictNote Of(const Result& result) {
+    return {Name(result.certainty), result.label, result.probability,
+            result.unfamiliar};
+  }
+
+  std::string_view status;  // One of Traffic::kStatuses.
+  std::string_view label;   // The rest have a meaning only if there is one.
+  double probability = 0;
+  double unfamiliar = 0;
+};
+
 // What one model has been asked. Thread-safe.
 class Traffic {
  public:
@@ -33,17 +46,17 @@ class Traffic {
     std::chrono::nanoseconds total_time{};
     std::array<uint64_t, 6> outcomes{};  // By Outcome.
     uint64_t failed_changes = 0;
+    FadingMean unfamiliar;
     RecentVerdicts recent;
   };
 
   explicit Traffic(const RecentVerdicts& recent) : counts_{.recent = recent} {}
 
-  // REQUIRES: `status` is one of kStatuses. `label` may be empty.
-  void CountVerdict(std::string_view status, std::string_view label,
-                    std::chrono::nanoseconds took);
+  void CountVerdict(const VerdictNote& verdict, std::chrono::nanoseconds took);
   void CountChange(const absl::StatusOr<Receipt>& receipt);
 
   Counts counts() const;
+  RecentVerdicts recent() const;
 
  private:
   mutable std::mutex mutex_;

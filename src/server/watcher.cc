@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "output/advice.h"
 #include "util/guarded.h"
 #include "util/sleep.h"
 #include "util/status.h"
@@ -46,10 +47,16 @@ void Watcher::LookAt(Watched* watched) {
   model.Open().IgnoreError();
   const absl::Status health = model.Health();
   if (std::exchange(watched->health, health) != health) {
-    log(health.ok() ? "working again" : Message(health));
+    log(health.ok() ? "working again" : MessageWithAdvice(health));
   }
   const absl::StatusOr<ModelInfo> info = model.Describe(/*full=*/false);
   if (!info.ok()) return;
+  // By their number, since the figures in them keep changing.
+  if (std::exchange(watched->warnings, info->warnings.size()) <
+      info->warnings.size()) {
+    for (const std::string& warning : info->warnings)
+      log("warning: " + warning);
+  }
   const uint64_t before =
       std::exchange(watched->retired, info->retired).value_or(info->retired);
   if (info->retired > before) {

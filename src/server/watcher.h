@@ -28,7 +28,7 @@ class Watcher {
     ServedModel* model = nullptr;
     absl::Status health;
     std::optional<uint64_t> retired;
-    bool warned = false;
+    size_t warnings = 0;
   };
 
   void Run(const std::stop_token& stop);

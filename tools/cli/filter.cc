@@ -13,6 +13,7 @@
 #include "cli/mail_options.h"
 #include "cli/models.h"
 #include "input/stream.h"
+#include "output/advice.h"
 #include "util/file.h"
 
 namespace tamis::cli {
@@ -23,7 +24,7 @@ MailVerdict Judge(const Arguments& arguments, TrustedSenders* trusted,
   const absl::StatusOr<std::unique_ptr<Classifier>> classifier =
       OpenModel(arguments);
   if (!classifier.ok()) {
-    Say(Message(classifier.status()));
+    Say(MessageWithAdvice(classifier.status()));
     return MailVerdict::Unscanned(classifier.status());
   }
   if (trusted != nullptr) {

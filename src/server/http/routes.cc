@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "output/advice.h"
 #include "server/api.h"
 #include "server/http/exchange.h"
 #include "util/status.h"
@@ -132,7 +133,7 @@ void AddModel(ServedModel& model, bool full, JsonWriter* json) {
   const absl::StatusOr<ModelInfo> info = model.Describe(full);
   if (info.ok()) {
     AddMembers(*info, json);
-    model.traffic().counts().recent.AddTo(json);
+    model.traffic().recent().AddTo(json);
   } else {
     AddApiError(info.status(), json);
   }
@@ -163,7 +164,7 @@ HttpResponse Health(const Service& service) {
     json.Key(model->name()).Open('{').Member("healthy", health.ok());
     if (!health.ok()) {
       response.status = 503;
-      json.Member("reason", Message(health));
+      json.Member("reason", MessageWithAdvice(health));
     }
     const absl::StatusOr<Classifier*> classifier = model->classifier();
     if (const auto lag =
