@@ -1,10 +1,9 @@
 #include "classifier/featurizer.h"
 
-#include <re2/re2.h>
-
 #include "mail/message_parser.h"
 #include "model/recipe.h"
 #include "text/row.h"
+#include "util/regex.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -100,8 +99,8 @@ absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
     if (mail_model) fields.body = Utf8Prefix(text, kMaxTextBytes);
   }
   for (const auto& [tag, pattern] : patterns_) {
-    if (RE2::PartialMatch(Utf8Prefix(text, kMaxTextBytes), *pattern) ||
-        RE2::PartialMatch(fields.subject, *pattern)) {
+    if (RE2::PartialMatch(ToRe2(Utf8Prefix(text, kMaxTextBytes)), *pattern) ||
+        RE2::PartialMatch(ToRe2(fields.subject), *pattern)) {
       fields.AddTag("pattern", tag);
     }
   }

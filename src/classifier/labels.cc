@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "text/normalizer.h"
+#include "util/regex.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -17,7 +17,7 @@ namespace {
 std::string_view Tidy(std::string_view label) {
   static const RE2 kWhole(R"((-?\d+)[.,]00?)");
   label = Trim(label);
-  return label.ends_with('0') && RE2::FullMatch(label, kWhole)
+  return label.ends_with('0') && RE2::FullMatch(ToRe2(label), kWhole)
              ? label.substr(0, label.find_first_of(".,"))
              : label;
 }

@@ -1,9 +1,8 @@
 #include "classifier/trusted_senders.h"
 
-#include <re2/re2.h>
-
 #include "mail/authentication.h"
 #include "util/file.h"
+#include "util/regex.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -26,7 +25,7 @@ absl::Status TrustedSenders::Reload() {
     line = Trim(TakeUntil(&line, '#'));
     std::string domain;
     std::string plain;
-    if (RE2::FullMatch(line, kEntry, &domain, &plain)) {
+    if (RE2::FullMatch(ToRe2(line), kEntry, &domain, &plain)) {
       entries.insert(Lower(domain + plain));
     } else if (!line.empty()) {
       faults.Update(

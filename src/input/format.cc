@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include "input/layout.h"
 #include "input/readers.h"
 #include "mail/headers.h"
+#include "util/regex.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -45,13 +45,13 @@ bool LooksLikeJson(std::string_view start) {
   static const RE2 kStart(
       R"(^(?:\xef\xbb\xbf)?\s*(\[\s*)?(\{\s*"[^"\n]*"\s*:|[\[{]\s*\n\s*$))",
       RE2::Latin1);
-  return RE2::PartialMatch(start.substr(0, kSniffedBytes), kStart);
+  return RE2::PartialMatch(ToRe2(start.substr(0, kSniffedBytes)), kStart);
 }
 
 // fastText's labels may be anywhere on the line.
 bool LooksLikeFastText(std::string_view start) {
   static const RE2 kLabel(R"(^\s*([^\r\n]*[ \t])?__label__\S)", RE2::Latin1);
-  return RE2::PartialMatch(start.substr(0, 16 * kSniffedBytes), kLabel);
+  return RE2::PartialMatch(ToRe2(start.substr(0, 16 * kSniffedBytes)), kLabel);
 }
 
 // Lines like "-1 2.0 'tag|words cold soup". Without a namespace after the bar,
@@ -63,7 +63,8 @@ bool LooksLikeVowpalWabbit(std::string_view start) {
   for (start = start.substr(0, kSniffedBytes);
        start.find('\n') != std::string_view::npos || evidence == 0;) {
     std::string name_space;
-    if (!RE2::FullMatch(TakeUntil(&start, '\n'), kLine, nullptr, &name_space)) {
+    if (!RE2::FullMatch(ToRe2(TakeUntil(&start, '\n')), kLine, nullptr,
+                        &name_space)) {
       return false;
     }
     evidence += name_space.empty() ? 1 : 2;

@@ -1,7 +1,6 @@
 // JSON objects as documents: one on each line, or in an array, or spread over
 // lines one after another.
 
-#include <re2/re2.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "input/json_value.h"
 #include "input/layout.h"
 #include "input/readers.h"
+#include "util/regex.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -173,7 +173,7 @@ class JsonReader {
     if (error == simdjson::SUCCESS) return Fill(row, item);
     if (!IsUtf8(json)) return out_->WrongEncoding();
     if (static const RE2 kPythons(R"([:,\[]\s*(NaN|-?Infinity)\s*[,\]}])");
-        RE2::PartialMatch(json, kPythons)) {
+        RE2::PartialMatch(ToRe2(json), kPythons)) {
       return BadData("it has NaN or Infinity, which JSON has not; write null");
     }
     return BadData("it is not a JSON object: {}",

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
@@ -11,6 +10,7 @@
 #include "input/row_parser.h"
 #include "text/normalizer.h"
 #include "text/numbers.h"
+#include "util/regex.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -99,14 +99,14 @@ bool IsNameLike(std::string_view field) {
   constexpr size_t kMaxBytes = 40;
   static const RE2 kName(
       R"([A-Za-z_\x80-\xff][\w\x80-\xff]*([ .-][\w\x80-\xff]+)?)", RE2::Latin1);
-  return field.size() <= kMaxBytes && RE2::FullMatch(field, kName);
+  return field.size() <= kMaxBytes && RE2::FullMatch(ToRe2(field), kName);
 }
 
 bool IsUsualName(std::string_view field) {
   static const RE2 kName(
       "(?i)(text|label|id|class|category|sentiment|review|message|sentence|"
       "content|body|comment|tweet|target|subject)s?");
-  return RE2::FullMatch(field, kName);
+  return RE2::FullMatch(ToRe2(field), kName);
 }
 
 class LayoutFinder {

@@ -1,7 +1,5 @@
 #include "input/mailboxes.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -9,6 +7,7 @@
 #include "mail/charsets.h"
 #include "mail/headers.h"
 #include "util/file.h"
+#include "util/regex.h"
 #include "util/strings.h"
 
 namespace tamis {
@@ -39,9 +38,10 @@ Place PlaceOfFolder(std::string_view name) {
   static const RE2 kArchive(
       R"((?i)\.?(inbox\.)?)"
       R"((archives?|archiv|archivio|archivo|archief|arquivo|arkiv)(\..*)?)");
-  if (RE2::FullMatch(name, kInbox)) return Place::kInbox;
-  if (RE2::FullMatch(name, kJunk)) return Place::kJunk;
-  return RE2::FullMatch(name, kArchive) ? Place::kArchive : Place::kOther;
+  if (RE2::FullMatch(ToRe2(name), kInbox)) return Place::kInbox;
+  if (RE2::FullMatch(ToRe2(name), kJunk)) return Place::kJunk;
+  return RE2::FullMatch(ToRe2(name), kArchive) ? Place::kArchive
+                                               : Place::kOther;
 }
 
 std::string GmailLabels(std::string_view message) {
@@ -83,7 +83,7 @@ bool HasSpamVerdict(std::string_view message) {
       RE2::Latin1);
   HeaderReader reader(message);
   while (const auto header = reader.Next()) {
-    if (RE2::PartialMatch(header->raw, kVerdict)) return true;
+    if (RE2::PartialMatch(ToRe2(header->raw), kVerdict)) return true;
   }
   return false;
 }
@@ -105,7 +105,7 @@ bool MaildirFlags::HasAny(std::string_view file, std::string_view letters) {
   // Where a file's name may not have a colon, programs put another sign.
   static const RE2 kFlags(R"([:;!]2,([A-Za-z]*)$)", RE2::Latin1);
   std::string flags;
-  return !letters.empty() && RE2::PartialMatch(file, kFlags, &flags) &&
+  return !letters.empty() && RE2::PartialMatch(ToRe2(file), kFlags, &flags) &&
          flags.find_first_of(letters) != std::string::npos;
 }
 

@@ -2,12 +2,11 @@
 // trusts a Content-Length that ends at a separator, and otherwise splits only
 // at a "From " line that looks like an envelope and has a header after it.
 
-#include <re2/re2.h>
-
 #include <filesystem>
 
 #include "input/readers.h"
 #include "mail/headers.h"
+#include "util/regex.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -26,9 +25,9 @@ bool IsSeparator(std::string_view bytes, bool after_blank_line) {
   bytes = bytes.substr(0, 2 * kMaxEnvelopeBytes);
   const std::string_view line = Trim(TakeUntil(&bytes, '\n'));
   if (HeaderName(bytes).empty() && !bytes.starts_with(">From ")) return false;
-  return line == "From" || RE2::FullMatch(line, kDated) ||
-         RE2::FullMatch(line, kUndated) ||
-         (after_blank_line && RE2::FullMatch(line, kLoose));
+  return line == "From" || RE2::FullMatch(ToRe2(line), kDated) ||
+         RE2::FullMatch(ToRe2(line), kUndated) ||
+         (after_blank_line && RE2::FullMatch(ToRe2(line), kLoose));
 }
 
 class MboxReader {

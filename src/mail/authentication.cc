@@ -1,13 +1,12 @@
 #include "mail/authentication.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "mail/headers.h"
+#include "util/regex.h"
 #include "util/strings.h"
 
 namespace tamis {
@@ -108,7 +107,7 @@ std::string SoleAuthor(std::string_view message) {
   std::string bare;
   if (!from || from->size() > kMaxValueBytes ||
       (!last.empty() && last != "\r") ||
-      !RE2::FullMatch(*from, kMailbox, &bracketed, &bare)) {
+      !RE2::FullMatch(ToRe2(*from), kMailbox, &bracketed, &bare)) {
     return {};
   }
   return Lower(bracketed + bare);

@@ -1,13 +1,13 @@
 #include "output/result_table.h"
 
 #include <fmt/compile.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "output/json.h"
+#include "util/regex.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -23,7 +23,7 @@ bool IsFormula(std::string_view text) {
   }
   static const RE2 kNumber(
       R"([+-](\p{Sc}?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?( ?[%\p{Sc}])?)?)");
-  return !RE2::FullMatch(text, kNumber);
+  return !RE2::FullMatch(ToRe2(text), kNumber);
 }
 
 // The name of a kept column, changed if a result has it.

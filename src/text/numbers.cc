@@ -1,11 +1,10 @@
 #include "text/numbers.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "text/normalizer.h"
+#include "util/regex.h"
 #include "util/strings.h"
 
 namespace tamis {
@@ -36,8 +35,8 @@ std::optional<Parts> TakeApart(std::string_view cell) {
   std::string inner;
   std::string unit;
   std::string end;
-  if (!RE2::FullMatch(text, kNumber, &outer, &inner, &parts.digits, &unit,
-                      &end)) {
+  if (!RE2::FullMatch(ToRe2(text), kNumber, &outer, &inner, &parts.digits,
+                      &unit, &end)) {
     return std::nullopt;
   }
   const std::string signs = outer + inner + end;
@@ -59,7 +58,8 @@ bool Fits(const Parts& parts, char decimal_mark) {
       parts.digits.find(decimal_mark) == std::string::npos) {
     return false;
   }
-  return RE2::FullMatch(parts.digits, decimal_mark == '.' ? kPoint : kComma);
+  return RE2::FullMatch(ToRe2(parts.digits),
+                        decimal_mark == '.' ? kPoint : kComma);
 }
 
 }  // namespace
