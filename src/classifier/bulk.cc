@@ -22,7 +22,9 @@ constexpr size_t kSpoolMemoryBytes = size_t{256} << 20;
 struct Source {
   std::string name;
   std::vector<Record> lessons;
-  uint64_t fingerprint = 0;  // 0 unless the file could be counted twice.
+  uint64_t hash = 0;  // Of the user and the lessons.
+  bool has_observations = false;
+  uint64_t fingerprint = 0;  // That hash, if the file could be counted twice.
 };
 
 // What a model has already of the observations in some files.
@@ -117,7 +119,7 @@ class BulkBatch final : public Batch {
     });
     count_ += examples.size();
     for (size_t i = 0; i < examples.size(); ++i) {
-      if (statuses[i].ok()) sources_.back().lessons.push_back(records[i]);
+      if (statuses[i].ok()) Keep(records[i]);
       if (absl::IsUnavailable(statuses[i])) failure_ = statuses[i];
     }
     return statuses;
@@ -126,6 +128,8 @@ class BulkBatch final : public Batch {
   absl::StatusOr<Report> Commit(const CommitOptions& options) override {
     TAMIS_RETURN_IF_ERROR(failure_);
     for (Source& source : sources_) Finish(&source);
+    const WriteMode mode =
+        OutnumbersModel() ? WriteMode::kReplay : WriteMode::kBulk;
     Report report;
     TAMIS_ASSIGN_OR_RETURN(
         const uint64_t retired,
@@ -135,7 +139,7 @@ class BulkBatch final : public Batch {
               report = {};
               return PlanLearning(state, options.overlap, records, &report);
             },
-            options.dry_run ? WriteMode::kDryRun : WriteMode::kBulk));
+            options.dry_run ? WriteMode::kDryRun : mode));
     report.retired = retired;
     return report;
   }
@@ -177,20 +181,35 @@ class BulkBatch final : public Batch {
     return absl::OkStatus();
   }
 
+  // Notes a lesson while it is still in the cache.
+  void Keep(const Record& record) {
+    const Lesson lesson = Lesson::From(record);
+    Source& source = sources_.back();
+    if (source.lessons.empty()) source.hash = Hash(maker_.options().user);
+    source.lessons.push_back(record);
+    source.hash = Mix(source.hash, Hash(lesson.label, lesson.head.content));
+    source.has_observations |= lesson.is(Lesson::kObservation);
+    const auto [place, added] =
+        label_places_.try_emplace(lesson.label, label_places_.size());
+    if (added) label_names_.push_back(lesson.label);
+    label_order_.push_back(place->second);
+  }
+
   // Writes into a file's lessons what is known only once it has been read.
-  void Finish(Source* source) const {
-    uint64_t fingerprint = Hash(maker_.options().user);
-    bool observations = false;
+  static void Finish(Source* source) {
+    if (!source->has_observations || source->name.empty()) return;
+    source->fingerprint = source->hash;
     for (const Record& record : source->lessons) {
-      const Lesson lesson = Lesson::From(record);
-      fingerprint = Mix(fingerprint, Hash(lesson.label, lesson.head.content));
-      observations |= lesson.is(Lesson::kObservation);
+      Lesson::SetSource(record, source->fingerprint);
     }
-    if (!observations || source->name.empty()) return;
-    source->fingerprint = fingerprint;
-    for (const Record& record : source->lessons) {
-      Lesson::SetSource(record, fingerprint);
-    }
+  }
+
+  // Whether most of the lessons have to be new to the model.
+  bool OutnumbersModel() const {
+    const Store::View view = store_->Read();
+    return view.state != nullptr &&
+           label_order_.size() > 2 * view.state->ledger().all().lessons + 1 &&
+           !(options_.per_user && !maker_.options().user.empty());
   }
 
   absl::Status PlanLearning(const State& state, Overlap overlap,
@@ -198,10 +217,8 @@ class BulkBatch final : public Batch {
     Planner planner(state, spools_.data(), records);
     TAMIS_RETURN_IF_ERROR(planner.Expect(options_));
     const auto preamble = std::ssize(*records);
-    for (const Source& source : sources_) {
-      for (const Record& record : source.lessons) {
-        TAMIS_RETURN_IF_ERROR(planner.UseLabel(Lesson::From(record).label));
-      }
+    for (const uint32_t place : label_order_) {
+      TAMIS_RETURN_IF_ERROR(planner.UseLabel(label_names_[place]));
     }
     std::optional<LearnedRows> learned;
     absl::flat_hash_set<uint64_t> met;  // Fingerprints, in this batch.
@@ -225,6 +242,7 @@ class BulkBatch final : public Batch {
         }
       }
       for (size_t i = 0; i < passed.size(); ++i) {
+        Lesson::Prefetch(source.lessons, i);
         Planner::Decision decision = {passed_as, {}};
         if (passed[i]) {
           decision.label =
@@ -271,6 +289,10 @@ class BulkBatch final : public Batch {
   std::optional<LabelSpellings> labels_;
   std::vector<Spool> spools_;  // One for each thread.
   std::vector<Source> sources_;
+  // The labels as they were written, and which of them each lesson has.
+  absl::flat_hash_map<std::string_view, uint32_t> label_places_;
+  std::vector<std::string_view> label_names_;
+  std::vector<uint32_t> label_order_;
   uint64_t count_ = 0;
 };
 

@@ -5,7 +5,7 @@
 #include "classifier/labels.h"
 #include "mail/headers.h"
 #include "mail/identity.h"
-#include "model/fit.h"
+#include "model/work_table.h"
 #include "util/hash.h"
 #include "util/status.h"
 #include "util/strings.h"

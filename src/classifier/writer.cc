@@ -63,7 +63,9 @@ absl::StatusOr<uint64_t> Write(Store* store, const Store::Plan& plan,
                                WriteMode mode) {
   const uint64_t retired = Measure(*store).retired;
   std::optional<Rewrite> rewrite;
-  if (mode != WriteMode::kEvents) {
+  if (mode == WriteMode::kReplay) {
+    rewrite = Rewrite::kReplay;
+  } else if (mode != WriteMode::kEvents) {
     std::vector<Record> records;
     TAMIS_RETURN_IF_ERROR(store->Consult(
         [&](const State& state, std::vector<Record>* planned) -> absl::Status {

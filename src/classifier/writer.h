@@ -14,6 +14,7 @@ enum class WriteMode {
   // A large change goes straight to a replay, which mixes the labels and holds
   // up no one.
   kBulk,
+  kReplay,  // It is known to be large, which spares planning it twice.
 };
 
 // Stores what `plan` asks for, and then retires lessons until the model is

@@ -29,7 +29,7 @@ double Dot(const Vector& a, const Vector& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-Vector Terms(double lead) { return {lead, std::log1p(lead), 1}; }
+Vector Terms(double lead) { return {lead, std::log(1 + lead), 1}; }
 
 double LogLoss(const std::vector<Point>& points, const Vector& curve) {
   double loss = 0;

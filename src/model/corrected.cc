@@ -4,6 +4,7 @@
 
 #include "model/fit.h"
 #include "model/steps.h"
+#include "model/work_table.h"
 #include "tamis/settings.h"
 #include "util/hash.h"
 

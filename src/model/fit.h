@@ -27,9 +27,6 @@ Fitted Fit(std::span<const Sample> samples, size_t labels, uint32_t flagged,
 // The table that Fit() made, from lessons that have their steps already.
 CountTable Recount(std::span<const Sample> samples, size_t labels);
 
-// What the table and weights of this many features take at least.
-uint64_t MinMemoryBytes(uint64_t features);
-
 }  // namespace tamis
 
 #endif  // TAMIS_MODEL_FIT_H_

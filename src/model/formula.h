@@ -101,8 +101,9 @@ class Formula {
   float Gain(float spread, int rarity) const;
   double Scale(int section, size_t size) const;
 
-  // t for each key, in units of 1 / Weights::kOneTerm. Valid until this
-  // thread's next call.
+  // t, in units of 1 / Weights::kOneTerm.
+  int32_t TermWeight(uint8_t count) const { return term_weights_[count]; }
+  // That for each key. Valid until this thread's next call.
   std::span<const int32_t> TermWeights(const SparseVector& vector) const;
 
   // Folds one feature's row. `flagged` is the number of the flagged label.

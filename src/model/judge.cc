@@ -126,15 +126,21 @@ bool HeadersSuffice(const Rules& rules, const Scores& scores) {
 
 Leaders Leaders::Of(std::span<const double> scores) {
   if (scores.size() == 1) return {};
-  Leaders leaders = scores[1] > scores[0] ? Leaders{1, 0} : Leaders{0, 1};
-  double second = scores[leaders.second];
-  for (size_t i = 2; i < scores.size(); ++i) {
-    if (scores[i] <= second) continue;
-    leaders.second = i;
-    if (scores[i] > scores[leaders.first]) leaders = {i, leaders.first};
-    second = scores[leaders.second];
+  double first = -std::numeric_limits<double>::infinity();
+  double second = first;
+  for (const double score : scores) {
+    second = std::max(second, std::min(first, score));
+    first = std::max(first, score);
   }
-  leaders.lead = scores[leaders.first] - second;
+  Leaders leaders = {.lead = first - second};
+  while (leaders.first + 1 < scores.size() && scores[leaders.first] != first) {
+    ++leaders.first;
+  }
+  while (
+      leaders.second + 1 < scores.size() &&
+      (scores[leaders.second] != second || leaders.second == leaders.first)) {
+    ++leaders.second;
+  }
   return leaders;
 }
 

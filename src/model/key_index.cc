@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -12,14 +13,15 @@ namespace {
 
 // Keys for each bucket of eight. Fuller buckets overflow, which costs a second
 // cache line and a mispredicted branch.
-constexpr double kPlannedLoad = 5.2;
-constexpr double kMaxLoad = 6;
+constexpr double kPlannedLoad = 4.6;
+constexpr double kMaxLoad = 5.6;
 
-// Keys are taken this many at a time, and the next so many are asked for.
-constexpr size_t kGroup = 64;
+// A bucket is asked for this many keys before it is read.
+constexpr size_t kLookAhead = 48;
+constexpr size_t kStretch = 512;
 
-size_t Home(uint32_t key, size_t buckets) {
-  return uint64_t{key * 0x9e3779b1U} * buckets >> 32;
+uint32_t Home(uint32_t key, uint32_t buckets) {
+  return static_cast<uint32_t>(uint64_t{key * 0x9e3779b1U} * buckets >> 32);
 }
 
 // A bit for each slot whose key is `key`.
@@ -41,28 +43,37 @@ unsigned Matches(const std::array<uint32_t, 8>& keys, uint32_t key) {
 }
 
 // Takes each key through the buckets from its home on, until settle(i, bucket)
-// returns true. The few keys that have to go on wait for the end of their
-// group, so there is hardly a branch to mispredict.
+// returns true. The few keys that have to go on do so together, in rounds. So
+// there is hardly a branch to mispredict, and every bucket is asked for first.
 template <typename Bucket, typename Settle>
 void ProbeAll(std::span<Bucket> buckets, std::span<const uint32_t> keys,
               Settle settle) {
-  const auto home = [=](size_t i) { return Home(keys[i], buckets.size()); };
-  const size_t size = keys.size();
-  for (size_t i = 0; i < std::min(kGroup, size); ++i) {
-    __builtin_prefetch(&buckets[home(i)]);
-  }
-  for (size_t first = 0; first < size; first += kGroup) {
-    uint64_t unsettled = 0;
-    for (size_t i = first; i < std::min(first + kGroup, size); ++i) {
-      __builtin_prefetch(&buckets[home(std::min(i + kGroup, size - 1))]);
-      unsettled |= uint64_t{!settle(i, buckets[home(i)])} << (i - first);
+  const auto count = static_cast<uint32_t>(buckets.size());
+  std::array<uint32_t, kStretch + kLookAhead> places;
+  std::array<uint32_t, kStretch> pending;
+  for (size_t first = 0; first < keys.size(); first += kStretch) {
+    const size_t size = std::min(kStretch, keys.size() - first);
+    for (size_t i = 0; i < size; ++i) places[i] = Home(keys[first + i], count);
+    std::fill_n(&places[size], kLookAhead, places[0]);
+    for (size_t i = 0; i < std::min(kLookAhead, size); ++i) {
+      __builtin_prefetch(&buckets[places[i]]);
     }
-    for (; unsettled != 0; unsettled &= unsettled - 1) {
-      const size_t i = first + std::countr_zero(unsettled);
-      size_t b = home(i);
-      do {
-        if (++b == buckets.size()) b = 0;
-      } while (!settle(i, buckets[b]));
+    size_t left = 0;
+    for (uint32_t i = 0; i < size; ++i) {
+      __builtin_prefetch(&buckets[places[i + kLookAhead]]);
+      pending[left] = i;
+      left += settle(first + i, buckets[places[i]]) ? 0 : 1;
+    }
+    while (left > 0) {
+      const std::span round(pending.data(), std::exchange(left, 0));
+      for (const uint32_t i : round) {
+        places[i] = places[i] + 1 == count ? 0 : places[i] + 1;
+        __builtin_prefetch(&buckets[places[i]]);
+      }
+      for (const uint32_t i : round) {
+        pending[left] = i;
+        left += settle(first + i, buckets[places[i]]) ? 0 : 1;
+      }
     }
   }
 }
@@ -81,7 +92,7 @@ void KeyIndex::Reserve(size_t keys) {
 
 void KeyIndex::Prefetch(std::span<const uint32_t> keys) const {
   if (size_ == 0) return;
-  for (const uint32_t key : keys.first(std::min(kGroup, keys.size()))) {
+  for (const uint32_t key : keys.first(std::min(kLookAhead, keys.size()))) {
     __builtin_prefetch(&buckets_[Home(key, buckets_.size())]);
   }
 }

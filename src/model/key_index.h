@@ -32,9 +32,6 @@ class KeyIndex {
   // They are valid until the next call.
   void Open(std::span<const uint32_t> keys, uint32_t** places);
 
-  // REQUIRES: the key is not here, and there is room for it.
-  void Insert(uint32_t key, uint32_t value);
-
   // Calls visit(key, value) for each key. The order is nearly the same in all
   // indexes, so copying from one to another is sequential.
   template <typename Visit>
@@ -60,6 +57,9 @@ class KeyIndex {
     std::array<uint32_t, kSlots> keys;
     std::array<uint32_t, kSlots> values;
   };
+
+  // REQUIRES: the key is not here, and there is room for it.
+  void Insert(uint32_t key, uint32_t value);
 
   template <typename Buckets, typename Visit>
   static void VisitAll(Buckets buckets, Visit& visit) {

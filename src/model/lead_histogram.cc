@@ -24,6 +24,9 @@ constexpr double kMinTail = 10;
 // The factor falls towards the lower one as the lessons come to span the rate.
 constexpr double kMaxSafetyFactor = 2;
 constexpr double kMinSafetyFactor = 1.2;
+// A few lessons may lie close together by chance, so the tail is taken to fall
+// off over at least this share of the lead at which it starts.
+constexpr double kMinFallOff = 0.2;
 
 }  // namespace
 
@@ -92,7 +95,7 @@ double LeadHistogram::SafeLead(double rate) const {
     taken += some;
     sum += some * edge;
   }
-  const double excess = std::max(sum / tail - edge, kFineLead / 2);
+  const double excess = std::max({sum / tail - edge, kFineLead / 2, edge * kMinFallOff});
   return edge + excess * std::log(tail / allowed);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "model/corrected.h"
 #include "model/personal_layers.h"
@@ -26,13 +27,15 @@ constexpr size_t kMinHeldOut = 200;
 constexpr double kOneSidedShare = 0.95;
 constexpr double kLowFlaggedShare = 0.5;
 
+bool IsShared(const Sample& sample) { return sample.features.user.empty(); }
+
 // An order by hash mixes the labels, and depends on nothing but the set.
 // Personal lessons go last, since they correct the shared model.
 std::vector<Sample> Shuffled(const std::vector<Sample>& samples) {
   std::vector<std::pair<uint64_t, size_t>> order;
   order.reserve(samples.size());
   for (const Sample& sample : samples) {
-    const uint64_t last = sample.features.user.empty() ? 0 : uint64_t{1} << 63;
+    const uint64_t last = IsShared(sample) ? 0 : uint64_t{1} << 63;
     order.emplace_back(Hash(sample.label_name, sample.content) >> 1 | last,
                        order.size());
   }
@@ -42,8 +45,6 @@ std::vector<Sample> Shuffled(const std::vector<Sample>& samples) {
   for (const auto& [rank, i] : order) shuffled.push_back(samples[i]);
   return shuffled;
 }
-
-bool IsShared(const Sample& sample) { return sample.features.user.empty(); }
 
 // Adds up the contributions of each name, and puts the strongest first and the
 // groups last.
@@ -104,21 +105,21 @@ uint32_t Model::AddLabel(std::string_view name) {
 
 double Model::Fit(std::vector<Sample> samples, uint64_t max_memory,
                   const std::stop_token& stop) {
+  std::set<std::string_view> names;
+  for (const Sample& sample : samples) {
+    if (IsShared(sample)) names.insert(sample.label_name);
+  }
+  for (const std::string_view name : names) AddLabel(name);
+  for (Sample& sample : samples) {
+    if (IsShared(sample)) sample.label = AddLabel(sample.label_name);
+  }
   samples = Shuffled(samples);
   const std::span shared(samples.begin(),
                          std::ranges::partition_point(samples, IsShared));
-  absl::flat_hash_map<std::string_view, uint32_t> numbers;
-  for (const Sample& sample : shared) numbers.try_emplace(sample.label_name);
-  std::vector<std::string_view> names;
-  names.reserve(numbers.size());
-  for (const auto& [name, number] : numbers) names.push_back(name);
-  std::ranges::sort(names);
-  for (const std::string_view name : names) numbers[name] = AddLabel(name);
   const auto early = static_cast<size_t>(
       early_share_ * static_cast<double>(shared.size() -
                                          std::min(shared.size(), kMinHeldOut)));
   for (size_t i = 0; i < shared.size(); ++i) {
-    shared[i].label = numbers[shared[i].label_name];
     *shared[i].trace = {.stage = i < early ? Trace::Stage::kFittedEarly
                                            : Trace::Stage::kFitted};
   }
@@ -255,7 +256,7 @@ void Model::NoteLeads(const Sample& sample, Scores* held_out) const {
   Trace& trace = *sample.trace;
   trace.lead =
       LeadHistogram::Bin(leaders.first == own ? leaders.lead : -leaders.lead);
-  if (sample.label_name != policy_.flagged) return;
+  if (labels_[sample.label] != policy_.flagged) return;
   trace.discounted_lead = LeadHistogram::Bin(
       Discounted(leaders.LeadOf(own, active), held_out->resemblance,
                  policy_.full_resemblance));

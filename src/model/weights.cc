@@ -31,7 +31,9 @@ constexpr uint32_t kElsewhere = 1;
 constexpr uint32_t kDense = 1;
 constexpr size_t kMaxLabelsInHandle = 3;
 constexpr int kMaxWeightInHandle = 2047;
-constexpr size_t kDenseStep = 16;  // Dense rows have a multiple of this.
+// Rows are filled up with zeros to a multiple of this many weights.
+constexpr size_t kDenseStep = 16;
+constexpr size_t kSparseStep = 4;
 
 // So many products of a weight and a term weight fit into 32 bits.
 constexpr size_t kStretch = 512;
@@ -42,8 +44,8 @@ constexpr int32_t RarityIn(uint32_t word) {
 constexpr size_t SizeIn(uint32_t word) { return word >> 8 & 0xfff; }
 constexpr size_t RoomIn(uint32_t word) { return word >> 20; }
 
-constexpr size_t DenseWidth(size_t labels) {
-  return (labels + kDenseStep - 1) / kDenseStep * kDenseStep;
+constexpr size_t RoundUp(size_t size, size_t step) {
+  return (size + step - 1) / step * step;
 }
 
 using LayerRows = std::array<const uint32_t*, 2>;
@@ -88,24 +90,25 @@ bool SumHandles(const uint32_t* words, const int32_t* terms, size_t size,
   return (any & kElsewhere) != 0;
 }
 
-void AddRow(const uint32_t* row, int32_t term, int32_t* weights) {
-  const size_t size = SizeIn(*row);
-  if ((*row & kDense) == 0) {
-    for (const uint32_t word : std::span(row + 1, size)) {
-      const auto weight = std::bit_cast<Weights::Weight>(word);
+void AddSparse(const uint32_t* row, int32_t term, int32_t* weights) {
+  for (size_t first = 1; first <= SizeIn(*row); first += kSparseStep) {
+    for (size_t i = first; i < first + kSparseStep; ++i) {
+      const auto weight = std::bit_cast<Weights::Weight>(row[i]);
       weights[weight.label] += term * weight.value;
     }
-    return;
   }
+}
+
+void AddDense(const uint32_t* row, int32_t term, int32_t* weights) {
   const hn::CappedTag<int32_t, kDenseStep> wide;
   const hn::Rebind<int16_t, decltype(wide)> narrow;
   const auto* values = reinterpret_cast<const int16_t*>(row + 1);
-  for (size_t c = 0; c < 2 * size; c += hn::Lanes(wide)) {
+  const size_t width = 2 * SizeIn(*row);
+  for (size_t c = 0; c < width; c += hn::Lanes(wide)) {
     const auto product =
         hn::Mul(hn::PromoteTo(wide, hn::LoadU(narrow, values + c)),
                 hn::Set(wide, term));
-    hn::StoreU(hn::Add(hn::LoadU(wide, weights + c), product), wide,
-               weights + c);
+    hn::Store(hn::Add(hn::Load(wide, weights + c), product), wide, weights + c);
   }
 }
 
@@ -121,13 +124,28 @@ void SumStretch(const LayerRows& layers, const uint32_t* handles,
     their_terms[count] = terms[i];
     count += handles[i] & kElsewhere;
   }
+  std::array<const uint32_t*, kStretch> rows;
   for (size_t i = 0; i < count; ++i) {
-    __builtin_prefetch(RowOf(words[i], layers));
+    rows[i] = RowOf(words[i], layers);
+    __builtin_prefetch(rows[i]);
   }
+  // Each sort of row is added in a loop of its own, where branches are
+  // foreseen.
+  std::array<std::array<uint16_t, kStretch>, 2> sorted;
+  size_t dense = 0;
   for (size_t i = 0; i < count; ++i) {
-    const uint32_t* row = RowOf(words[i], layers);
-    AddRow(row, their_terms[i], weights);
-    words[i] = *row & 0xfe;  // A handle with its rarity, and no weights.
+    const uint32_t first = *rows[i];
+    __builtin_prefetch(rows[i] + SizeIn(first) / 2);
+    __builtin_prefetch(rows[i] + SizeIn(first));
+    sorted[0][i - dense] = sorted[kDense][dense] = static_cast<uint16_t>(i);
+    dense += first & kDense;
+    words[i] = first & 0xfe;  // A handle with its rarity, and no weights.
+  }
+  for (const size_t i : std::span(sorted[0]).first(count - dense)) {
+    AddSparse(rows[i], their_terms[i], weights);
+  }
+  for (const size_t i : std::span(sorted[kDense]).first(dense)) {
+    AddDense(rows[i], their_terms[i], weights);
   }
   SumHandles(words.data(), their_terms.data(), count, weights, sums);
 }
@@ -153,21 +171,17 @@ Weights::Weights(const CountTable& counts, size_t labels,
     handles[place] = Pack(folded, kFitted, 0);
     place += static_cast<uint32_t>(row.size());
   }
-  Array<std::pair<uint32_t, uint32_t>> list(counts.index().size() + 1);
+  Array<StaticIndex::Slot> list(counts.index().size() + 1);
   auto* const kept = list.mutable_data();
   size_t size = 0;
   counts.index().ForEach([&](uint32_t key, uint32_t place) {
     kept[size] = {key, handles[place]};
     size += handles[place] != 0 ? 1 : 0;
   });
-  KeyIndex& index = layers_[kFitted].handles;
-  index.Reserve(size);
-  for (const auto& [key, handle] : std::span(kept, size)) {
-    index.Insert(key, handle);
-  }
+  fitted_ = StaticIndex({kept, size});
 }
 
-uint32_t Weights::Pack(const Row& row, LayerName name, uint32_t old_handle) {
+uint32_t Weights::Pack(const Row& row, Layer layer, uint32_t old_handle) {
   if (row.rarity == 0) return 0;
   const auto low_byte =
       static_cast<uint32_t>(row.rarity << 2 | (row.flagged ? 2 : 0));
@@ -189,13 +203,15 @@ uint32_t Weights::Pack(const Row& row, LayerName name, uint32_t old_handle) {
   }
 
   // Dense rows are quicker to add, well before they are smaller.
-  const bool dense = row.weights.size() * 6 >= DenseWidth(labels);
-  const size_t size = dense ? DenseWidth(labels) / 2 : row.weights.size();
-  Array<uint32_t>& rows = layers_[name].rows;
+  const size_t width = RoundUp(labels, kDenseStep);
+  const bool dense = row.weights.size() * 9 >= width;
+  const size_t size =
+      dense ? width / 2 : RoundUp(row.weights.size(), kSparseStep);
+  Array<uint32_t>& rows = rows_[layer];
   size_t place = old_handle >> 2;
   size_t room = (old_handle & kElsewhere) != 0 ? RoomIn(rows[place]) : 0;
   if (room < size || room == 0) {
-    room = name == kFitted ? size : std::bit_ceil(size);
+    room = layer == kFitted ? size : std::bit_ceil(size);
     place = rows.Extend(1 + room);
   }
   uint32_t* const words = rows.mutable_data() + place;
@@ -212,13 +228,13 @@ uint32_t Weights::Pack(const Row& row, LayerName name, uint32_t old_handle) {
       words[1 + i] = std::bit_cast<uint32_t>(weight);
     }
   }
-  return static_cast<uint32_t>(place << 2 | name << 1 | kElsewhere);
+  return static_cast<uint32_t>(place << 2 | layer << 1 | kElsewhere);
 }
 
 void Weights::Set(std::span<const uint32_t> keys,
                   const std::function<void(size_t, Row*)>& fold) {
   std::vector<uint32_t*> handles(keys.size());
-  layers_[kChanged].handles.Open(keys, handles.data());
+  changed_.Open(keys, handles.data());
   Row folded;
   for (size_t i = 0; i < keys.size(); ++i) {
     fold(i, &folded);
@@ -227,26 +243,30 @@ void Weights::Set(std::span<const uint32_t> keys,
 }
 
 void Weights::Prefetch(std::span<const uint32_t> keys) const {
-  for (const Layer& layer : layers_) layer.handles.Prefetch(keys);
+  fitted_.Prefetch(keys);
+  changed_.Prefetch(keys);
 }
 
 void Weights::Find(std::span<const uint32_t> keys,
                    std::vector<uint32_t>* handles) const {
-  handles->assign(keys.size(), 0);
-  for (const Layer& layer : layers_) layer.handles.Find(keys, handles->data());
+  handles->resize(keys.size());
+  fitted_.Find(keys, handles->data());
+  changed_.Find(keys, handles->data());
 }
 
 void Weights::Sum(std::span<const uint32_t> handles,
                   std::span<const int32_t> term_weights, size_t labels,
                   Sums* sums) const {
-  thread_local std::vector<int32_t> partial;
-  const LayerRows layers = {layers_[kFitted].rows.values().data(),
-                            layers_[kChanged].rows.values().data()};
+  alignas(64) std::array<int32_t, RoundUp(kMaxLabelNumbers, kDenseStep)>
+      partial;
+  const LayerRows layers = {rows_[kFitted].values().data(),
+                            rows_[kChanged].values().data()};
   sums->weights.assign(labels, 0);
   sums->rarity = sums->flagged_rarity = 0;
   sums->familiar = 0;
-  for (size_t first = 0; first < handles.size(); first += kStretch) {
-    partial.assign(DenseWidth(std::max(labels, kMaxLabelsInHandle)), 0);
+  for (size_t first = 0; first < handles.size() && labels > 0;
+       first += kStretch) {
+    std::fill_n(partial.begin(), RoundUp(labels, kDenseStep), 0);
     HWY_DYNAMIC_DISPATCH(SumStretch)
     (layers, &handles[first], &term_weights[first],
      std::min(kStretch, handles.size() - first), partial.data(), sums);
@@ -257,30 +277,27 @@ void Weights::Sum(std::span<const uint32_t> handles,
 int Weights::Rarity(uint32_t handle) const {
   return RarityIn((handle & kElsewhere) == 0
                       ? handle
-                      : layers_[handle >> 1 & 1].rows[handle >> 2]);
+                      : rows_[handle >> 1 & 1][handle >> 2]);
 }
 
 uint64_t Weights::fitted_bytes() const {
-  const Layer& layer = layers_[kFitted];
-  return layer.handles.bytes() + layer.rows.values().size_bytes();
+  return fitted_.bytes() + rows_[kFitted].values().size_bytes();
 }
 
 void Weights::Save(const Parts<Encoder>& out) const {
   out.fitted->Put(fitted_labels_);
-  for (const LayerName name : {kFitted, kChanged}) {
-    Encoder* const part = name == kFitted ? out.fitted : out.changing;
-    layers_[name].handles.Save(part);
-    part->PutArray(layers_[name].rows.values());
-  }
+  fitted_.Save(out.fitted);
+  out.fitted->PutArray(rows_[kFitted].values());
+  changed_.Save(out.changing);
+  out.changing->PutArray(rows_[kChanged].values());
 }
 
 void Weights::Load(const Parts<Decoder>& in) {
   fitted_labels_ = in.fitted->Get<uint64_t>();
-  for (const LayerName name : {kFitted, kChanged}) {
-    Decoder* const part = name == kFitted ? in.fitted : in.changing;
-    layers_[name].handles.Load(part);
-    layers_[name].rows = Array<uint32_t>(part->GetArray<uint32_t>());
-  }
+  fitted_.Load(in.fitted);
+  rows_[kFitted] = Array<uint32_t>(in.fitted->GetArray<uint32_t>());
+  changed_.Load(in.changing);
+  rows_[kChanged] = Array<uint32_t>(in.changing->GetArray<uint32_t>());
 }
 
 }  // namespace tamis

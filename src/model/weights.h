@@ -10,6 +10,7 @@
 #include "model/count_table.h"
 #include "model/key_index.h"
 #include "model/learner.h"
+#include "model/static_index.h"
 #include "util/array.h"
 
 namespace tamis {
@@ -81,17 +82,15 @@ class Weights {
   void Load(const Parts<Decoder>& in);
 
  private:
-  enum LayerName { kFitted, kChanged };
+  enum Layer { kFitted, kChanged };
 
-  struct Layer {
-    KeyIndex handles;
-    Array<uint32_t> rows;  // Those that do not fit into their handle.
-  };
-
-  uint32_t Pack(const Row& row, LayerName name, uint32_t old_handle);
+  uint32_t Pack(const Row& row, Layer name, uint32_t old_handle);
 
   uint64_t fitted_labels_ = 0;
-  std::array<Layer, 2> layers_;
+  StaticIndex fitted_;  // These two give the handles.
+  KeyIndex changed_;
+  // By layer, the rows that do not fit into their handle.
+  std::array<Array<uint32_t>, 2> rows_;
 };
 
 }  // namespace tamis

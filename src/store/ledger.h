@@ -67,6 +67,9 @@ class Ledger {
     uint64_t counted = 0, counted_bytes = 0;
   };
 
+  // Makes room for this many more entries.
+  void Reserve(size_t more) { entries_.reserve(entries_.size() + more); }
+
   // `record` must outlive the ledger. A lesson that is already here is ignored.
   Swap Add(const Record& record);
   Swap Remove(const Removal& removal);

@@ -41,6 +41,18 @@ bool Lesson::IsWellFormed(const Record& record) {
          });
 }
 
+void Lesson::Prefetch(std::span<const Record> records, size_t i) {
+  constexpr size_t kLookAhead = 8;
+  if (i + 2 * kLookAhead >= records.size()) return;
+  const char* const later = records[i + 2 * kLookAhead].data();
+  __builtin_prefetch(later);
+  __builtin_prefetch(later + sizeof(Record::Header) + sizeof(Head) - 1);
+  // The names are at the end, and only the start says where that is.
+  const std::string_view sooner = records[i + kLookAhead].bytes();
+  __builtin_prefetch(&sooner.back());
+  __builtin_prefetch(&sooner.back() - 32);
+}
+
 Lesson::Head Lesson::HeadOf(const Record& record) {
   Head head;
   std::memcpy(&head, record.payload().data(), sizeof(head));

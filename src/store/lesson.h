@@ -47,6 +47,9 @@ struct Lesson {
   // REQUIRES: the record is well formed.
   static Lesson From(const Record& record);
 
+  // For a loop that calls From() on each of `records`, and is at the i-th.
+  static void Prefetch(std::span<const Record> records, size_t i);
+
   // Safe even on a record that has been damaged since it was found well formed.
   static Head HeadOf(const Record& record);
 

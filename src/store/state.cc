@@ -110,14 +110,21 @@ absl::Status State::Retire(std::span<const Removal> removals) {
 
 Sample State::SampleOf(uint32_t entry) {
   const Lesson lesson = Lesson::From(ledger_.entry(entry).record);
-  return {lesson.label, lesson.head.content, lesson.features,
-          &ledger_.entry(entry).trace};
+  return {ledger_.labels()[ledger_.entry(entry).label].name,
+          lesson.head.content, lesson.features, &ledger_.entry(entry).trace};
 }
 
 std::vector<Sample> State::CountedSamples() {
+  constexpr uint32_t kLookAhead = 8;
   std::vector<Sample> samples;
   samples.reserve(ledger_.all().counted);
   for (uint32_t i = 0; i < ledger_.entries().size(); ++i) {
+    if (i + kLookAhead < ledger_.entries().size()) {
+      const Ledger::Entry& later = ledger_.entry(i + kLookAhead);
+      __builtin_prefetch(later.record.data());
+      __builtin_prefetch(later.record.data() + 64);
+      __builtin_prefetch(later.record.data() + later.bytes - 16);
+    }
     if (ledger_.entry(i).counted()) samples.push_back(SampleOf(i));
   }
   return samples;
@@ -214,6 +221,7 @@ absl::StatusOr<std::unique_ptr<State>> State::Rewritten(
 }
 
 void State::AddKeptLessons(const Ledger& from) {
+  ledger_.Reserve(from.all().lessons);
   for (const Ledger::Entry& entry : from.entries()) {
     if (!entry.gone()) ledger_.Add(entry.record);
   }
@@ -241,6 +249,7 @@ absl::StatusOr<std::unique_ptr<State>> State::Replayed(
   auto state = std::make_unique<State>(options_);
   state->AddKeptLessons(ledger_);
   state->retired_ = retired_;
+  state->ledger_.Reserve(added.size());
   for (const Record& record : added)
     TAMIS_RETURN_IF_ERROR(state->Apply(record));
   for (const bool personal : {false, true}) {

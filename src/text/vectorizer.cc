@@ -51,11 +51,12 @@ inline uint64_t HashToken(std::string_view token) {
 using Padded = unsigned __int128;
 
 // Visits each run of kGramLength characters in the word between '<' and '>',
-// unless there is only one, which says no more than the word.
+// unless there is only one, which says no more than the word. `ascii` says that
+// it is known to be that.
 template <typename Visit>
-void ForEachGram(std::string_view word, Visit visit) {
+void ForEachGram(std::string_view word, bool ascii, Visit visit) {
   if (word.size() + 2 <= kGramLength) return;
-  if (IsAscii(word)) {
+  if (ascii || IsAscii(word)) {
     const auto byte = [word](size_t i) {
       return uint32_t{static_cast<uint8_t>(word[i])};
     };
@@ -181,22 +182,27 @@ void Vectorizer::AddRuns(std::string_view field, size_t length, size_t first,
 }
 
 void Vectorizer::AddCharacterGrams(std::string_view field, size_t words) {
+  if (words == 0) return;
+  const std::string_view last = tokens_[words - 1];
+  const bool ascii = IsAscii({tokens_[0].data(), last.data() + last.size()});
+  const bool naming = options_.names != Names::kNone;
+  uint64_t* out = Extend(words * kMaxGramWordBytes);
+  const uint64_t* const end = out + words * kMaxGramWordBytes;
   for (size_t w = 0; w < words; ++w) {
     const std::string_view token = tokens_[w];
     if (token.size() > kMaxGramWordBytes) continue;
-    uint64_t* const first = Extend(kMaxGramWordBytes);
-    uint64_t* out = first;
-    ForEachGram(token, [&](Padded gram) {
+    ForEachGram(token, ascii, [&](Padded gram) {
       *out++ = Mix(kGram, XXH3_64bits(&gram, sizeof(gram)));
-      if (options_.names == Names::kNone) return;
+      if (!naming) [[likely]]
+        return;
       const std::string_view bytes = BytesOf(gram);
       hash_names_.push_back(
           options_.names == Names::kWords
               ? NameIn(field, token)
               : NameIn("part", bytes.substr(0, bytes.find('\0'))));
     });
-    hash_count_ -= kMaxGramWordBytes - static_cast<size_t>(out - first);
   }
+  hash_count_ -= static_cast<size_t>(end - out);
 }
 
 void Vectorizer::AddMarked(uint64_t family, std::string_view mark,
@@ -213,11 +219,16 @@ void Vectorizer::AddNegatedWords() {
   static const auto kNegations =
       HashTokens<12>({"not", "no", "t", "never", "nicht", "kein", "pas", "non",
                       "não", "не", "不", "没"});
+  static const auto kMayNegate = [] {
+    std::array<bool, 512> may{};
+    for (const uint64_t hash : kNegations) may[hash % may.size()] = true;
+    return may;
+  }();
   int reach = 0;
   for (size_t i = 0; i < tokens_.size(); ++i) {
     const char first = tokens_[i].front();
-    if (std::count(kNegations.begin(), kNegations.end(), token_hashes_[i]) >
-        0) {
+    if (kMayNegate[token_hashes_[i] % kMayNegate.size()] &&
+        std::ranges::count(kNegations, token_hashes_[i]) > 0) {
       reach = kNegationReach;
     } else if (reach > 0 && (first == '.' || first == ',' || first == '!')) {
       reach = 0;
@@ -295,7 +306,7 @@ uint64_t* Vectorizer::Extend(size_t count) {
 void Vectorizer::FinishSection(Section section) {
   const size_t count = std::exchange(hash_count_, 0);
   // A sparse set makes its one branch predictable.
-  const size_t slots = std::bit_ceil(count * (count <= 2048 ? 4 : 2) + 1);
+  const size_t slots = std::bit_ceil(count * (count <= 512 ? 6 : 2) + 1);
   GrowTo(slots, &seen_);
   GrowTo(slots + 1, &places_);  // The last takes the writes that do not count.
   GrowTo(count, &met_again_);

@@ -13,6 +13,7 @@
 
 #include "model/fit.h"
 #include "model/steps.h"
+#include "model/work_table.h"
 #include "unit/support.h"
 
 namespace tamis {
@@ -157,7 +158,7 @@ class Oracle {
       double lessons = left_out == kNoLabel ? 0 : -1;
       for (const Entry& entry : row) lessons += entry.count;
       if (lessons == 0) {
-        reading.reach += terms[i];
+        reading.reach += 1;
         continue;
       }
       const double rarity =
@@ -414,6 +415,28 @@ TEST(Steps, ReachTheMarginOverTheTwoClosestRivals) {
   const std::vector<double> bounded = after({.margin = 4, .max_loss = 1});
   EXPECT_NEAR(bounded[0] - bounded[1], -2, 0.01);
   EXPECT_EQ(after({.margin = -3}), scores);
+}
+
+TEST(StaticIndex, FindsItsKeysAndNoOthers) {
+  // Keys that a sender could choose: close together, or all in one group.
+  for (const uint32_t stride : {0U, 1U, 256U, 0x0e8b2f51U}) {
+    for (const uint32_t size : {0, 1, 7, 5000}) {
+      Dice dice(size);
+      std::set<uint32_t> distinct;
+      for (uint32_t i = 1; distinct.size() < 2 * size + 1; ++i) {
+        distinct.insert(stride == 0 ? 1 + dice.Below(UINT32_MAX) : i * stride);
+      }
+      const std::vector<uint32_t> keys(distinct.begin(), distinct.end());
+      std::vector<StaticIndex::Slot> items;
+      for (uint32_t i = 1; i < keys.size(); i += 2)
+        items.push_back({keys[i], i});
+      std::vector<uint32_t> found(keys.size());
+      StaticIndex(items).Find(keys, found.data());
+      for (uint32_t i = 0; i < keys.size(); ++i) {
+        ASSERT_EQ(found[i], i % 2 * i);
+      }
+    }
+  }
 }
 
 TEST(KeyIndex, AgreesWithAMapAcrossSaves) {
