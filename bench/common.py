@@ -9,6 +9,7 @@ import itertools
 import json
 import os
 import random
+import shutil
 import socket
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from typing import Any, NamedTuple
 import psutil
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
+PEERS = BUILD / "peers"
 MAIL = "spamassassin"
 Json = dict[str, Any]
 
@@ -66,6 +68,13 @@ def run(*words: object, stdin: Path | None = None,
     check(done.returncode == 0, f"{' '.join(map(str, words))} exited with "
           f"{done.returncode}: {done.stderr[-500:]}")
     return done.stdout or ""
+
+
+def find(program: str) -> str:
+    path = shutil.which(program, path=f"{PEERS}/usr/bin:{os.environ['PATH']}")
+    if not path:
+        raise Skipped(f"{program} is missing")
+    return path
 
 
 def wait_until(condition: Callable[[], object], what: str,
@@ -233,6 +242,10 @@ class Bench:
 
 def only(label: str, documents: Sequence[Document]) -> list[Document]:
     return [document for document in documents if document.label == label]
+
+
+def is_sure(result: Json, label: str) -> bool:
+    return bool(result["status"] == "sure" and result["label"] == label)
 
 
 def shuffled(documents: Sequence[Document]) -> list[Document]:
