@@ -1,5 +1,7 @@
 #include "server/connection.h"
 
+#include <netinet/tcp.h>
+
 #include <algorithm>
 
 #include "classifier/featurizer.h"
@@ -116,6 +118,7 @@ void Connection::Proceed(Protocol::Step step) {
     paused_at_ = step;
   } else if (step == Protocol::Step::kRead) {
     phase_ = Phase::kReading;
+    if (unsent() == 0) Acknowledge();
     Read();
   } else {
     phase_ = Phase::kWorking;
@@ -132,6 +135,15 @@ void Connection::Proceed(Protocol::Step step) {
                             [done = std::move(done), next] { done(next); });
                });
   }
+}
+
+// TCP holds an acknowledgement back for 40 ms, to send it with a reply. A
+// client that writes in pieces, as Postfix does, waits for it before sending
+// the next.
+void Connection::Acknowledge() {
+  const int on = 1;  // It has no effect on a Unix socket.
+  setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &on,
+             sizeof(on));
 }
 
 void Connection::OnWorked(Protocol::Step step) {

@@ -71,6 +71,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Protocol::Step Advance(Protocol::Step thread);
   void Abort(const absl::Status& why);
   void Proceed(Protocol::Step step);
+  void Acknowledge();
   void OnWorked(Protocol::Step step);
   void Write();
   void OnWritten(const ErrorCode& error, size_t count);

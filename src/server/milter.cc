@@ -23,12 +23,14 @@ constexpr uint32_t kAddHeaders = 0x01;
 constexpr uint32_t kChangeHeaders = 0x10;
 constexpr uint32_t kQuarantine = 0x20;
 
-// How the conversation goes. Other events keep their replies: without any,
-// TCP's delayed acknowledgements stall each message for 40 ms.
+// How the conversation goes. Each reply would cost a round trip.
 constexpr uint32_t kNoReplyToHeader = 0x80;
+constexpr uint32_t kNoReplyToSender = 0x4000;
+constexpr uint32_t kNoReplyToRecipient = 0x8000;
 constexpr uint32_t kNoReplyToBody = 0x80000;
 constexpr uint32_t kHeaderKeepsSpace = 0x100000;
-constexpr uint32_t kSkipEvents = 0x01 | 0x02 | 0x100 | 0x200;  // C H U T
+constexpr uint32_t kSkipEvents =
+    0x01 | 0x02 | 0x40 | 0x100 | 0x200;  // C H N U T
 
 // What Stalwart offers. Its older versions send the whole message as the body.
 constexpr uint32_t kStalwartOffer = 0x42;
@@ -129,9 +131,11 @@ class MilterProtocol final : public Protocol {
       case 'M':
         StartMessage();
         in_message_ = true;
+        reply = (options_ & kNoReplyToSender) == 0;
         break;
       case 'R':
         user_ = ++recipients_ == 1 ? UserOf(TakeUntil(&payload, '\0')) : "";
+        reply = (options_ & kNoReplyToRecipient) == 0;
         break;
       case 'L':
         ReadHeader(payload);
@@ -165,8 +169,9 @@ class MilterProtocol final : public Protocol {
         TakeNumber(&payload) & (kAddHeaders | kChangeHeaders | kQuarantine);
     const uint32_t offer = TakeNumber(&payload);
     may_repeat_headers_ = offer == kStalwartOffer;
-    options_ = offer & (kNoReplyToHeader | kNoReplyToBody | kHeaderKeepsSpace |
-                        kSkipEvents);
+    options_ =
+        offer & (kNoReplyToHeader | kNoReplyToSender | kNoReplyToRecipient |
+                 kNoReplyToBody | kHeaderKeepsSpace | kSkipEvents);
     Send('O', Number(version) + Number(actions_) + Number(options_), out);
   }
 

@@ -58,14 +58,15 @@ class Milter:
         """Sends all of a message but the event that ends it."""
         head, _, body = letter.partition(b"\n\n")
         self.send(b"D", b"M" + macros)
-        self.event(b"M", b"<alice@example.org>\0")
+        self.event(b"M", b"<alice@example.org>\0", 0x4000)
         for recipient in recipients:
-            self.event(b"R", b"<%s>\0" % recipient)
+            self.event(b"R", b"<%s>\0" % recipient, 0x8000)
         for line in head.replace(b"\n\t", b"\r\t").split(b"\n"):
             name, _, value = line.replace(b"\r", b"\n").partition(b":")
             value = value if self.options & 0x100000 else value[1:]
             self.event(b"L", name + b"\0" + value + b"\0", 0x80)
-        self.event(b"N")
+        if not self.options & 0x40:
+            self.event(b"N")
         body = body.replace(b"\n", b"\r\n")
         for start in range(0, len(body), 65535):
             self.event(b"B", body[start:start + 65535], 0x80000)

@@ -21,9 +21,9 @@ def serve(tamis):
 
 
 @pytest.mark.parametrize("offer, answer, space", [
-    ((6, 0x1fffff), (6, 0x180383), " "),
+    ((6, 0x1fffff), (6, 0x18c3c3), " "),
     ((7, 0), (6, 0), ""),
-    ((2, 0x7f), (2, 0x03), "")])
+    ((2, 0x7f), (2, 0x43), "")])
 def test_each_version_gets_the_same_verdict(serve, tamis, offer, answer,
                                             space):
     with serve() as daemon, Milter(daemon, *offer) as milter:
@@ -106,7 +106,7 @@ def test_another_protocol_is_cut_off(serve, junk):
 def test_a_session_may_idle_but_a_message_may_not_stall(serve):
     with serve("--request-timeout", "2") as daemon, \
             Milter(daemon) as idle, Milter(daemon) as stalled:
-        idle.event(b"M", b"<alice@example.org>\0")
+        idle.event(b"M", b"<alice@example.org>\0", 0x4000)
         stalled.begin(SPAM)
         assert stalled.read() is None
         assert idle.scan(SPAM)[-1] == CONTINUE
