@@ -12,6 +12,7 @@ import html
 import quopri
 import random
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -121,6 +122,9 @@ UNSEEN_TRICKS: dict[str, Trick] = {
         MIXED + "--\n" * 50000 + "--b\n" + page(spam)),
     "64 KB of Content- headers": lambda spam, _: (
         numbered("Content-X{}: " + "x" * 50 + "\n", 1100) + page(spam)),
+    "words in made-up headers": lambda spam, words: "".join(
+        f"X-Note{i}: {line}\n"
+        for i, line in enumerate(textwrap.wrap(words))) + page(spam),
     "a uuencoded body": lambda spam, _: (
         f"{HTML}Content-Transfer-Encoding: x-uuencode\n\n{uuencoded(spam)}"),
     "an innocent plain alternative": lambda spam, words: multipart(

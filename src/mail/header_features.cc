@@ -17,11 +17,23 @@ namespace {
 constexpr int kMaxHeaders = 200;
 constexpr size_t kMaxNameBytes = 80;
 constexpr size_t kMaxValueBytes = 600;
+constexpr size_t kMaxOtherValueBytes = 100;
 constexpr size_t kMaxSubjectBytes = 8 << 10;
 
-// The first of each of these is read, however many others come before it.
-constexpr std::array<std::string_view, 6> kEssential = {
-    "subject", "from", "to", "reply-to", "message-id", "content-type"};
+// Any number of headers can be made up, and no reader sees them. So those that
+// are not standard share this much room, which each takes by its name and
+// words.
+constexpr size_t kRoomForOthers = 600;
+
+// The first header of each of these names is read, whatever comes before it.
+constexpr auto kStandard = std::to_array<std::string_view>(
+    {"received",         "from",         "to",
+     "subject",          "date",         "message-id",
+     "content-type",     "mime-version", "content-transfer-encoding",
+     "sender",           "reply-to",     "cc",
+     "in-reply-to",      "references",   "list-id",
+     "list-unsubscribe", "precedence",   "dkim-signature",
+     "user-agent",       "x-mailer"});
 
 // Signatures are unique to each message, so only their presence tells anything.
 bool IsOpaque(std::string_view name) {
@@ -90,7 +102,8 @@ void ReadHeaders(std::string_view message, Fields* fields) {
   Senders senders;
   std::string name;
   std::string decoded;
-  std::array<bool, kEssential.size()> had{};
+  std::array<bool, kStandard.size()> had{};
+  size_t other_bytes = 0;
   int count = 0;
   HeaderReader reader(message);
   while (const auto header = reader.Next()) {
@@ -100,11 +113,13 @@ void ReadHeaders(std::string_view message, Fields* fields) {
         IsAuthenticationResult(name)) {
       continue;
     }
-    const auto place = static_cast<size_t>(std::ranges::find(kEssential, name) -
-                                           kEssential.begin());
-    const bool essential = place < had.size() && !header->value.empty() &&
-                           !std::exchange(had[place], true);
+    const auto place = static_cast<size_t>(std::ranges::find(kStandard, name) -
+                                           kStandard.begin());
+    const bool standard = place < had.size();
+    const bool essential =
+        standard && !header->value.empty() && !std::exchange(had[place], true);
     if (++count > kMaxHeaders && !essential) continue;
+    if (!standard && other_bytes >= kRoomForOthers) continue;
 
     senders.Note(name, header->value);
     AddHeaderTag("header", name, fields);
@@ -117,8 +132,9 @@ void ReadHeaders(std::string_view message, Fields* fields) {
     if (essential && name == "subject") {
       fields->subject = Utf8Prefix(text, kMaxSubjectBytes);
     }
-    fields->Add({Fields::Type::kWords, kHeaders, name,
-                 Utf8Prefix(text, kMaxValueBytes)});
+    text = Utf8Prefix(text, standard ? kMaxValueBytes : kMaxOtherValueBytes);
+    fields->Add({Fields::Type::kWords, kHeaders, name, text});
+    if (!standard) other_bytes += name.size() + text.size();
   }
   senders.AddTo(fields);
   if (count > kMaxHeaders) AddHeaderTag("limit", "headers", fields);

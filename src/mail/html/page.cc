@@ -13,6 +13,7 @@ namespace tamis {
 namespace {
 
 constexpr size_t kMaxMarkupBytes = 400;
+constexpr int kMaxMarkupAttributes = 8;  // Of one tag.
 constexpr size_t kMaxAttributeBytes = 80;
 
 // One reading of a page, from start to end.
@@ -167,8 +168,9 @@ class PageReader {
       markup.append(Utf8Prefix(text, kMaxAttributeBytes)) += ' ';
     };
     if (markup.size() < kMaxMarkupBytes) add(element.name);
-    for (std::string_view rest = element.attributes;
-         markup.size() < kMaxMarkupBytes;) {
+    std::string_view rest = element.attributes;
+    for (int i = 0; i < kMaxMarkupAttributes && markup.size() < kMaxMarkupBytes;
+         ++i) {
       const std::optional<HtmlAttribute> attribute = TakeAttribute(&rest);
       if (!attribute) break;
       add(attribute->name);
