@@ -6,6 +6,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 option(TAMIS_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TAMIS_STATIC "Link most libraries into the program, for a quick start" ON)
 option(TAMIS_WERROR "Make warnings errors" OFF)
 set(TAMIS_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 

@@ -1,8 +1,13 @@
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(tamis ${sources})
 target_include_directories(tamis PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(tamis PRIVATE tamis_front Boost::program_options)
-target_link_options(tamis PRIVATE LINKER:--as-needed)
+target_link_libraries(tamis PRIVATE tamis_front tamis_library)
+if(TAMIS_STATIC AND NOT TAMIS_SANITIZE)
+  include(${PROJECT_SOURCE_DIR}/cmake/StaticLibraries.cmake)
+  tamis_link_archives(tamis)
+endif()
+target_link_libraries(tamis PRIVATE Boost::program_options)
+target_link_options(tamis PRIVATE LINKER:--as-needed LINKER:--gc-sections)
 set_target_properties(tamis PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # A project that fetches Tamis builds only the library, unless it asks for more.
