@@ -9,7 +9,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
+#include <cstring>
 
 #include "util/strings.h"
 
@@ -20,6 +22,9 @@ namespace {
 constexpr UChar32 kFirstLookAlike = 0x370;
 constexpr UChar32 kLastLookAlike = 0x52f;
 
+bool IsInLookAlikeBlock(UChar32 c) {
+  return c >= kFirstLookAlike && c <= kLastLookAlike;
+}
 bool IsAsciiByte(char c) { return static_cast<unsigned char>(c) < 0x80; }
 bool IsLetter(char c) {
   return absl::ascii_isalpha(static_cast<unsigned char>(c));
@@ -29,7 +34,7 @@ bool IsWordByte(char c) {
 }
 
 // The code point at `*i`, negative if the bytes are invalid. Advances `*i`.
-UChar32 Next(std::string_view text, size_t* i) {
+inline UChar32 Next(std::string_view text, size_t* i) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   UChar32 c = 0;
   U8_NEXT(bytes, *i, text.size(), c);
@@ -57,9 +62,7 @@ char Imitated(UChar32 c) {
     }
     return letters;
   }();
-  return c >= kFirstLookAlike && c <= kLastLookAlike
-             ? kLetters[c - kFirstLookAlike]
-             : '\0';
+  return IsInLookAlikeBlock(c) ? kLetters[c - kFirstLookAlike] : '\0';
 }
 
 // Rewrites the word at out[start..] if it mixes Latin letters with look-alikes
@@ -71,7 +74,7 @@ bool UnmaskWord(size_t start, std::string* out) {
   for (size_t i = 0; i < word.size();) {
     const size_t from = i;
     const UChar32 c = Next(word, &i);
-    if (c < kFirstLookAlike || c > kLastLookAlike) {
+    if (!IsInLookAlikeBlock(c)) {
       plain += word.substr(from, i - from);
     } else if (const char letter = Imitated(c)) {
       plain += letter;
@@ -121,7 +124,7 @@ bool Separate(std::string_view folded, std::string* out) {
     const uint32_t category = c < 0 ? U_GC_CC_MASK : U_GET_GC_MASK(c);
     if ((category & (U_GC_L_MASK | U_GC_M_MASK | U_GC_N_MASK)) != 0 &&
         !IsUnspaced(c)) {
-      suspect |= c >= kFirstLookAlike && c <= kLastLookAlike;
+      suspect |= IsInLookAlikeBlock(c);
       *out += bytes;
       continue;
     }
@@ -169,6 +172,127 @@ void Fold(std::string_view text, std::string* folded) {
   }
 }
 
+void AppendThroughIcu(std::string_view run, std::string* folded,
+                      Disguises* disguises, std::string* out) {
+  Fold(run, folded);
+  if (folded->size() < run.size()) disguises->invisible |= HidesInWord(run);
+  disguises->look_alike |= Separate(*folded, out);
+}
+
+// What one character becomes, where that does not depend on its neighbours. It
+// is packed in one word, so that it stays in a register.
+struct Spelling {
+  static constexpr size_t kMaxBytes = 6;
+  static constexpr uint64_t kKnown = uint64_t{1} << 60;
+  static constexpr uint64_t kInContext = kKnown
+                                         << 1;  // It needs ICU after all.
+  static constexpr uint64_t kLatin = kKnown << 2;
+  static constexpr uint64_t kLookAlike = kKnown << 3;
+
+  uint64_t combining_class() const { return bits >> 48 & 0xff; }
+  size_t size() const { return bits >> 56 & 0xf; }
+
+  uint64_t bits;  // The bytes come first.
+};
+
+Spelling AskIcu(UChar32 c) {
+  UErrorCode error = U_ZERO_ERROR;
+  const icu::Normalizer2* fold =
+      icu::Normalizer2::getNFKCCasefoldInstance(error);
+  const icu::UnicodeString alone(c);
+  std::string text;
+  const std::string folded = FoldCase(alone.toUTF8String(text));
+  text.clear();
+  const uint64_t combining_class = fold->getCombiningClass(c);
+  // A mark that combines with nothing stays as it is, if marks are in order.
+  const bool independent = combining_class == 0
+                               ? fold->hasBoundaryBefore(c) != 0
+                               : fold->quickCheck(alone, error) == UNORM_YES;
+  if (Separate(folded, &text) || !independent || text.empty() ||
+      text.size() > Spelling::kMaxBytes) {
+    return {Spelling::kInContext};
+  }
+  uint64_t bits = 0;
+  std::memcpy(&bits, text.data(), text.size());
+  bits |=
+      combining_class << 48 | uint64_t{text.size()} << 56 | Spelling::kKnown;
+  for (size_t i = 0; i < folded.size();) {
+    if (IsLetter(folded[i])) bits |= Spelling::kLatin;
+    const UChar32 part = Next(folded, &i);
+    if (IsInLookAlikeBlock(part)) bits |= Spelling::kLookAlike;
+    // A mark that follows might have to go before this one.
+    if (part != c && fold->getCombiningClass(part) != 0) {
+      bits |= Spelling::kInContext;
+    }
+  }
+  return {bits};
+}
+
+// ICU is asked about each character once, when a process first meets it.
+inline Spelling SpellingOf(UChar32 c) {
+  static std::array<std::atomic<uint64_t>, 0x20000> table;
+  const auto place = static_cast<size_t>(c);
+  if (place >= table.size()) return {Spelling::kInContext};
+  uint64_t bits = table[place].load(std::memory_order_relaxed);
+  if (bits == 0) [[unlikely]] {
+    bits = AskIcu(c).bits;
+    table[place].store(bits, std::memory_order_relaxed);
+  }
+  return {bits};
+}
+
+// Appends the first words of `text` from the table, and returns their size. It
+// stops before one that needs ICU, and where the text has turned to ASCII.
+size_t AppendFromTable(std::string_view text, std::string* out) {
+  constexpr size_t kAsciiStretch = 24;
+  constexpr size_t kGrowth = 256;
+  constexpr uint64_t kMixed = Spelling::kLatin | Spelling::kLookAlike;
+  char* bytes = nullptr;
+  size_t size = out->size();
+  size_t room = size;
+  size_t done = 0;  // The end of the last word, and its place in `out`.
+  size_t done_size = size;
+  size_t last_non_ascii = 0;
+  uint64_t word_bits = 0;
+  uint64_t last_class = 0;
+  for (size_t i = 0;;) {
+    if (i == text.size() || !IsWordByte(text[i])) {
+      done = i;
+      done_size = size;
+      word_bits = 0;
+      if (i == text.size() || i > last_non_ascii + kAsciiStretch) break;
+    }
+    if (!IsAsciiByte(text[i])) last_non_ascii = i;
+    const Spelling spelling = SpellingOf(Next(text, &i));
+    const uint64_t combining_class = spelling.combining_class();
+    word_bits |= spelling.bits;
+    if ((word_bits & Spelling::kInContext) != 0 ||
+        (word_bits & kMixed) == kMixed ||
+        (combining_class != 0 && combining_class < last_class)) {
+      break;
+    }
+    last_class = combining_class;
+    if (room < size + sizeof(spelling)) {
+      out->resize(room = size + kGrowth);
+      bytes = out->data();
+    }
+    std::memcpy(bytes + size, &spelling.bits, sizeof(spelling));
+    size += spelling.size();
+  }
+  out->resize(done_size);
+  return done;
+}
+
+size_t AsciiPrefixSize(std::string_view text) {
+  constexpr size_t kStep = 32;
+  size_t size = 0;
+  while (size + kStep <= text.size() && IsAscii(text.substr(size, kStep))) {
+    size += kStep;
+  }
+  while (size < text.size() && IsAsciiByte(text[size])) ++size;
+  return size;
+}
+
 }  // namespace
 
 std::string FoldCase(std::string_view text) {
@@ -179,23 +303,39 @@ std::string FoldCase(std::string_view text) {
 
 Disguises Normalize(std::string_view text, std::string* out) {
   Disguises disguises;
-  thread_local std::string folded;
+  std::string folded;
   out->clear();
-  const char* const end = text.data() + text.size();
-  for (const char* done = text.data();
-       done != end && out->size() < kMaxNormalizedBytes;) {
-    // Only the words that hold non-ASCII bytes go through ICU.
-    const char* first = std::find_if_not(done, end, IsAsciiByte);
-    const char* last = std::find_if_not(first, end, IsWordByte);
-    if (first != end && first != done) --first;  // It may take an accent.
-    while (first != end && first != done && IsWordByte(first[-1])) --first;
-    out->append(done, static_cast<size_t>(first - done));
-    const std::string_view run(first, last);
-    Fold(run, &folded);
-    if (folded.size() < run.size()) disguises.invisible |= HidesInWord(run);
-    disguises.look_alike |= Separate(folded, out);
-    done = last;
+  while (out->size() < kMaxNormalizedBytes) {
+    // Only the words that hold non-ASCII bytes need any change.
+    const size_t ascii = AsciiPrefixSize(text);
+    if (ascii == text.size()) {
+      *out += text;
+      break;
+    }
+    size_t start = ascii;
+    while (start > 0 && IsWordByte(text[start - 1])) --start;
+    if (start == ascii && start > 0) --start;  // It may take an accent.
+    out->append(text, 0, start);
+    text.remove_prefix(start);
+
+    size_t size = AppendFromTable(text, out);
+    if (size == 0) {
+      const std::string_view run(
+          text.begin(), std::find_if_not(text.begin() + (ascii - start),
+                                         text.end(), IsWordByte));
+      AppendThroughIcu(run, &folded, &disguises, out);
+      size = run.size();
+    }
+    text.remove_prefix(size);
   }
+  return disguises;
+}
+
+Disguises NormalizeWithoutTable(std::string_view text, std::string* out) {
+  Disguises disguises;
+  std::string folded;
+  out->clear();
+  AppendThroughIcu(text, &folded, &disguises, out);
   return disguises;
 }
 

@@ -23,6 +23,10 @@ struct Disguises {
 //  - look-alike letters in a Latin word become the letters they imitate.
 Disguises Normalize(std::string_view text, std::string* out);
 
+// The same, but for the case of ASCII letters, with all of `text` put through
+// ICU. Normalize() looks up most characters in a table, and this is its oracle.
+Disguises NormalizeWithoutTable(std::string_view text, std::string* out);
+
 // Only the first step: NFKC with case folding.
 std::string FoldCase(std::string_view text);
 
