@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_set.h"
 #include "store/spool.h"
 #include "util/status.h"
 
@@ -17,6 +18,21 @@ Fullness Measure(const Store& store) {
   const Store::View view = store.Read();
   if (view.state == nullptr) return {};
   return {view.state->retired(), view.state->IsOverLimit()};
+}
+
+// Live lessons teach a new label poorly beside labels that have been fitted. So
+// a batch that brings one counts this many times towards a replay.
+constexpr uint64_t kNewLabelWeight = 32;
+
+bool BringsNewLabel(const Ledger& ledger, const std::vector<Record>& records) {
+  absl::flat_hash_set<std::string_view> known;
+  for (const Ledger::Label& label : ledger.labels()) {
+    if (label.counted > 0) known.insert(label.name);
+  }
+  return std::ranges::any_of(records, [&](const Record& record) {
+    return record.type() == RecordType::kLesson &&
+           !known.contains(Lesson::From(record).label);
+  });
 }
 
 // How a change should go into a new base, unless it is small enough for events.
@@ -42,7 +58,10 @@ std::optional<Rewrite> RewriteFor(const Ledger& ledger,
     }
   }
   const uint64_t shared = added + unfitted;
-  if (Model::IsBulk(shared, ledger.pool(false).lessons - unfitted)) {
+  const uint64_t others = ledger.pool(false).lessons - unfitted;
+  if (Model::IsBulk(shared, others) ||
+      (Model::IsBulk(added, others / kNewLabelWeight) &&
+       BringsNewLabel(ledger, records))) {
     return Rewrite::kReplay;
   }
   if (lessons <= 1 || bytes <= kMaxEventBytes) return std::nullopt;
