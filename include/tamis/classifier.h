@@ -68,12 +68,18 @@ class Classifier {
 
   // `path` is a model's directory, or a file that Export() or ExportWeights()
   // wrote. A file is only read, and changes fail with kFailedPrecondition.
+  // The name "builtin:sentiment" stands for the export of the starter model,
+  // here and wherever another model is read.
   static absl::StatusOr<std::unique_ptr<Classifier>> Open(
       const std::string& path, const OpenOptions& options = {});
 
   // A model that is never saved. It maintains itself as it learns.
   static absl::StatusOr<std::unique_ptr<Classifier>> InMemory(
       const ModelOptions& options = {});
+
+  // Likewise, but it starts as a copy of the model or export at `path`.
+  static absl::StatusOr<std::unique_ptr<Classifier>> Load(
+      const std::string& path);
 
   // Makes the model at `path` the one that Export() wrote to `file`. An
   // existing model is replaced only if `replace` is set.

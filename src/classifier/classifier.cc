@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "classifier/builtin.h"
 #include "classifier/bulk.h"
 #include "classifier/caretaker.h"
 #include "classifier/changes.h"
@@ -33,8 +34,9 @@ absl::StatusOr<ModelOptions> Checked(const ModelOptions& options) {
   return checked;
 }
 
-// A model directory or an export.
-absl::StatusOr<std::unique_ptr<Replica>> LoadOther(const std::string& path) {
+// A model directory, an export or a built-in model.
+absl::StatusOr<std::unique_ptr<Replica>> LoadOther(const std::string& name) {
+  TAMIS_ASSIGN_OR_RETURN(const std::string path, ResolveBuiltin(name));
   std::error_code error;
   if (!std::filesystem::is_directory(path, error)) {
     return Replica::LoadFile(path);
@@ -42,6 +44,17 @@ absl::StatusOr<std::unique_ptr<Replica>> LoadOther(const std::string& path) {
   auto replica = Replica::Load(path, {});
   TAMIS_RETURN_IF_ERROR(BlameLog(
       path, replica.ok() ? (*replica)->log.Verify() : replica.status()));
+  return replica;
+}
+
+// Likewise, as the start of a model of its own, outside any cluster.
+absl::StatusOr<std::unique_ptr<Replica>> LoadCopy(const std::string& name) {
+  TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<Replica> replica, LoadOther(name));
+  replica->state->SetPosition({});
+  if (replica->state->format_version() < kFormatVersion) {
+    TAMIS_ASSIGN_OR_RETURN(replica->state,
+                           replica->state->Rewritten(Rewrite::kReplay));
+  }
   return replica;
 }
 
@@ -261,6 +274,7 @@ class StoredClassifier final : public Classifier {
 
 absl::Status Classifier::Create(const std::string& path,
                                 const ModelOptions& options) {
+  TAMIS_RETURN_IF_ERROR(CheckNotBuiltin(path));
   TAMIS_ASSIGN_OR_RETURN(const ModelOptions checked, Checked(options));
   TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<State> empty,
                          State(checked).Rewritten(Rewrite::kReplay));
@@ -270,11 +284,12 @@ absl::Status Classifier::Create(const std::string& path,
 absl::StatusOr<std::unique_ptr<Classifier>> Classifier::Open(
     const std::string& path, const OpenOptions& options) {
   const bool shared = !options.shared_log.empty();
-  if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
+  TAMIS_ASSIGN_OR_RETURN(const std::string place, ResolveBuiltin(path));
+  if (std::error_code error; std::filesystem::is_regular_file(place, error)) {
     if (shared)
       return BadUsage("{} is a file, and cannot join a cluster", path);
     TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<Store> file,
-                           OpenFileStore(path, options.background));
+                           OpenFileStore(place, options.background));
     return std::make_unique<StoredClassifier>(std::move(file),
                                               /*background=*/false);
   }
@@ -300,15 +315,18 @@ absl::StatusOr<std::unique_ptr<Classifier>> Classifier::InMemory(
                                             /*background=*/false);
 }
 
+absl::StatusOr<std::unique_ptr<Classifier>> Classifier::Load(
+    const std::string& path) {
+  TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<Replica> replica, LoadCopy(path));
+  return std::make_unique<StoredClassifier>(NewMemoryStore(std::move(replica)),
+                                            /*background=*/false);
+}
+
 absl::Status Classifier::Import(const std::string& file,
                                 const std::string& path, bool replace) {
+  TAMIS_RETURN_IF_ERROR(CheckNotBuiltin(path));
   TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica,
-                         LoadOther(file));
-  replica->state->SetPosition({});
-  if (replica->state->format_version() < kFormatVersion) {
-    TAMIS_ASSIGN_OR_RETURN(replica->state,
-                           replica->state->Rewritten(Rewrite::kReplay));
-  }
+                         LoadCopy(file));
   return InstallModel(path, *replica->state, replace);
 }
 

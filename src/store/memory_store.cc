@@ -1,5 +1,6 @@
 #include <mutex>
 
+#include "store/directory.h"
 #include "store/spool.h"
 #include "store/store.h"
 #include "util/status.h"
@@ -11,6 +12,11 @@ class MemoryStore final : public Store {
  public:
   explicit MemoryStore(const ModelOptions& options)
       : state_(*State(options).Rewritten(Rewrite::kReplay)),
+        options_hash_(state_->options_hash()) {}
+
+  explicit MemoryStore(std::unique_ptr<Replica> origin)
+      : origin_(std::move(origin)),
+        state_(std::move(origin_->state)),
         options_hash_(state_->options_hash()) {}
 
   View Read() const override {
@@ -80,6 +86,8 @@ class MemoryStore final : public Store {
 
   mutable RwLock lock_;
   mutable std::mutex write_mutex_;
+  const std::unique_ptr<Replica>
+      origin_;  // If any; state_ refers to its files.
   Spool spool_;
   std::unique_ptr<State> state_;
   std::atomic<uint64_t> options_hash_;
@@ -90,6 +98,10 @@ class MemoryStore final : public Store {
 
 std::unique_ptr<Store> NewMemoryStore(const ModelOptions& options) {
   return std::make_unique<MemoryStore>(options);
+}
+
+std::unique_ptr<Store> NewMemoryStore(std::unique_ptr<Replica> origin) {
+  return std::make_unique<MemoryStore>(std::move(origin));
 }
 
 }  // namespace tamis

@@ -18,6 +18,8 @@
 
 namespace tamis {
 
+struct Replica;
+
 // Keeps a State and the records behind it. Thread-safe.
 class Store {
  public:
@@ -74,6 +76,8 @@ class Store {
 
 // A store that is lost when it is destroyed. It replays as soon as that is due.
 std::unique_ptr<Store> NewMemoryStore(const ModelOptions& options);
+// Likewise, but it starts with the state of `origin`.
+std::unique_ptr<Store> NewMemoryStore(std::unique_ptr<Replica> origin);
 
 // A store that only reads `file`, which holds an export or weights. With
 // `private_copy`, the weights are safe from whatever later happens to it.

@@ -96,6 +96,16 @@ def test_the_package_has_a_manual_and_completion(tmp_path, package):
             _tamis {PROGRAM}; echo "${{COMPREPLY[*]}}" """).strip() == choices
 
 
+def test_the_package_has_the_starter_model(tmp_path, package):
+    run(tmp_path, "dpkg", "-x", package, ".")
+    assert "1\tpositive\t" in run(
+        tmp_path, "usr/bin/tamis", "score", "-m", "builtin:sentiment", "-",
+        input="Lovely staff")
+    for name in ("sentiment.tamis", "sentiment-credits.txt"):
+        file = tmp_path / "usr/share/tamis/builtin" / name
+        assert file.stat().st_mode & 0o777 == 0o644
+
+
 def test_the_timer_learns_only_old_read_mail(tamis):
     for number, (name, days) in enumerate((
             ("cur/old:2,S", 5), ("cur/old flagged:2,FS", 5),

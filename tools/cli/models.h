@@ -14,7 +14,8 @@ namespace tamis::cli {
 
 inline constexpr Option kModelOption = {
     "model,m", "MODEL",
-    "the model's directory, or an export to read (default: $TAMIS_MODEL)"};
+    "the model's directory, or an export or builtin:sentiment to read "
+    "(default: $TAMIS_MODEL)"};
 inline constexpr Option kSharedLogOption = {
     "log", "URL",
     "share lessons through Redis: redis://HOST:PORT/DB (default: $TAMIS_LOG)"};

@@ -1,0 +1,25 @@
+# The model builtin:sentiment, which is learned from pinned public data as part
+# of the build. src/classifier/builtin.cc finds it in these folders.
+
+add_executable(make_starter make_starter.cc)
+target_include_directories(make_starter PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(make_starter PRIVATE tamis_library fmt::fmt simdjson::simdjson)
+
+find_program(Python_EXECUTABLE python3 HINTS /usr/bin REQUIRED)
+set(lessons sentences.jsonl words.jsonl adjectives.jsonl)
+add_custom_command(OUTPUT ${lessons}
+  COMMAND ${CMAKE_COMMAND} -E rm -f ${lessons}
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/fetch.py . ${lessons}
+  DEPENDS fetch.py
+  COMMENT "Fetching the starter model's data (-DTAMIS_BUILD_STARTER=OFF leaves it out)"
+  VERBATIM)
+
+set(folder ${PROJECT_BINARY_DIR}/builtin)
+configure_file(starter-credits.txt ${folder}/sentiment-credits.txt COPYONLY)
+add_custom_command(OUTPUT ${folder}/sentiment.tamis
+  COMMAND make_starter ${folder}/sentiment.tamis ${lessons}
+  DEPENDS make_starter ${lessons}
+  VERBATIM)
+add_custom_target(starter ALL DEPENDS ${folder}/sentiment.tamis)
+
+install(DIRECTORY ${folder} DESTINATION ${CMAKE_INSTALL_DATADIR}/tamis COMPONENT program)

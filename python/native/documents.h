@@ -1,0 +1,42 @@
+#ifndef TAMIS_PYTHON_NATIVE_DOCUMENTS_H_
+#define TAMIS_PYTHON_NATIVE_DOCUMENTS_H_
+
+#include <pybind11/pybind11.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tamis/document.h"
+
+namespace tamis::python {
+
+// Python objects as documents, which can be read without the GIL. Making and
+// destroying them needs it. No text is copied.
+class Documents {
+ public:
+  // With the `profile` "text" or "mail", each str or bytes is a document of
+  // that type. With none, a str is text, bytes are mail, and a dict is a row.
+  // `ids` is empty, or has one for each item.
+  Documents(const pybind11::iterable& items, std::string_view profile,
+            std::vector<std::string> ids);
+  Documents(const Documents&) = delete;
+  Documents& operator=(const Documents&) = delete;
+
+  std::span<const Document> all() const { return documents_; }
+  size_t size() const { return documents_.size(); }
+
+ private:
+  Document Read(pybind11::handle item, std::string_view profile);
+
+  // Unlike the caller's list, no other thread can change this.
+  const pybind11::tuple items_;
+  const std::vector<std::string> ids_;
+  std::vector<std::vector<Cell>> rows_;
+  std::vector<Document> documents_;
+};
+
+}  // namespace tamis::python
+
+#endif  // TAMIS_PYTHON_NATIVE_DOCUMENTS_H_

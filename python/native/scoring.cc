@@ -1,0 +1,127 @@
+#include "native/scoring.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "native/errors.h"
+#include "util/guarded.h"
+#include "util/parallel.h"
+#include "util/status.h"
+
+namespace tamis::python {
+namespace {
+
+constexpr size_t kDocumentsPerTurn = 64;
+// Starting a thread costs about as much as scoring this much text.
+constexpr size_t kBytesPerThread = 16 << 10;
+constexpr size_t kBytesPerCell = 8;
+
+size_t ThreadsFor(std::span<const Document> documents) {
+  size_t bytes = 0;
+  for (const Document& document : documents) {
+    bytes += document.content.size() + kBytesPerCell * document.cells.size();
+  }
+  if (documents.size() < 2 || bytes < kBytesPerThread) return 1;
+  return std::min({CoreCount(), documents.size(), bytes / kBytesPerThread});
+}
+
+// Calls use(i, result) for each document i, from several threads. Each has its
+// own copy of `use`.
+template <typename Use>
+void ForEachResult(const Classifier& classifier,
+                   std::span<const Document> documents, std::string_view user,
+                   const Use& use) {
+  const size_t threads = ThreadsFor(documents);
+  const size_t turn =
+      std::clamp<size_t>(documents.size() / threads, 1, kDocumentsPerTurn);
+  std::vector<absl::Status> statuses(documents.size());
+  std::vector<absl::Status> thrown(threads);
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    Use own_use = use;
+    std::vector<Result> results(turn);
+    for (size_t first = 0; (first = next.fetch_add(turn)) < documents.size();) {
+      const size_t count = std::min(turn, documents.size() - first);
+      classifier.ScoreAll(documents.subspan(first, count), user,
+                          std::span(results).first(count),
+                          std::span(statuses).subspan(first, count));
+      for (size_t i = 0; i < count; ++i) {
+        if (statuses[first + i].ok()) own_use(first + i, results[i]);
+      }
+    }
+  };
+  RunInParallel(threads,
+                [&](size_t thread) { thrown[thread] = Guarded(work); });
+  for (const absl::Status& status : thrown) Check(status);
+  CheckEach(statuses);
+}
+
+// Writes results into the rows of a table.
+class RowWriter {
+ public:
+  RowWriter(std::span<const std::string> labels, Measure measure,
+            std::span<double> table)
+      : labels_(labels), measure_(measure), table_(table) {}
+
+  void operator()(size_t row, const Result& result) {
+    if (result.labels != known_) FindColumns(result);
+    double* const cells = table_.data() + row * labels_.size();
+    for (const auto [place, column] : columns_) {
+      cells[column] = Value(result, place);
+    }
+  }
+
+ private:
+  struct Column {
+    size_t place;  // In Result::labels.
+    size_t column;
+  };
+
+  void FindColumns(const Result& result) {
+    known_ = result.labels;
+    columns_.clear();
+    for (size_t column = 0; column < labels_.size(); ++column) {
+      const auto found = std::ranges::lower_bound(*known_, labels_[column]);
+      if (found == known_->end() || *found != labels_[column]) continue;
+      columns_.push_back(
+          {static_cast<size_t>(found - known_->begin()), column});
+    }
+  }
+
+  double Value(const Result& result, size_t place) const {
+    if (measure_ == Measure::kProbability) return result.probabilities[place];
+    if (measure_ == Measure::kScore) return result.scores[place];
+    return (*known_)[place] == result.label ? result.log_odds
+                                            : -result.log_odds;
+  }
+
+  std::span<const std::string> labels_;
+  Measure measure_;
+  std::span<double> table_;
+  std::shared_ptr<const std::vector<std::string>> known_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace
+
+std::vector<Result> ScoreEach(const Classifier& classifier,
+                              std::span<const Document> documents,
+                              std::string_view user) {
+  std::vector<Result> results(documents.size());
+  ForEachResult(
+      classifier, documents, user,
+      [&results](size_t i, const Result& result) { results[i] = result; });
+  return results;
+}
+
+void ScoreToTable(const Classifier& classifier,
+                  std::span<const Document> documents,
+                  std::span<const std::string> labels, Measure measure,
+                  std::span<double> table) {
+  if (table.size() != documents.size() * labels.size()) {
+    Check(BadUsage("the table does not fit the documents and labels"));
+  }
+  ForEachResult(classifier, documents, {}, RowWriter(labels, measure, table));
+}
+
+}  // namespace tamis::python

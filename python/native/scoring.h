@@ -1,0 +1,34 @@
+// Scoring on all cores. Nothing here needs the GIL.
+
+#ifndef TAMIS_PYTHON_NATIVE_SCORING_H_
+#define TAMIS_PYTHON_NATIVE_SCORING_H_
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tamis/classifier.h"
+
+namespace tamis::python {
+
+std::vector<Result> ScoreEach(const Classifier& classifier,
+                              std::span<const Document> documents,
+                              std::string_view user);
+
+enum class Measure {
+  kProbability,
+  kScore,    // The model's own.
+  kLogOdds,  // Of a model with at most two labels.
+};
+
+// Fills `table` with a row for each document and a column for each of `labels`.
+// The column of a label that the model lacks is left as it is.
+void ScoreToTable(const Classifier& classifier,
+                  std::span<const Document> documents,
+                  std::span<const std::string> labels, Measure measure,
+                  std::span<double> table);
+
+}  // namespace tamis::python
+
+#endif  // TAMIS_PYTHON_NATIVE_SCORING_H_

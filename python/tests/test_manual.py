@@ -1,0 +1,46 @@
+"""The commands and programs in the manual's pages, as they stand there."""
+
+import re
+import subprocess
+
+import pytest
+
+from program import BUILD, ROOT
+
+
+@pytest.fixture
+def follow(tamis, capsys):
+    """Runs a page's shell blocks, then its Python, and returns both outputs.
+    """
+    for name, place in (("build", BUILD), ("corpora", ROOT / "corpora")):
+        (tamis.folder / name).symlink_to(place)
+
+    def run(page):
+        text = (ROOT / "docs" / page).read_text()
+        shell, python = (
+            "".join(re.findall(f"```{name}\n(.*?)```", text, re.S))
+            for name in ("sh", "python"))
+        output = subprocess.check_output(
+            ["bash", "-e", "-o", "pipefail", "-c", shell], text=True)
+        exec(python, {})
+        return output, capsys.readouterr().out
+
+    return run
+
+
+def test_python(follow, tamis):
+    lines = follow("python.md")[1].splitlines()
+    assert float(lines[0]) > 0.8
+    assert lines[2].startswith("positive 0.9")
+    assert lines[-1] == "cherry"
+    assert tamis.info("reviews.tamis")["lessons"] == {
+        "negative": 60, "positive": 60}
+    assert tamis.info("reviews")["lessons"] == {}
+
+
+def test_sentiment(follow, tamis):
+    shell, python = follow("sentiment.md")
+    assert "1\tpositive\t" in shell
+    assert "label='positive'" in python
+    assert tamis.info("mine")["lessons"]["positive"] == (
+        tamis.info("builtin:sentiment")["lessons"]["positive"] + 60)
