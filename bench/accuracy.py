@@ -1,16 +1,14 @@
 #!/usr/bin/python3
-"""Measures accuracy with default settings, beside the peers' recorded figures.
+"""Measures accuracy with default settings, beside the peers.
 
 docs/benchmarks.md gives the method of each row.
 """
 
 import argparse
 import base64
-import email.parser
-import email.utils
+import email
 import itertools
 import quopri
-import random
 import re
 import shutil
 from collections.abc import Callable, Sequence
@@ -18,37 +16,14 @@ from functools import cache, partial
 from pathlib import Path
 from statistics import mean
 
+import text_peers
 from common import (MAIL, Bench, Document, Json, Lines, Table, at_least,
-                    at_most, check, main, only, share_right, shuffled)
+                    at_most, is_sure, main, only, share_right, shuffled)
 
-TITLE = """\
-Accuracy. The peers' figures are recorded, not measured by this run.
-
-- Mail, each message scored and then learned: OSBF-Lua 2.0.4 with its own
-  training script and TREC table size; CRM114 with `<osb unique microgroom>`,
-  learning when pR is under 10; bogofilter 1.2.5 with `-TT`, then `-s` or `-n`;
-  Rspamd 3.4 over HTTP with only Bayes on.
-- Text, from the same lower-cased words and word pairs: scikit-learn 1.9's
-  MultinomialNB, and its LinearSVC on sublinear TF-IDF; fastText 0.9.2 with
-  `-wordNgrams 2 -epoch 25 -lr 0.5 -dim 30`; one pass of Vowpal Wabbit 9.10
-  with `--oaa K --ngram 2 --loss_function logistic`."""
-TEXT_PEERS = ("NB", "SVM", "fastText", "VW")
-TEXT_ACCURACY = {
-    "imdb": (85.79, 90.96, 89.62, 90.56),
-    "rt_polarity": (79.50, 77.49, 76.88, 77.25),
-    "airline_tweets": (76.57, 83.13, 82.62, 82.62),
-    "waimai_zh": (87.90, 89.32, 86.02, 90.20),
-    "sms_spam": (98.38, 98.29, 98.47, 98.03),
-    "banking77": (79.22, 89.71, 89.09, 86.79),
-    "20news": (74.04, 87.00, 77.59, 81.01),
-}
-ENRON = ("enron1", "enron2", "enron3")
+TEXT_SETS = ("imdb", "rt_polarity", "airline_tweets", "waimai_zh", "sms_spam",
+             "banking77", "20news")
+GOALS = {"imdb": 91.7, "20news": 86.3}
 HAM_BUDGET_PERCENT = 0.1
-DAY = 86400
-
-
-def is_sure(result: Json, label: str) -> bool:
-    return bool(result["status"] == "sure" and result["label"] == label)
 
 
 def percent_sure(bench: Bench, model: Path, documents: Sequence[Document],
@@ -67,39 +42,15 @@ def calibration(report: Json) -> Lines:
            at_most(error, 0.02 if size > 10000 else 0.03) * (size > 2000))
 
 
-def online(bench: Bench) -> Lines:
-    report = bench.eval("--online", bench.corpus(MAIL, "index"))
-    roca = report["one_minus_roca_percent"]
-    lost, caught = report["ham_lost"], report["spam_caught"]
-    yield ("1-ROCA%", f"{roca:.4f}",
-           "OSBF-Lua 0.071, CRM114 0.174, bogofilter 0.201, Rspamd 1.12",
-           f"{at_most(roca, 0.05)}; aim {at_most(roca, 0.035)}")
-    yield "ham lost", lost, "bogofilter 9", at_most(lost, 4)
-    yield "spam caught", caught, "bogofilter 1441", at_least(caught, 1441)
-    yield from calibration(report)
-
-
 def doubts(bench: Bench) -> Lines:
     report = bench.eval("--online", "--only-doubts",
                         bench.corpus(MAIL, "index"))
     roca = report["one_minus_roca_percent"]
     lost = percent_of(report, "ham_lost", "ham")
-    yield "1-ROCA%", f"{roca:.4f}", "CRM114 0.174", at_most(roca, 0.17)
+    yield "1-ROCA%", f"{roca:.4f}", "", at_most(roca, 0.17)
     yield "ham lost, %", f"{lost:.3f}", "", at_most(
         lost, 3 * HAM_BUDGET_PERCENT)
     yield "spam caught, %", f"{percent_of(report, 'spam_caught', 'spam'):.1f}"
-
-
-def enron(names: Sequence[str], bench: Bench) -> Lines:
-    report = bench.eval("--online", "--profile", "mail",
-                        *(bench.corpus(name, "all.tsv") for name in names))
-    lost = percent_of(report, "ham_lost", "ham")
-    caught = percent_of(report, "spam_caught", "spam")
-    yield (f"1-ROCA% of {report['documents']}",
-           f"{report['one_minus_roca_percent']:.4f}")
-    yield "ham lost, %", f"{lost:.3f}", "", at_most(lost, HAM_BUDGET_PERCENT)
-    yield ("spam caught, %", f"{caught:.1f}", "",
-           f"at 30,000 messages {at_least(caught, 95)}" * (len(names) > 1))
 
 
 @cache
@@ -108,27 +59,31 @@ def text_report(bench: Bench, name: str) -> Json:
                       bench.corpus(name, "train.tsv"))
 
 
+@cache
+def peers(bench: Bench, name: str) -> dict[str, float]:
+    return text_peers.accuracies(bench, name)
+
+
 def error_reduction(bench: Bench, name: str) -> float:
     errors = 100 * (1 - float(text_report(bench, name)["accuracy"]))
-    return 100 * (1 - errors / (100 - max(TEXT_ACCURACY[name])))
+    return 100 * (1 - errors / (100 - max(peers(bench, name).values())))
 
 
 def text(name: str, bench: Bench) -> Lines:
-    report, peers = text_report(bench, name), TEXT_ACCURACY[name]
+    report, theirs = text_report(bench, name), peers(bench, name)
     accuracy = round(100 * report["accuracy"], 2)
     yield ("accuracy, %", f"{accuracy:.2f}",
-           ", ".join(f"{peer} {figure:.2f}"
-                     for peer, figure in zip(TEXT_PEERS, peers)),
-           at_least(accuracy, 91.5 if name == "imdb" else max(peers)))
+           ", ".join(f"{peer} {each:.2f}" for peer, each in theirs.items()),
+           at_least(accuracy, GOALS.get(name, max(theirs.values()))))
     yield ("fewer errors than the best peer, %",
            f"{error_reduction(bench, name):.1f}")
     yield from calibration(report)
 
 
 def text_mean(bench: Bench) -> Lines:
-    reduction = mean(error_reduction(bench, name) for name in TEXT_ACCURACY)
+    reduction = mean(error_reduction(bench, name) for name in TEXT_SETS)
     yield ("fewer errors than the best peer, %", f"{reduction:.1f}", "",
-           at_least(reduction, 8))
+           at_least(reduction, 10))
 
 
 def learn_over_socket(bench: Bench, documents: Sequence[Document]) -> Path:
@@ -160,15 +115,35 @@ def order(name: str, bench: Bench) -> Lines:
                at_most(abs(change), 0.5))
 
 
-def lopsided(bench: Bench) -> Lines:
-    mail = shuffled(bench.read(MAIL, "all"))
-    ham, spam = only("ham", mail), only("spam", mail)
-    for count in 5, 50:
-        model = bench.learn(bench.input(spam[:500] + ham[:count]))
-        lost = percent_sure(bench, model, ham[count:], "spam")
-        state = "ready" if bench.info(model)["ready"] else "not ready"
-        yield (f"500 spam, {count} ham: ham lost, %", f"{lost:.3f} ({state})",
-               "", at_most(lost, HAM_BUDGET_PERCENT))
+def tilt(name: str, bench: Bench) -> Lines:
+    def accuracy(model: Path) -> float:
+        results = bench.score(model, bench.input(test))
+        return 100 * share_right([r["label"] for r in results], test)
+
+    train, test = shuffled(bench.read(name, "train")), bench.read(name, "test")
+    for label in sorted({d.label for d in train})[:3]:
+        # The label keeps at least half of its lessons.
+        live = only(label, train)
+        live = live[:min(200, len(live) // 2)]
+        later = set(map(id, live))
+        model = bench.learn(
+            bench.input([d for d in train if id(d) not in later]))
+        before = accuracy(model)
+        with bench.serve(model) as daemon:
+            for document in live:
+                daemon.ask(document.request("learn"))
+        lost = before - accuracy(model)
+        yield (f"{len(live)} live lessons of {label}: points lost",
+               f"{lost:+.2f}", "", at_most(lost, 0.5))
+
+
+def weights(bench: Bench) -> Lines:
+    for name in "airline_tweets", "imdb", "banking77", MAIL:
+        bench.tamis("export", "-m", bench.trained(name), "--weights",
+                    file := bench.path())
+        size = file.stat().st_size / 10**6
+        yield (f"{name}: MB", f"{size:.2f}", "",
+               at_most(size, 2) * (name == "airline_tweets"))
 
 
 def one_sided(name: str, bench: Bench) -> Lines:
@@ -189,15 +164,14 @@ def one_sided(name: str, bench: Bench) -> Lines:
 
 
 def rewrite(bench: Bench, document: Document,
-            change: Callable[[bytes], bytes], kind: str = "text/") -> Document:
-    """Changes a text, or the parts of a message whose type starts so."""
+            change: Callable[[bytes], bytes]) -> Document:
+    """Changes a text, or the text parts of a message."""
     if not document.path:
         return document._replace(content=change(document.content))
     message = email.message_from_bytes(document.content)
     for part in message.walk():
         body = part.get_payload(decode=True)
-        if part.get_content_type().startswith(kind) and isinstance(
-                body, bytes):
+        if part.get_content_maintype() == "text" and isinstance(body, bytes):
             body = change(body)
             match str(part["Content-Transfer-Encoding"]).strip().lower():
                 case "base64":
@@ -239,96 +213,18 @@ def correction(name: str, bench: Bench) -> Lines:
                f"{sum(p[i] > 0.5 for p in after)} end above 0.5")
 
 
-def padding(bench: Bench) -> Lines:
-    def caught(spam: Sequence[Document], change: Callable[[bytes], bytes],
-               kind: str = "text/") -> str:
-        padded = [rewrite(bench, document, change, kind) for document in spam]
-        return f"{percent_sure(bench, model, padded, 'spam'):.1f}"
-
-    def pad() -> bytes:
-        start = chance.randrange(len(words) - 500)
-        return b"\n" + b" ".join(words[start:start + 500]) + b"\n"
-
-    def hide(body: bytes) -> bytes:
-        tag = re.search(rb"<body[^>]*>", body, re.IGNORECASE)
-        at = tag.end() if tag else 0
-        return b'%s<div style="display:none">%s</div>%s' % (
-            body[:at], pad(), body[at:])
-
-    chance, model = random.Random(1), bench.trained(MAIL)
-    test = bench.read(MAIL, "test")
-    spam = only("spam", test)
-    html = [d for d in spam if any(
-        part.get_content_type() == "text/html"
-        for part in email.message_from_bytes(d.content).walk())]
-    yield f"{len(spam)} spam, unpadded: caught, %", caught(spam, bytes)
-    yield f"{len(html)} HTML spam, unpadded", caught(html, bytes)
-    for source, texts in (
-            ("the site's ham", [d.content.partition(b"\n\n")[2]
-                                for d in only("ham", test)]),
-            ("film reviews", [d.content
-                              for d in bench.read("rt_polarity", "train")])):
-        words = re.findall(rb"(?<!\S)[A-Za-z',.]+(?!\S)", b" ".join(texts))
-        yield f"{source} appended", caught(spam, lambda body: body + pad())
-        yield f"{source} prepended", caught(spam, lambda body: pad() + body)
-        yield f"{source} hidden in HTML", caught(html, hide, "text/html")
-
-
-def arrival_day(document: Document) -> int:
-    """By the top Received header, or else the From line, or else Date."""
-    message = email.parser.BytesHeaderParser().parsebytes(document.content)
-    for stamp in (str(message["Received"]).rpartition(";")[2],
-                  " ".join((message.get_unixfrom() or "").split()[2:]),
-                  str(message["Date"])):
-        if date := email.utils.parsedate_tz(stamp):
-            return email.utils.mktime_tz(date) // DAY
-    return 0
-
-
-def cold_start(bench: Bench) -> Lines:
-    mail = bench.read(MAIL, "all")
-    days: list[int] = list(itertools.accumulate(map(arrival_day, mail), max))
-    model = bench.empty_model("--profile", "mail", "--labels", "ham,spam")
-    inbox: list[tuple[int, Document]] = []
-    verdicts: list[Json] = []
-    for today, group in itertools.groupby(zip(days, mail), lambda m: m[0]):
-        if read := [document for day, document in inbox if day < today - 3]:
-            bench.learn("--automatic", bench.input(read), model=model)
-            del inbox[:len(read)]
-        arrived = [document for _, document in group]
-        results = bench.score(model, bench.input(arrived))
-        verdicts += results
-        delivered = [document for document, result in zip(arrived, results)
-                     if not is_sure(result, "spam")]
-        inbox += [(today, document) for document in only("ham", delivered)]
-        if missed := only("spam", delivered):
-            bench.learn(bench.input(missed), model=model)
-    ready = [v["status"] == "not-ready" for v in verdicts].count(True)
-    check(ready < len(mail), "the model never became ready")
-    early_ham = len(only("ham", mail[:ready]))
-    yield "ready", f"after {early_ham} ham and {ready - early_ham} spam"
-    for label, what in ("ham", "lost"), ("spam", "caught"):
-        junked = [is_sure(verdict, "spam") for document, verdict
-                  in zip(mail[ready:], verdicts[ready:])
-                  if document.label == label]
-        yield f"{label} {what} from then on", f"{sum(junked)} of {len(junked)}"
-
-
 if __name__ == "__main__":
     main(argparse.ArgumentParser(description=__doc__), Table(
-        TITLE, ("Measure", "Tamis", "Peers", "Target"), {
-            "online": online,
-            "doubts": doubts,
-            **{name: partial(enron, [name]) for name in ENRON},
-            "enron-joined": partial(enron, ENRON),
-            **{f"text-{name}": partial(text, name) for name in TEXT_ACCURACY},
+        "Accuracy.", ("Measure", "Tamis", "Peers", "Target"), {
+            **{f"text-{name}": partial(text, name) for name in TEXT_SETS},
             "text-mean": text_mean,
+            "weights": weights,
+            "doubts": doubts,
             **{f"order-{name}": partial(order, name)
                for name in (MAIL, "rt_polarity", "airline_tweets")},
-            "lopsided": lopsided,
+            **{f"tilt-{name}": partial(tilt, name)
+               for name in (MAIL, *TEXT_SETS)},
             **{f"{prefix}-{name}": partial(row, name) for prefix, row
                in (("one-sided", one_sided), ("correction", correction))
                for name in (MAIL, "rt_polarity")},
-            "padding": padding,
-            "cold-start": cold_start,
         }))

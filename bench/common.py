@@ -294,6 +294,8 @@ def main(parser: argparse.ArgumentParser, *tables: Table) -> None:
     parser.add_argument("rows", nargs="*", default=["*"],
                         help="names or shell patterns (default: all)")
     parser.add_argument("--tamis", type=Path, default=BUILD / "tamis")
+    parser.add_argument("--runs", type=int, default=3,
+                        help="time the best of this many (default: 3)")
     options = parser.parse_intermixed_args()
     chosen: set[str] = set()
     for pattern in options.rows:

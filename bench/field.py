@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Protocol
 
+from sklearn.metrics import roc_auc_score
+
 from common import (MAIL, Bench, Document, Lines, Table, find, is_sure, main,
                     only, run, shuffled)
 
@@ -81,11 +83,14 @@ class Bogofilter:
     def replay(self) -> None:
         pass
 
-    def flags(self, mail: Documents) -> list[bool | None]:
+    def scores(self, mail: Documents) -> list[float]:
         if not self.folder.exists():
-            return [None] * len(mail)
-        return [float(line.split()[-1]) >= self.CUTOFF
+            return [0.5] * len(mail)
+        return [float(line.split()[-1])
                 for line in self.call("-TT", mail).splitlines()]
+
+    def flags(self, mail: Documents) -> list[bool | None]:
+        return [score >= self.CUTOFF for score in self.scores(mail)]
 
 
 Figures = Iterator[tuple[str, str]]
@@ -238,14 +243,17 @@ def online(name: str, bench: Bench) -> Lines:
                     for label, count in (("ham", 49), ("spam", 9)))
     ham, spam = (len(only(label, mail[start:])) for label in ("ham", "spam"))
     peer = Bogofilter(bench)
-    flags: list[bool | None] = []
+    scores: list[float] = []
     for message in mail:
-        flags += peer.flags([message])
+        scores += peer.scores([message])
         peer.learn([message])
+    flags = [score >= peer.CUTOFF for score in scores]
+    area = roc_auc_score([m.label == "spam" for m in mail], scores)
     yield ("once Tamis is ready", f"{100 * report['spam_caught'] / spam:.1f}%,"
            f" {report['ham_lost']} of {ham}",
            outcome(mail[start:], flags[start:]))
-    yield "1-ROCA%", f"{report['one_minus_roca_percent']:.3f}"
+    yield ("1-ROCA%", f"{report['one_minus_roca_percent']:.3f}",
+           f"{100 * (1 - area):.3f}")
 
 
 def little_ham(mail: Documents, new: Callable[[], Filter]) -> Figures:

@@ -19,10 +19,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-import speed
-from accuracy import is_sure
+import speed_files
 from common import (BUILD, MAIL, Bench, Document, Lines, Skipped, Table,
-                    at_least, at_most, check, main, only, run)
+                    at_least, at_most, check, is_sure, main, only, run)
+from timing import measure
 
 MB = 10**6
 PADDING_WORDS = 500
@@ -235,7 +235,7 @@ def hostile(name: str, size: int, number: int = 0) -> bytes:
 def cost(bench: Bench) -> Lines:
     def seconds(content: bytes) -> float:
         path = bench.message("spam", content).path
-        return speed.measure(bench, [
+        return measure(bench, [
             bench.program, "score", "-m", bench.trained(MAIL), "--threads", 1,
             "--format", "mail", path]).cpu
 
@@ -287,20 +287,17 @@ def modernise(bench: Bench, document: Document) -> Document:
 def modern(bench: Bench) -> Lines:
     train, test = ([modernise(bench, d) for d in bench.read(MAIL, part)]
                    for part in ("train", "test"))
-    work = speed.Work(train, test * 5)
+    work = speed_files.Work(train, test * 5)
     size = sum(len(d.content) for d in test) // len(test)
-    ours, theirs = speed.tamis(bench, work), speed.bogofilter(bench, work)
+    ours = speed_files.tamis(bench, work)
+    theirs = speed_files.bogofilter(bench, work)
     ratio = theirs.score.cpu / ours.score.cpu
     yield (f"score {len(work.test)} of {size // 1000} KB", ours.score,
            theirs.score, f"{ratio:.1f} {at_least(ratio, 6)}")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3,
-                        help="each time is the least of this many")
-    parser.set_defaults(patience=60)
-    main(parser,
+    main(argparse.ArgumentParser(description=__doc__),
          Table("Held-out spam, sent again with each trick.",
                ("Trick", "Flagged, %", "Target"), {"tricks": tricks}),
          Table("CPU milliseconds to score one hostile message.",
