@@ -6,6 +6,7 @@
 #include "classifier/lesson_maker.h"
 #include "classifier/planner.h"
 #include "classifier/writer.h"
+#include "util/guarded.h"
 #include "util/hash.h"
 #include "util/parallel.h"
 #include "util/status.h"
@@ -15,8 +16,10 @@ namespace tamis {
 namespace {
 
 constexpr size_t kExamplesPerTurn = 32;
-// For all threads together. Further lessons wait on the disk.
-constexpr size_t kSpoolMemoryBytes = size_t{256} << 20;
+// For all threads together, and at most this part of the model's limit. Further
+// lessons wait on the disk.
+constexpr uint64_t kSpoolMemoryBytes = uint64_t{256} << 20;
+constexpr uint64_t kSpoolPart = 4;
 
 // The lessons that came from one file.
 struct Source {
@@ -82,8 +85,10 @@ class BulkBatch final : public Batch {
     featurizer_ = *std::move(featurizer);
     options_ = featurizer_->options();
     labels_.emplace(options_);
+    const uint64_t memory =
+        std::min(kSpoolMemoryBytes, options_.max_memory / kSpoolPart);
     for (size_t i = CoreCount(); i > 0; --i) {
-      spools_.emplace_back(store->directory(), kSpoolMemoryBytes / CoreCount());
+      spools_.emplace_back(store->directory(), memory / CoreCount());
     }
   }
 
@@ -93,10 +98,12 @@ class BulkBatch final : public Batch {
 
   std::vector<absl::Status> Add(std::span<const Example> examples) override {
     std::vector<absl::Status> statuses(examples.size());
+    // A batch without any label is one to forget.
+    labelled_ |= std::ranges::any_of(examples, [](const Example& example) {
+      return !example.label.empty();
+    });
     for (size_t i = 0; i < examples.size() && failure_.ok(); ++i) {
-      if (!examples[i].label.empty()) {
-        statuses[i] = labels_->Use(examples[i].label);
-      }
+      if (labelled_) statuses[i] = labels_->Use(examples[i].label);
       if (absl::IsFailedPrecondition(statuses[i])) failure_ = statuses[i];
     }
     if (failure_.ok() && !examples.empty()) SettleProfile(examples[0].document);
@@ -106,7 +113,7 @@ class BulkBatch final : public Batch {
     std::atomic<size_t> next = 0;
     const size_t threads =
         std::min(spools_.size(), examples.size() / (2 * kExamplesPerTurn) + 1);
-    RunInParallel(threads, [&](size_t thread) {
+    const auto stage = [&](size_t thread) {
       for (size_t first = 0;
            (first = next.fetch_add(kExamplesPerTurn)) < examples.size();) {
         const size_t last = std::min(first + kExamplesPerTurn, examples.size());
@@ -116,7 +123,9 @@ class BulkBatch final : public Batch {
               Stage(examples[i], count_ + i, &spools_[thread], &records[i]);
         }
       }
-    });
+    };
+    failure_ = Guarded([&] { RunInParallel(threads, stage); });
+    if (!failure_.ok()) return {examples.size(), failure_};
     count_ += examples.size();
     for (size_t i = 0; i < examples.size(); ++i) {
       if (statuses[i].ok()) Keep(records[i]);
@@ -218,6 +227,7 @@ class BulkBatch final : public Batch {
     TAMIS_RETURN_IF_ERROR(planner.Expect(options_));
     const auto preamble = std::ssize(*records);
     for (const uint32_t place : label_order_) {
+      if (label_names_[place].empty()) continue;
       TAMIS_RETURN_IF_ERROR(planner.UseLabel(label_names_[place]));
     }
     std::optional<LearnedRows> learned;
@@ -243,11 +253,11 @@ class BulkBatch final : public Batch {
       }
       for (size_t i = 0; i < passed.size(); ++i) {
         Lesson::Prefetch(source.lessons, i);
-        Planner::Decision decision = {passed_as, {}};
+        const std::string_view label = Lesson::From(source.lessons[i]).label;
+        Planner::Decision decision = {Outcome::kSkipped, {}};
         if (passed[i]) {
-          decision.label =
-              planner.Spelling(Lesson::From(source.lessons[i]).label);
-        } else {
+          decision = {passed_as, planner.Spelling(label)};
+        } else if (!label.empty()) {
           TAMIS_ASSIGN_OR_RETURN(
               decision, planner.Learn(source.lessons[i], /*copy=*/false));
         }
@@ -294,6 +304,7 @@ class BulkBatch final : public Batch {
   std::vector<std::string_view> label_names_;
   std::vector<uint32_t> label_order_;
   uint64_t count_ = 0;
+  bool labelled_ = false;
 };
 
 }  // namespace

@@ -34,6 +34,7 @@ ModelInfo Summarize(const State& state) {
   for (const Ledger::Label& label : ledger.labels()) {
     if (label.counted > 0) info.lessons[label.name] = label.counted;
   }
+  info.memory_bytes = state.MemoryBytes();
   info.disk_bytes = ledger.all().bytes;
   info.retired = state.retired();
   info.recent_accuracy = RecentAccuracy(ledger);

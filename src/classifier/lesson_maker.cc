@@ -5,7 +5,7 @@
 #include "classifier/labels.h"
 #include "mail/headers.h"
 #include "mail/identity.h"
-#include "model/work_table.h"
+#include "store/state.h"
 #include "util/hash.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -33,7 +33,8 @@ uint64_t TextIdentity(std::string_view text) {
 // Every other lesson would retire to make room for such a one, in vain.
 absl::Status CheckFits(const Features& features, const ModelOptions& options) {
   const SparseVector& vector = features.vector;
-  const bool memory = MinMemoryBytes(vector.keys.size()) > options.max_memory;
+  const bool memory =
+      State::MemoryBytesOfLesson(vector.keys.size()) > options.max_memory;
   const size_t bytes = Record::BytesFor(
       sizeof(Lesson::Head) + vector.keys.size_bytes() +
       vector.counts.size_bytes() + vector.repeats.size_bytes() +

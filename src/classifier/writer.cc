@@ -12,12 +12,14 @@ namespace {
 struct Fullness {
   uint64_t retired = 0;
   bool over_limit = false;
+  bool needs_rewrite = false;
 };
 
 Fullness Measure(const Store& store) {
   const Store::View view = store.Read();
   if (view.state == nullptr) return {};
-  return {view.state->retired(), view.state->IsOverLimit()};
+  return {view.state->retired(), view.state->IsOverLimit(),
+          view.state->IsRewriteUrgent()};
 }
 
 // Live lessons teach a new label poorly beside labels that have been fitted. So
@@ -103,6 +105,8 @@ absl::StatusOr<uint64_t> Write(Store* store, const Store::Plan& plan,
   while (fullness.over_limit && RetireOverflow(store).ok()) {
     fullness = Measure(*store);
   }
+  // Lessons can come faster than the background clears up after them.
+  if (fullness.needs_rewrite) store->Maintain({}).IgnoreError();
   return fullness.retired - std::min(retired, fullness.retired);
 }
 

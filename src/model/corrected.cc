@@ -39,9 +39,8 @@ size_t CorrectedLearner::Fit(std::span<const Sample> samples,
   if (fitted.lessons < samples.size()) return fitted.lessons;
   SetTotals(std::move(fitted.totals));
   SetFitted(std::move(fitted.counts));
-  const uint64_t bytes = fitted_.index().bytes() + weights_.fitted_bytes() +
-                         fitted_.entry_count() * sizeof(CountTable::Entry);
-  bytes_per_feature_ = std::max(bytes_per_feature_, bytes / (features_ + 1));
+  bytes_per_feature_ =
+      std::max(bytes_per_feature_, AllocatedBytes() / (features_ + 1));
   return samples.size();
 }
 
@@ -254,6 +253,10 @@ uint64_t CorrectedLearner::MemoryBytes() const {
   return features_ * bytes_per_feature_;
 }
 
+uint64_t CorrectedLearner::AllocatedBytes() const {
+  return fitted_.bytes() + changed_.bytes() + weights_.bytes();
+}
+
 uint64_t CorrectedLearner::Digest(
     std::span<const uint64_t> label_hashes) const {
   const Totals& totals = formula_.totals();
@@ -271,8 +274,8 @@ void CorrectedLearner::Save(const Parts<Encoder>& out) const {
   out.changing->PutArray<Totals::BySection>(sizes_);
   SaveFit(out.fitted);
   weights_.Save(out);
-  if (!out.for_learning) return;
-  fitted_.Save(out.fitted);
+  if (!out.for_learning()) return;
+  fitted_.Save(out.counts);
   changed_.Save(out.changing);
 }
 
@@ -282,8 +285,8 @@ void CorrectedLearner::Load(const Parts<Decoder>& in) {
   sizes_ = in.changing->GetVector<Totals::BySection>();
   LoadFit(in.fitted);
   weights_.Load(in);
-  if (!in.for_learning) return;
-  fitted_.Load(in.fitted);
+  if (!in.for_learning()) return;
+  fitted_.Load(in.counts);
   changed_.Load(in.changing);
   fitted_features_ = fitted_.index().size();
 }

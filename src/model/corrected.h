@@ -39,6 +39,7 @@ class CorrectedLearner final : public Learner {
                Explanation* explanation) const override;
   void Describe(ModelInfo* info) const override;
   uint64_t MemoryBytes() const override;
+  uint64_t AllocatedBytes() const override;
   uint64_t Digest(std::span<const uint64_t> label_hashes) const override;
   void Save(const Parts<Encoder>& out) const override;
   void Load(const Parts<Decoder>& in) override;

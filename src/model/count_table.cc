@@ -140,7 +140,7 @@ void CountTable::Save(Encoder* out) const {
 void CountTable::Load(Decoder* in) {
   growth_ = in->Get<int64_t>();
   index_.Load(in);
-  entries_ = Array<Entry>(in->GetArray<Entry>());
+  entries_ = Array<Entry>(in);
 }
 
 }  // namespace tamis

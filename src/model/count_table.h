@@ -72,6 +72,11 @@ class CountTable {
   // What the features with a count need, if they are like all that were met.
   uint64_t MemoryBytes() const;
 
+  // What it takes now, with the rows that have fallen to zero.
+  uint64_t bytes() const {
+    return index_.bytes() + entries_.values().size_bytes();
+  }
+
   // The sum of a hash of each entry that is not all zeros, leaving out the
   // features that `over` has.
   uint64_t Digest(std::span<const uint64_t> label_hashes,

@@ -145,7 +145,7 @@ void KeyIndex::Save(Encoder* out) const {
 
 void KeyIndex::Load(Decoder* in) {
   size_ = in->Get<uint64_t>();
-  buckets_ = Array<Bucket>(in->GetArray<Bucket>());
+  buckets_ = Array<Bucket>(in);
 }
 
 }  // namespace tamis

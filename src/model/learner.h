@@ -30,13 +30,17 @@ struct Question {
   bool headers_only = false;         // The verdict has set the body aside.
 };
 
-// Where a model is saved to, or loaded from. Its large part stays the same from
+// Where a model is saved to, or loaded from. Its large parts stay the same from
 // one replay to the next, and so need not be written again.
 template <typename Coder>
 struct Parts {
+  bool for_learning() const { return counts != nullptr; }
+
   Coder* fitted;
   Coder* changing;
-  bool for_learning = true;  // If not, what scoring does not read is left out.
+  // What is fitted, and never read by scoring. Without it, all that only
+  // learning needs is left out.
+  Coder* counts = nullptr;
 };
 
 // The arithmetic of one kind of model. Labels are numbers from 0. Const methods
@@ -85,7 +89,9 @@ class Learner {
 
   // Sets `features` and, for a table, the columns.
   virtual void Describe(ModelInfo* info) const = 0;
+  // What its features need once they are fitted, and what they take now.
   virtual uint64_t MemoryBytes() const = 0;
+  virtual uint64_t AllocatedBytes() const { return MemoryBytes(); }
 
   // Does not depend on the labels' numbers, only on their hashes.
   virtual uint64_t Digest(std::span<const uint64_t> label_hashes) const = 0;

@@ -408,6 +408,11 @@ uint64_t Model::personal_bytes() const {
   return personal_ == nullptr ? 0 : personal_->MemoryBytes();
 }
 
+uint64_t Model::allocated_bytes() const {
+  return learner_->AllocatedBytes() +
+         (personal_ == nullptr ? 0 : personal_->AllocatedBytes());
+}
+
 uint64_t Model::Digest() const {
   std::vector<uint64_t> hashes;
   uint64_t sum = 0;

@@ -80,6 +80,9 @@ class Model {
   void Describe(ModelInfo* info) const;
   uint64_t shared_bytes() const { return learner_->MemoryBytes(); }
   uint64_t personal_bytes() const;
+  // What the two take now. Lessons since the last replay take more than that
+  // will leave them, and removed ones leave rows behind.
+  uint64_t allocated_bytes() const;
   uint64_t Digest() const;
 
   void Save(const Parts<Encoder>& out) const;

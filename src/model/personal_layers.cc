@@ -37,10 +37,12 @@ void PersonalLayers::Change(const Sample& sample, CountTable::Change change) {
   CountTable& table = tables_[std::string(sample.features.user)];
   const SparseVector& vector = sample.features.vector;
   bytes_ -= table.MemoryBytes();
+  const uint64_t before = table.index().size() == 0 ? 0 : table.bytes();
   for (change.section = 0; change.section < kSections; ++change.section) {
     table.Add(vector.Part(change.section, vector.keys), change);
   }
   bytes_ += table.MemoryBytes();
+  allocated_ += table.bytes() - before;
 }
 
 void PersonalLayers::Learn(const Sample& sample) {
@@ -116,6 +118,7 @@ void PersonalLayers::Load(Decoder* in) {
     CountTable& table = tables_[std::string(in->GetString())];
     table.Load(in);
     bytes_ += table.MemoryBytes();
+    allocated_ += table.bytes();
   }
 }
 

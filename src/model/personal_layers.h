@@ -24,6 +24,7 @@ class PersonalLayers {
   void Explain(const Question& question, Explanation* explanation) const;
 
   uint64_t MemoryBytes() const { return bytes_; }
+  uint64_t AllocatedBytes() const { return allocated_; }
   uint64_t Digest(std::span<const uint64_t> label_hashes) const;
 
   void Save(Encoder* out) const;
@@ -46,7 +47,7 @@ class PersonalLayers {
 
   const CorrectedLearner& shared_;
   std::map<std::string, CountTable, std::less<>> tables_;  // By user.
-  uint64_t bytes_ = 0;
+  uint64_t bytes_ = 0, allocated_ = 0;
 };
 
 }  // namespace tamis

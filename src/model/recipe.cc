@@ -34,7 +34,7 @@ constexpr Recipe kStandard1 = {.name = "standard-1",
                                         .size_offset = 5,
                                         .min_strength = 0,
                                         .margin = 2.4,
-                                        .live_margin = 3.6,
+                                        .live_margin = 4.5,
                                         .max_loss = 3,
                                         .max_step = 1000,
                                         .cooling_share = 0.3,
@@ -46,8 +46,8 @@ constexpr Recipe kStandard1 = {.name = "standard-1",
                                                  .full_resemblance = 0.65,
                                                  .header_share = 0.3,
                                                  .min_header_lead = 2,
-                                                 .ample_kept_lessons = 400,
-                                                 .caution = 15}}};
+                                                 .ample_kept_lessons = 600,
+                                                 .caution = 600}}};
 
 }  // namespace
 

@@ -39,7 +39,7 @@ struct FlagPolicy {
   double header_share = 1;
   double min_header_lead = 0;
   // Until the kept label has this many lessons, much of its mail is of an
-  // unknown kind. Both shares then rise by `caution` / its lessons, less what
+  // unknown kind. `max_lead` then rises by `caution` / its lessons, less what
   // that comes to at the full number.
   double ample_kept_lessons = 1;
   double caution = 0;

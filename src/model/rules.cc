@@ -125,22 +125,26 @@ std::string GuardReason(std::span<const LabelState> labels, size_t place,
   return {};
 }
 
-void SetFlagBars(uint64_t kept_lessons, const HeldOut& held_out,
-                 const FlagPolicy& policy, Rules* rules) {
-  if (policy.missed_share == 0 || held_out.discounted.total() == 0) return;
+// Sets the flag's bars, and returns the lead that guards the kept label.
+double SetFlagBars(const LabelState& kept, const HeldOut& held_out,
+                   const FlagPolicy& policy, Rules* rules) {
   const double caution =
-      policy.caution * std::max(1 / static_cast<double>(kept_lessons) -
+      policy.caution * std::max(1 / static_cast<double>(kept.lessons) -
                                     1 / policy.ample_kept_lessons,
                                 0.0);
+  const double lead =
+      std::clamp(held_out.by_label[kept.number].SafeLead(policy.lost_share),
+                 policy.min_lead, policy.max_lead + caution);
   Rules::Flag& flag = *rules->flag;
+  if (flag.threshold || policy.missed_share == 0) return lead;
   flag.full_resemblance = policy.full_resemblance;
-  const double usual = held_out.discounted.Quantile(policy.missed_share);
   flag.discounted_lead =
-      held_out.discounted.Quantile(policy.missed_share + caution) -
-      std::max(usual - policy.max_discounted_lead, 0.0);
-  flag.header_lead = std::max(
-      {held_out.headers.Quantile(policy.header_share + caution),
-       policy.min_header_lead, rules->curve.LeadFor(kSureProbability)});
+      std::min(held_out.discounted.Quantile(policy.missed_share),
+               policy.max_discounted_lead);
+  flag.header_lead = std::max({held_out.headers.Quantile(policy.header_share),
+                               policy.min_header_lead, lead,
+                               rules->curve.LeadFor(kSureProbability)});
+  return lead;
 }
 
 }  // namespace
@@ -192,12 +196,8 @@ Rules MakeRules(std::span<const LabelState> labels, const HeldOut& held_out,
       rules.guards.push_back({i, leads.SafeLead(*share), protection(*share)});
     } else if (rules.flag && i == kept) {
       rules.guards.push_back({i,
-                              std::clamp(leads.SafeLead(policy.lost_share),
-                                         policy.min_lead, policy.max_lead),
+                              SetFlagBars(labels[i], held_out, policy, &rules),
                               protection(policy.lost_share)});
-      if (!options.threshold) {
-        SetFlagBars(labels[i].lessons, held_out, policy, &rules);
-      }
     } else if (std::string reason = GuardReason(labels, i, one_sided);
                !reason.empty()) {
       rules.guards.push_back(

@@ -107,8 +107,8 @@ void StaticIndex::Save(Encoder* out) const {
 
 void StaticIndex::Load(Decoder* in) {
   multiplier_ = in->Get<uint64_t>();
-  steering_ = Array<uint8_t>(in->GetArray<uint8_t>());
-  slots_ = Array<Slot>(in->GetArray<Slot>());
+  steering_ = Array<uint8_t>(in);
+  slots_ = Array<Slot>(in);
 }
 
 }  // namespace tamis

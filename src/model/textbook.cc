@@ -112,6 +112,7 @@ class TextbookLearner final : public Learner {
   }
 
   uint64_t MemoryBytes() const override { return table_.MemoryBytes(); }
+  uint64_t AllocatedBytes() const override { return table_.bytes(); }
 
   uint64_t Digest(std::span<const uint64_t> label_hashes) const override {
     return table_.Digest(label_hashes);

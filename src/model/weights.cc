@@ -280,8 +280,9 @@ int Weights::Rarity(uint32_t handle) const {
                       : rows_[handle >> 1 & 1][handle >> 2]);
 }
 
-uint64_t Weights::fitted_bytes() const {
-  return fitted_.bytes() + rows_[kFitted].values().size_bytes();
+uint64_t Weights::bytes() const {
+  return fitted_.bytes() + changed_.bytes() +
+         (rows_[kFitted].size() + rows_[kChanged].size()) * sizeof(uint32_t);
 }
 
 void Weights::Save(const Parts<Encoder>& out) const {
@@ -295,9 +296,9 @@ void Weights::Save(const Parts<Encoder>& out) const {
 void Weights::Load(const Parts<Decoder>& in) {
   fitted_labels_ = in.fitted->Get<uint64_t>();
   fitted_.Load(in.fitted);
-  rows_[kFitted] = Array<uint32_t>(in.fitted->GetArray<uint32_t>());
+  rows_[kFitted] = Array<uint32_t>(in.fitted);
   changed_.Load(in.changing);
-  rows_[kChanged] = Array<uint32_t>(in.changing->GetArray<uint32_t>());
+  rows_[kChanged] = Array<uint32_t>(in.changing);
 }
 
 }  // namespace tamis

@@ -75,7 +75,7 @@ class Weights {
 
   int Rarity(uint32_t handle) const;
 
-  uint64_t fitted_bytes() const;
+  uint64_t bytes() const;
 
   void Save(const Parts<Encoder>& out) const;
   // The decoders' bytes must outlive the weights.

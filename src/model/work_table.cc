@@ -17,7 +17,7 @@ constexpr uint32_t kUnique = uint32_t{1} << 31;
 constexpr size_t kLookAhead = 16;  // In rows.
 
 // Up to this part of the memory limit goes to remembering lessons' rows.
-constexpr uint64_t kRowsPart = 8;
+constexpr uint64_t kRowsPart = 4;
 
 // Lessons are taken in no order that the hardware could foresee.
 void PrefetchKeys(std::span<const Sample> samples, size_t i) {
@@ -82,9 +82,15 @@ size_t WorkTable::Count(const FitOptions& options) {
     ++totals_.lessons;
   }
 
-  MakeRows();
-  const size_t max_rows = std::min(
-      features, options.max_memory / kRowsPart / (sizeof(uint32_t) + 1));
+  if (const double share = MakeRows(options.max_memory); share < 1) {
+    return static_cast<size_t>(share * static_cast<double>(samples_.size()));
+  }
+  // Without a limit it is not known that there is room for any.
+  const size_t max_rows =
+      options.max_memory == UINT64_MAX
+          ? 0
+          : std::min(features,
+                     options.max_memory / kRowsPart / (sizeof(uint32_t) + 1));
   rows_.Extend(max_rows);
   repeats_.Extend(max_rows);
   uint32_t* const counts = counts_.mutable_data();
@@ -102,8 +108,9 @@ size_t WorkTable::Count(const FitOptions& options) {
   return samples_.size();
 }
 
-// Turns the index's numbers of lessons into places of empty rows.
-void WorkTable::MakeRows() {
+// Turns the index's numbers of lessons into places of empty rows. Returns the
+// share of them that fits; unless that is 1, it makes none.
+double WorkTable::MakeRows(uint64_t max_bytes) {
   struct Shape {
     uint16_t blocks, section;
   };
@@ -112,17 +119,21 @@ void WorkTable::MakeRows() {
   const uint32_t section_bit = totals_.vocabulary[kHeaders] > 0 ? 1 : 0;
   const size_t most = BlocksForAll();
   size_t rows = 0;
-  uint32_t end = 0;
+  uint64_t end = 0;
   index_.ChangeEach([&](uint32_t key, uint32_t& value) {
     const uint32_t has_row = 1 - value / kUnique;
     // Two slots for each lesson: for its label, and for a rival.
     const auto blocks = static_cast<uint16_t>(
         std::min<size_t>((size_t{value} + 1) * 2 / kLanes, most));
     shapes[rows] = {blocks, static_cast<uint16_t>(key & section_bit)};
-    value ^= (value ^ end) & -has_row;
+    value ^= (value ^ static_cast<uint32_t>(end)) & -has_row;
     end += has_row * blocks;
     rows += has_row;
   });
+  const uint64_t max_blocks =
+      std::min<uint64_t>(max_bytes / sizeof(Block), kUnique / kLanes);
+  if (end > max_blocks)
+    return static_cast<double>(max_blocks) / static_cast<double>(end);
   blocks_ = Array<Block>(end + 1);  // The last is never a row.
   counts_ = Array<uint32_t>(blocks_.size() * kLanes);
   Block* row = blocks_.mutable_data();
@@ -134,6 +145,7 @@ void WorkTable::MakeRows() {
     }
     row += blocks;
   }
+  return 1;
 }
 
 // The number of the label's slot among all slots. It takes a free one if need

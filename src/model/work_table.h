@@ -83,7 +83,7 @@ class WorkTable {
 
   size_t BlocksForAll() const { return (labels_ + kLanes - 1) / kLanes; }
   size_t SlotOf(uint32_t row, uint32_t label);
-  void MakeRows();
+  double MakeRows(uint64_t max_bytes);
   void FindRows(const Sample& sample, int section);
   size_t Spell(uint32_t row, std::span<const Stray>* strays,
                CountTable::Entry* entries) const;

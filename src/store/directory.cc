@@ -156,9 +156,12 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Load(
       replica->state = std::make_unique<State>();
     }
   }
-  const absl::Status status = replica->Advance(options.stop_at_request);
+  absl::Status status = replica->Advance(options.stop_at_request);
+  if (status.ok() && !options.may_only_score)
+    status = replica->snapshot.CheckCounts();
   if (absl::IsDataLoss(status) && replica->snapshot.point.offset > 0) {
-    // The snapshot may be of records that were taken back and overwritten.
+    // The snapshot may be damaged, or of records that were taken back and
+    // overwritten.
     Options from_log = options;
     from_log.use_snapshot = false;
     return Load(directory, from_log);
@@ -186,11 +189,16 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::LoadFile(
   return replica;
 }
 
+absl::Status Replica::ApplyNext() {
+  TAMIS_RETURN_IF_ERROR(snapshot.CheckCounts());
+  TAMIS_ASSIGN_OR_RETURN(const std::optional<Record> record, log.Next());
+  return state->Apply(*record);
+}
+
 absl::Status Replica::Advance(bool stop_at_request) {
-  while (!(stop_at_request && state->replay_requested())) {
-    TAMIS_ASSIGN_OR_RETURN(const std::optional<Record> record, log.Next());
-    if (!record) break;
-    TAMIS_RETURN_IF_ERROR(state->Apply(*record));
+  while (log.cursor().offset < log.end().offset &&
+         !(stop_at_request && state->replay_requested())) {
+    TAMIS_RETURN_IF_ERROR(ApplyNext());
   }
   if (!state->has_base()) return Damaged("it has no base record");
   state->Prepare();
@@ -241,7 +249,8 @@ absl::Status SaveSnapshot(const std::string& directory,
 absl::Status ReplaceLog(const std::string& directory, const State& state,
                         Log* previous, File::Patience patience) {
   LogWriter log(LogPath(directory), NewFile::Owner::kDirectory);
-  const std::vector<uint64_t> offsets = log.WriteBase(state);
+  TAMIS_ASSIGN_OR_RETURN(const std::vector<uint64_t> offsets,
+                         log.WriteBase(state));
   NewFile snapshot(SnapshotPath(directory), NewFile::Owner::kDirectory);
   WriteSnapshot(
       state, log.end(), [&](uint32_t entry) { return offsets[entry]; },
@@ -291,11 +300,8 @@ absl::Status InstallModel(const std::string& directory, const State& state,
 }
 
 absl::Status ExportState(const State& state, const std::string& file) {
-  for (const Ledger::Entry& entry : state.ledger().entries()) {
-    if (!entry.gone()) TAMIS_RETURN_IF_ERROR(Verify(entry));
-  }
   LogWriter log(file, NewFile::Owner::kCaller);
-  log.WriteBase(state);
+  TAMIS_RETURN_IF_ERROR(log.WriteBase(state).status());
   return log.Publish();
 }
 

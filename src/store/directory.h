@@ -29,6 +29,7 @@ struct Replica {
     bool private_copy = false;     // As in ReadSnapshot().
     bool locked = false;           // The caller has the directory's lock.
     bool stop_at_request = false;  // Go no further than a request to replay.
+    bool may_only_score = false;   // Check the counts when they are needed.
     File::Patience patience = File::kForever;
   };
 
@@ -38,6 +39,9 @@ struct Replica {
   // Reads an export, checking all of it.
   static absl::StatusOr<std::unique_ptr<Replica>> LoadFile(
       const std::string& file);
+
+  // Applies the record at the log's cursor. REQUIRES: there is one.
+  absl::Status ApplyNext();
 
   // Applies the records up to the log's end.
   absl::Status Advance(bool stop_at_request = false);

@@ -46,8 +46,7 @@ bool ApplyTurn(Replica* replica) {
   const auto end = std::chrono::steady_clock::now() + kTurn;
   Log& log = replica->log;
   do {
-    const absl::StatusOr<std::optional<Record>> record = log.Next();
-    if (!record.ok() || !replica->state->Apply(**record).ok()) return false;
+    if (!replica->ApplyNext().ok()) return false;
   } while (log.cursor() != log.end() && std::chrono::steady_clock::now() < end);
   replica->state->Prepare();
   return true;
@@ -120,8 +119,9 @@ absl::Status DiskStore::Fail(const absl::Status& status) {
 }
 
 absl::Status DiskStore::Reload(bool locked) {
-  auto replica =
-      LoadAside({.private_copy = options_.long_lived, .locked = locked});
+  auto replica = LoadAside({.private_copy = options_.long_lived,
+                            .locked = locked,
+                            .may_only_score = !options_.long_lived});
   if (!replica.ok()) return Fail(replica.status());
   const Log& log = (*replica)->log;
   const bool suspect =

@@ -184,14 +184,21 @@ LogWriter::LogWriter(const std::string& path, NewFile::Owner owner)
   file_.Append(BytesOf(Header()));
 }
 
-std::vector<uint64_t> LogWriter::WriteBase(const State& state) {
+absl::StatusOr<std::vector<uint64_t>> LogWriter::WriteBase(const State& state) {
   const std::string options = FormatOptions(state.options());
   Write(RecordType::kOptions, options);
   std::vector<uint64_t> offsets;
+  std::vector<char> copy;
   offsets.reserve(state.ledger().entries().size());
   for (const Ledger::Entry& entry : state.ledger().entries()) {
     offsets.push_back(end_.offset);
-    if (!entry.gone()) Write(entry.record);
+    if (entry.gone()) continue;
+    // The copy is checked, since the old log can be overwritten at any time.
+    copy.assign(entry.record.data(), entry.record.data() + entry.bytes);
+    Ledger::Entry copied = entry;
+    copied.record = Record(copy.data());
+    TAMIS_RETURN_IF_ERROR(Verify(copied));
+    Write(copied.record);
   }
   // A second copy, far from the first, for salvage.
   Write(RecordType::kOptions, options);

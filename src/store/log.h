@@ -91,8 +91,8 @@ class LogWriter {
   LogWriter(const std::string& path, NewFile::Owner owner);
 
   // Writes the options and kept lessons of `state` as the base, and returns the
-  // offset of each of its entries.
-  std::vector<uint64_t> WriteBase(const State& state);
+  // offset of each of its entries. Fails if a lesson is damaged.
+  absl::StatusOr<std::vector<uint64_t>> WriteBase(const State& state);
 
   void Write(const Record& record);
   const LogPoint& end() const { return end_; }

@@ -4,19 +4,18 @@
 
 #include <array>
 
-#include "store/sealed_part.h"
 #include "util/status.h"
 
 namespace tamis {
 namespace {
 
 // Change this with the layout of anything that State::Save() writes.
-constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '2'};
+constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '3'};
 
 struct Header {
   std::array<char, 8> magic = kMagic;
   SealedPart fitted;  // An update has only its checksum.
-  SealedPart changing;
+  SealedPart counts, changing;
 };
 
 struct OpenSnapshot {
@@ -54,6 +53,12 @@ absl::StatusOr<Decoder> ReadChanging(const OpenSnapshot& opened, Log* log,
 
 }  // namespace
 
+absl::Status Snapshot::CheckCounts() {
+  if (unchecked_counts) TAMIS_RETURN_IF_ERROR(unchecked_counts->Check(counts));
+  unchecked_counts.reset();
+  return absl::OkStatus();
+}
+
 void WriteSnapshot(const State& state, const LogPoint& point,
                    const std::function<uint64_t(uint32_t)>& place,
                    const Snapshot* updated, NewFile* file) {
@@ -64,12 +69,15 @@ void WriteSnapshot(const State& state, const LogPoint& point,
     header.fitted.checksum = updated->fitted_checksum;
   } else {
     header.fitted = SealedPart::Write(file, [&](Encoder* out) {
-      state.model().Save({out, &nowhere});
+      state.model().Save({out, &nowhere, &nowhere});
+    });
+    header.counts = SealedPart::Write(file, [&](Encoder* out) {
+      state.model().Save({&nowhere, &nowhere, out});
     });
   }
   header.changing = SealedPart::Write(file, [&](Encoder* out) {
     out->Put(point);
-    state.Save(place, {&nowhere, out});
+    state.Save(place, {&nowhere, out, &nowhere});
   });
   file->Overwrite(0, BytesOf(header));
 }
@@ -93,9 +101,16 @@ absl::StatusOr<Snapshot> ReadSnapshot(const std::string& path,
   TAMIS_ASSIGN_OR_RETURN(
       Decoder fitted,
       whole.header.fitted.Read(whole.file, private_copy, &snapshot.fitted));
+  // The first lesson would copy these tables anyway.
+  if (private_copy) changing->set_transient();
+  snapshot.unchecked_counts = whole.header.counts;
+  TAMIS_ASSIGN_OR_RETURN(snapshot.counts,
+                         whole.header.counts.Load(whole.file, private_copy));
+  Decoder counts(whole.header.counts.BytesIn(snapshot.counts));
   TAMIS_RETURN_IF_ERROR(
       state->Load([log](uint64_t offset) { return log->At(offset); },
-                  {&fitted, &*changing}));
+                  {&fitted, &*changing, &counts}));
+  if (private_copy) snapshot.changing = {};
   return snapshot;
 }
 

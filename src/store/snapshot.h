@@ -16,6 +16,7 @@
 
 #include "absl/status/statusor.h"
 #include "store/log.h"
+#include "store/sealed_part.h"
 #include "store/state.h"
 #include "util/file.h"
 #include "util/mapping.h"
@@ -24,7 +25,12 @@ namespace tamis {
 
 // The memory that a loaded state refers to, and where it came from.
 struct Snapshot {
-  Mapping fitted, changing;
+  // Fails if the counts are damaged. Scoring never reads them, so a process
+  // that only scores need not call this.
+  absl::Status CheckCounts();
+
+  Mapping fitted, changing, counts;
+  std::optional<SealedPart> unchecked_counts;
   uint64_t fitted_checksum = 0;
   uint64_t changing_bytes = 0;
   LogPoint point;  // Its offset is 0 if there is no snapshot.

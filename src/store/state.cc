@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/work_table.h"
 #include "tamis/settings.h"
 #include "util/hash.h"
 #include "util/status.h"
@@ -12,6 +13,9 @@ namespace {
 // Lessons retire this share at a time, so that it is rare.
 constexpr double kRetirementStep = 1.0 / 64;
 
+// A replay that finds too little room tries again with at least this share.
+constexpr double kLeastKept = 0.5;
+
 // Personal lessons may fill what the shared ones leave of a limit, and always
 // this part of it. So neither can push out the other.
 constexpr uint64_t kPersonalPart = 4;
@@ -19,6 +23,13 @@ constexpr uint64_t kPersonalPart = 4;
 // The base record has a trace for each lesson, and a size of 32 bits.
 constexpr uint64_t kMaxLessons = 80'000'000;
 static_assert(kMaxLessons * 5 / 4 * sizeof(Trace) < 4'000'000'000);
+
+// A replay holds the old model, a copy and the new one. So that a process stays
+// within twice its limit, the model's tables count this many times, and each
+// lesson this many bytes, for its entries in the ledgers.
+constexpr uint64_t kTableFactor = 2;
+constexpr uint64_t kMemoryPerLesson = 400;
+constexpr uint64_t kSpareBytes = uint64_t{4} << 20;
 
 // Lessons that no longer count leave rows behind. The state is compacted when
 // they come to this part of those that count.
@@ -174,8 +185,7 @@ absl::Status State::ApplyBase(const Record& record) {
     format_version_ = 1;
     model_->Fit(CountedSamples(), UINT64_MAX, {});
     ModelOptions options = options_;
-    options.max_memory = std::max(
-        options.max_memory, model_->shared_bytes() + model_->personal_bytes());
+    options.max_memory = std::max(options.max_memory, MemoryBytes());
     options_hash_ = Hash(FormatOptions(options_ = options));
     return absl::OkStatus();
   }
@@ -205,6 +215,12 @@ std::optional<Rewrite> State::DueRewrite() const {
     return Rewrite::kCompact;
   }
   return std::nullopt;
+}
+
+bool State::IsRewriteUrgent() const {
+  return model_->allocated_bytes() >
+             kSpareBytes + options_.max_memory / 4 * 3 &&
+         DueRewrite();
 }
 
 absl::StatusOr<std::unique_ptr<State>> State::Rewritten(
@@ -265,20 +281,38 @@ absl::StatusOr<std::unique_ptr<State>> State::Replayed(
     if (state->ledger_.all().lessons < state->ledger_.entries().size()) {
       state->AddKeptLessons(std::exchange(state->ledger_, {}));
     }
-    const double share = state->model_->Fit(state->CountedSamples(),
-                                            state->options_.max_memory, stop);
+    const uint64_t limit = state->options_.max_memory;
+    // The tables are empty so far, and the lessons are within the limit.
+    const double share = state->model_->Fit(
+        state->CountedSamples(),
+        (limit - state->MemoryBytes(false)) / kTableFactor, stop);
     if (stop.stop_requested()) {
       return absl::CancelledError("the replay was stopped");
     }
     if (share == 1) break;
     state->model_ = std::make_unique<Model>(state->options_);
+    // Lessons that retire also leave more room for the tables.
+    const double lessons = static_cast<double>(state->MemoryBytes(false)) /
+                           static_cast<double>(limit);
+    const double kept =
+        std::max(share / (1 - lessons + share * lessons), kLeastKept);
     TAMIS_RETURN_IF_ERROR(state->Retire(state->ledger_.NextToRetire(
-        /*personal=*/false, 1 - share * (1 - kRetirementStep))));
+        /*personal=*/false, 1 - kept * (1 - kRetirementStep))));
   }
   state->has_base_ = true;
   state->position_ = {position_.stream, position_.serial};
   state->replay_requested_ = false;
   return state;
+}
+
+uint64_t State::MemoryBytes(bool personal) const {
+  return kTableFactor *
+             (personal ? model_->personal_bytes() : model_->shared_bytes()) +
+         kMemoryPerLesson * ledger_.pool(personal).lessons;
+}
+
+uint64_t State::MemoryBytesOfLesson(size_t features) {
+  return kTableFactor * 2 * MinMemoryBytes(features) + kMemoryPerLesson;
 }
 
 // The share of the shared or the personal lessons that is past the limits.
@@ -288,8 +322,8 @@ double State::Excess(bool personal) const {
   return std::max(
       {ExcessOver(options_.max_disk, personal, shared.bytes, own.bytes),
        ExcessOver(kMaxLessons, personal, shared.lessons, own.lessons),
-       ExcessOver(options_.max_memory, personal, model_->shared_bytes(),
-                  model_->personal_bytes())});
+       ExcessOver(options_.max_memory, personal, MemoryBytes(false),
+                  MemoryBytes(true))});
 }
 
 bool State::IsOverLimit() const { return Excess(false) + Excess(true) > 0; }
@@ -316,7 +350,7 @@ void State::Save(const std::function<uint64_t(uint32_t)>& place,
   changing.PutString(FormatOptions(options_));
   changing.Put(uint64_t{format_version_});
   model_->Save(out);
-  if (out.for_learning) {
+  if (out.for_learning()) {
     changing.Put(retired_);
     changing.Put(wasted_bytes_);
     changing.Put(position_);
@@ -339,7 +373,7 @@ absl::Status State::Load(const std::function<Record(uint64_t)>& locate,
   model_->Load(in);
   has_base_ = true;
   std::vector<LabelHistory> history;
-  if (in.for_learning) {
+  if (in.for_learning()) {
     retired_ = changing.Get<uint64_t>();
     wasted_bytes_ = changing.Get<uint64_t>();
     position_ = changing.Get<Position>();
@@ -351,7 +385,7 @@ absl::Status State::Load(const std::function<Record(uint64_t)>& locate,
     }
   }
   if (!changing.ok() || !in.fitted->ok()) return Damaged("it is cut short");
-  if (!in.for_learning) model_->Prepare(options_, history);
+  if (!in.for_learning()) model_->Prepare(options_, history);
   return absl::OkStatus();
 }
 

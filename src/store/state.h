@@ -60,9 +60,18 @@ class State {
 
   // What has become worth its cost, if anything.
   std::optional<Rewrite> DueRewrite() const;
+  // Whether changes must wait for that, to keep memory within its limit.
+  bool IsRewriteUrgent() const;
 
   // The payload of the kBase record that follows this state's kept lessons.
   std::string EncodeBase() const;
+
+  // What counts towards the limit on memory.
+  uint64_t MemoryBytes() const {
+    return MemoryBytes(false) + MemoryBytes(true);
+  }
+  // About that for one lesson with so many features.
+  static uint64_t MemoryBytesOfLesson(size_t features);
 
   bool IsOverLimit() const;
   // The next lessons to retire, while the model is over a limit.
@@ -86,8 +95,8 @@ class State {
   // Moves each kept lesson to where `copy` puts it.
   void Relocate(const std::function<Record(const Record&)>& copy);
 
-  // As in Ledger. The decoders' bytes must outlive the state. Without
-  // `for_learning`, the ledger is left out, and the loaded state is prepared
+  // As in Ledger. The decoders' bytes must outlive the state. Unless it is
+  // for learning, the ledger is left out, and the loaded state is prepared
   // and must not be changed.
   void Save(const std::function<uint64_t(uint32_t)>& place,
             const Parts<Encoder>& out) const;
@@ -107,6 +116,7 @@ class State {
   absl::StatusOr<std::unique_ptr<State>> Compacted(
       std::span<const Record> added) const;
   absl::Status Retire(std::span<const Removal> removals);
+  uint64_t MemoryBytes(bool personal) const;
   double Excess(bool personal) const;
 
   ModelOptions options_;

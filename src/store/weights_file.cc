@@ -27,7 +27,7 @@ absl::StatusOr<Mapping> Read(const File& file, bool private_copy,
   Mapping memory;
   TAMIS_ASSIGN_OR_RETURN(Decoder in,
                          header.body.Read(file, private_copy, &memory));
-  TAMIS_RETURN_IF_ERROR(state->Load({}, {&in, &in, /*for_learning=*/false}));
+  TAMIS_RETURN_IF_ERROR(state->Load({}, {&in, &in}));
   return memory;
 }
 
@@ -38,7 +38,7 @@ absl::Status WriteWeightsFile(const State& state, const std::string& path) {
   Header header;
   file.Append(BytesOf(header));
   header.body = SealedPart::Write(&file, [&](Encoder* out) {
-    state.Save({}, {out, out, /*for_learning=*/false});
+    state.Save({}, {out, out});
   });
   file.Overwrite(0, BytesOf(header));
   return file.Publish(/*durable=*/true);

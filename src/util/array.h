@@ -6,19 +6,22 @@
 #include <span>
 #include <utility>
 
+#include "util/coding.h"
 #include "util/mapping.h"
 
 namespace tamis {
 
 // A growing array of plain values, on huge pages once it is large. It can also
-// start as a view of someone else's memory, such as a mapped file, which is
+// start as a view of a decoder's bytes, such as a mapped file, which are
 // copied only when the array is first changed.
 template <typename T>
 class Array {
  public:
   Array() = default;
   explicit Array(size_t zeros) { Extend(zeros); }
-  explicit Array(std::span<const T> borrowed) : values_(borrowed) {}
+  explicit Array(Decoder* in) : values_(in->GetArray<T>()) {
+    if (in->transient()) Reserve(size());
+  }
 
   size_t size() const { return values_.size(); }
   std::span<const T> values() const { return values_; }

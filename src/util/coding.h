@@ -73,6 +73,10 @@ class Decoder {
 
   bool ok() const { return ok_; }
 
+  // Whether the bytes will go away, so that nothing may keep referring to them.
+  bool transient() const { return transient_; }
+  void set_transient() { transient_ = true; }
+
   template <typename T>
   T Get() {
     T value{};
@@ -116,6 +120,7 @@ class Decoder {
   std::string_view bytes_;
   size_t position_ = 0;
   bool ok_ = true;
+  bool transient_ = false;
 };
 
 }  // namespace tamis

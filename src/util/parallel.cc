@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include <thread>
+#include <future>
 #include <vector>
 
 namespace tamis {
@@ -14,9 +14,12 @@ size_t CoreCount() {
 }
 
 void RunInParallel(size_t count, const std::function<void(size_t)>& work) {
-  std::vector<std::jthread> threads;
-  for (size_t i = 1; i < count; ++i) threads.emplace_back(work, i);
+  std::vector<std::future<void>> others;
+  for (size_t i = 1; i < count; ++i) {
+    others.push_back(std::async(std::launch::async, work, i));
+  }
   if (count > 0) work(0);
+  for (std::future<void>& other : others) other.get();
 }
 
 }  // namespace tamis

@@ -10,7 +10,7 @@ namespace tamis {
 size_t CoreCount();
 
 // Calls work(0) to work(count - 1), each on a thread of its own, and waits.
-// The caller's thread runs the first.
+// The caller's thread runs the first, and then throws what any of them threw.
 void RunInParallel(size_t count, const std::function<void(size_t)>& work);
 
 }  // namespace tamis

@@ -136,9 +136,12 @@ TEST_F(JudgeTest, HeadersAloneCanFlagAPaddedMessage) {
 }
 
 TEST_F(JudgeTest, LittleHamRaisesTheBarAndTooLittleIsNotReady) {
+  // Among much ham, lessons that looked like spam are taken for wrong labels.
+  for (int i = 0; i < 5; ++i) Note(kHam, -5);
+  EXPECT_TRUE(IsFlagged(Verdict(4)));
   ham_lessons_ = 50;
   EXPECT_FALSE(IsFlagged(Verdict(4)));
-  EXPECT_TRUE(IsFlagged(Verdict(6)));
+  EXPECT_TRUE(IsFlagged(Verdict(12)));
   ham_lessons_ = 49;
   EXPECT_EQ(Verdict(6, 6).reason, "needs 1 more ham");
 }

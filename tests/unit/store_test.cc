@@ -12,6 +12,7 @@
 
 #include "tamis/classifier.h"
 #include "unit/support.h"
+#include "util/parallel.h"
 
 namespace tamis {
 namespace {
@@ -342,7 +343,7 @@ TEST_F(StoreTest, NoUsersLessonsChangeAnothersVerdicts) {
 }
 
 TEST_F(StoreTest, AUsersLessonsRetireOnlyTheLargestUsers) {
-  Start({.per_user = true, .max_memory = 256 << 10});
+  Start({.per_user = true, .max_memory = 768 << 10});
   LearnTogether(Fresh(300), {.batch = "shared"}, model_.get());
   LearnEach(Fresh(10), {.batch = "modest", .user = "modest"});
   const auto modest = Verdicts("modest");
@@ -385,6 +386,25 @@ TEST_F(StoreTest, RefusedLessonsDoNotDecideTheProfile) {
   EXPECT_FALSE(batch->Add({&invalid, 1})[0].ok());
   Must(batch->Commit({}));
   EXPECT_EQ(model_->options().profile, Profile::kUndecided);
+}
+
+TEST_F(StoreTest, AnExampleWithoutALabelFailsAlone) {
+  Start({});
+  const std::vector<Example> examples = {{Document::Text("one"), ""},
+                                         {Document::Text("two"), "label"}};
+  const std::unique_ptr<Batch> batch = model_->NewBatch({});
+  const std::vector<absl::Status> statuses = batch->Add(examples);
+  EXPECT_TRUE(absl::IsInvalidArgument(statuses[0]));
+  Must(statuses[1]);
+  Must(batch->Commit({}));
+  EXPECT_EQ(LessonCount(*model_), 1);
+}
+
+TEST(RunInParallel, PassesOnWhatAWorkerThrows) {
+  const auto work = [](size_t thread) {
+    if (thread == 2) throw std::bad_alloc();
+  };
+  EXPECT_THROW(RunInParallel(3, work), std::bad_alloc);
 }
 
 TEST_F(StoreTest, ThreadsAndReplaysLoseNothing) {

@@ -179,7 +179,8 @@ absl::Status BatchFiller::Flush() {
   std::vector<Example> examples;
   examples.reserve(items.size());
   for (const Item& item : items)
-    examples.push_back({item.document(), item.label});
+    examples.push_back(
+        {item.document(), labelled_ ? item.label : std::string_view()});
   const std::vector<absl::Status> statuses = batch->Add(examples);
   for (size_t i = 0; i < items.size(); ++i) {
     if (statuses[i].ok()) {

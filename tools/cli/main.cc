@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
+#include "util/truncation.h"
 
 namespace tamis::cli {
 namespace {
@@ -60,6 +61,7 @@ absl::Status Run(std::vector<std::string> words) {
 int main(int argc, char** argv) {
   // A limit on file size is then an error like a full disk.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  tamis::SurviveTruncatedFiles();
   try {
     return tamis::cli::Finish(tamis::cli::Run({argv + 1, argv + argc}));
   } catch (const std::exception& error) {  // Such as running out of memory.

@@ -1,0 +1,162 @@
+"""--max-memory bounds the process, and a lesson costs few writes."""
+
+import contextlib
+import random
+import re
+import shutil
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import samples
+from daemon import Daemon, wait_until
+from program import PROGRAM, SANITIZE
+
+MB = 1 << 20
+LIMIT = 24 * MB
+
+unless_sanitized = pytest.mark.skipif(
+    bool(SANITIZE), reason="a sanitizer has memory of its own")
+
+
+def counter(process, file, name):
+    text = Path(f"/proc/{process.pid}/{file}").read_text()
+    return int(re.search(name + r":\s+(\d+)", text)[1])
+
+
+@contextlib.contextmanager
+def within_bound(process):
+    """Watches the process's own memory, which leaves out the page cache."""
+    sizes, done = [], threading.Event()
+
+    def watch():
+        with contextlib.suppress(OSError, TypeError):
+            while not done.wait(0.002):
+                sizes.append(1024 * counter(process, "status", "RssAnon"))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+    assert LIMIT / 4 < max(sizes) <= 2 * LIMIT + 64 * MB
+
+
+def texts(count, words=100, labels=2):
+    """Most of their pairs of words are new."""
+    rng = random.Random(count)
+    vocabulary = [f"w{number}" for number in range(3000)]
+    return [(f"label{number % labels}",
+             " ".join(rng.choices(vocabulary, k=words)))
+            for number in range(count)]
+
+
+def tsv(rows):
+    return "".join(f"{label}\t{text}\n" for label, text in rows)
+
+
+def teach(daemon, requests):
+    for start in range(0, len(requests), 200):
+        replies = daemon.ask(*({"op": "learn", "token": daemon.token(), **each}
+                               for each in requests[start:start + 200]))
+        assert all("outcome" in reply for reply in replies), replies[0]
+
+
+@unless_sanitized
+@pytest.mark.parametrize("kind, labels", [
+    ("corrected", 2), ("corrected", 100), ("multinomial", 2)])
+def test_a_bulk_learn(tamis, kind, labels):
+    tamis.write("rows.tsv", tsv(texts(80000, labels=labels)))
+    with subprocess.Popen(
+            [PROGRAM, "learn", "-m", "model", "--kind", kind, "--max-memory",
+             str(LIMIT), "rows.tsv"], cwd=tamis.folder) as process:
+        with within_bound(process):
+            assert process.wait() == 0
+    assert LIMIT / 2 < tamis.info()["memory_bytes"] <= LIMIT
+
+
+@unless_sanitized
+@pytest.mark.parametrize("users", [0, 300])
+def test_a_daemon_that_keeps_learning(tamis, users):
+    tamis("learn", "-m", "model", "--max-memory", LIMIT, "--per-user",
+          tamis.write("rows.tsv", tsv(texts(5000))))
+    shared = tamis.info()["lessons"]
+    with Daemon(tamis, "-m", "model", "--quiet") as daemon:
+        with within_bound(daemon.process):
+            teach(daemon, [
+                {"label": label, "text": text,
+                 "user": f"user{number % users}" if users else ""}
+                for number, (label, text) in enumerate(texts(3000, 300))])
+    if users:
+        assert tamis.info()["batches"][0]["lessons"] == shared
+
+
+@unless_sanitized
+def test_one_message_relabelled_with_ever_new_headers(tamis):
+    tamis("init", "-m", "model", "--max-memory", LIMIT)
+    samples.learn_mail(tamis)
+    rng = random.Random(1)
+    with Daemon(tamis, "-m", "model", "--quiet") as daemon:
+        for number in range(200):
+            headers = "".join(
+                f"X-{rng.random()}: {' '.join(rng.choices('abcdefgh', k=99))}"
+                "\n" for _ in range(150))
+            status, _ = daemon.http(
+                "POST", "/v1/learn?label=" + ("ham", "spam")[number % 2],
+                samples.message("spam", 900, headers),
+                {"Content-Type": "message/rfc822",
+                 "Authorization": "Bearer " + daemon.token()})
+            assert status == 200
+        wait_until(lambda: 1024 * counter(daemon.process, "status", "RssAnon")
+                   < 64 * MB)
+
+
+def test_a_lesson_costs_few_writes_in_a_large_model(tamis):
+    tamis("learn", "-m", "model", tamis.write("rows.tsv", tsv(texts(12000))))
+    snapshot = tamis.folder / "model/snapshot"
+    before = snapshot.stat()
+    assert before.st_size > 20 * MB
+    with Daemon(tamis, "-m", "model", "--quiet") as daemon:
+        start = counter(daemon.process, "io", "wchar")
+        for label, text in texts(300, 400):
+            teach(daemon, [{"label": label, "text": text}])
+        wait_until((tamis.folder / "model/snapshot-update").exists)
+        assert counter(daemon.process, "io", "wchar") - start < 300 * 80000
+    assert snapshot.stat().st_ino == before.st_ino
+    expected = tamis.info()
+    snapshot.unlink()
+    assert tamis.info() == expected
+
+
+def test_a_backup_copied_over_a_running_daemons_model(tamis):
+    tamis("learn", "-m", "backup", tamis.write("old.tsv", tsv(texts(1500))))
+    tamis("learn", "-m", "other", tamis.write("new.tsv", tsv(texts(3000))))
+    shutil.copytree(tamis.folder / "other", tamis.folder / "model")
+    reads = [{"op": op, "text": text} for _, text in texts(3000)[:20]
+             for op in ("score", "explain")]
+    with Daemon(tamis, "-m", "model", "--quiet") as daemon:
+        done = threading.Event()
+
+        def read_the_model():
+            while not done.is_set():
+                daemon.ask(*reads)
+
+        reader = threading.Thread(target=read_the_model)
+        reader.start()
+        try:
+            for source in ["other", "backup"] * 8:
+                for name in ("log", "snapshot"):
+                    shutil.copyfile(tamis.folder / source / name,
+                                    tamis.folder / "model" / name)
+                time.sleep(0.15)
+        finally:
+            done.set()
+            reader.join()
+        expected, = tamis.score("-", model="backup", stdin="w1 w2 w3\n")
+        wait_until(lambda: daemon.ask({"text": "w1 w2 w3"})[0].get(
+            "probability") == expected["probability"])
