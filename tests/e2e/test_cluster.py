@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import random
+import re
 import shutil
 import socket
 import threading
@@ -322,3 +323,19 @@ def test_a_large_change_travels_in_small_pieces(tamis, redis):
     assert tamis.info("late")["lessons"] == {"pos": 700, "neg": 1}
     tamis("rebuild", "-m", "late", *log)
     assert redis.call("EXISTS users:large:1") == ":0"
+
+
+def test_the_manuals_user_has_enough_rights(tamis, redis):
+    manual = (ROOT / "docs/cluster.md").read_text()
+    assert redis.call(re.search("ACL SETUSER .*", manual)[0]) == "+OK"
+    url = f"redis://tamis:PASSWORD@127.0.0.1:{redis.port}"
+    tamis("init", "-m", "first", "--per-user")
+    with Daemon(tamis, "-m", "first", "--log", url) as daemon:
+        tamis("learn", "-m", "second", "--log", url, "--user", "one",
+              "--label", "pos", "-",
+              stdin=f"{' '.join(map(str, range(1000)))}\n" * 700)
+        assert "outcome" in change(daemon, "first", 1, "neg")
+        tamis("rebuild", "-m", "second", "--log", url)
+        assert settled(tamis, "first", "second")["lessons"] == {
+            "pos": 700, "neg": 1}
+    assert redis.call("ACL LOG") == "*0"
