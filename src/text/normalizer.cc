@@ -247,7 +247,7 @@ size_t AppendFromTable(std::string_view text, std::string* out) {
   constexpr size_t kAsciiStretch = 24;
   constexpr size_t kGrowth = 256;
   constexpr uint64_t kMixed = Spelling::kLatin | Spelling::kLookAlike;
-  char* bytes = nullptr;
+  char* bytes = out->data();
   size_t size = out->size();
   size_t room = size;
   size_t done = 0;  // The end of the last word, and its place in `out`.

@@ -87,6 +87,12 @@ HWY_EXPORT(FoldAndSplit);
 
 void Tokenizer::Split(std::string_view text, bool keep_punctuation) {
   constexpr size_t kBlock = HWY_NAMESPACE::kBlock;
+  // The buffers take ten times the longest text, so those of a long one go.
+  constexpr size_t kLongTextBytes = size_t{128} << 10;
+  if (folded_.size() > kLongTextBytes && text.size() < kLongTextBytes / 2) {
+    std::string().swap(normalized_);
+    *this = Tokenizer();
+  }
   disguises_ = {};
   if (!IsAscii(text)) {
     disguises_ = Normalize(text, &normalized_);
