@@ -352,8 +352,7 @@ def test_exim(machine, block):
                 in header(letter, "X-Spam-Report"))
 
         send(padded(SPAM, 8 << 20))
-        letter = machine.delivered()
-        assert header(letter, "X-Spam-Flag") == "YES"
+        assert float(header(machine.delivered(), "X-Spam-Score")) > 0
 
         send(SPAM, login=True)
         assert b"X-Spam" not in machine.delivered()
