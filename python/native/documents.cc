@@ -64,7 +64,7 @@ Documents::Documents(const py::iterable& items, std::string_view profile,
 Document Documents::Read(py::handle item, std::string_view profile) {
   if (IsString(item)) {
     const bool mail =
-        profile.empty() ? PyBytes_Check(item.ptr()) : profile == "mail";
+        profile.empty() ? py::isinstance<py::bytes>(item) : profile == "mail";
     return mail ? Document::Mail(View(item)) : Document::Text(View(item));
   }
   if (profile.empty() && PyDict_Check(item.ptr())) {
