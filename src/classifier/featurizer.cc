@@ -10,7 +10,11 @@
 namespace tamis {
 namespace {
 
+// Up to this size, making the buffers anew would cost more than scoring.
+constexpr size_t kKeptDocumentBytes = size_t{512} << 10;
+
 struct Workspace {
+  size_t largest_document = 0;
   MessageParser parser;
   Fields fields;
   Vectorizer vectorizer;
@@ -49,7 +53,12 @@ absl::StatusOr<std::shared_ptr<const Featurizer>> Featurizer::Make(
   return featurizer;
 }
 
-void Featurizer::FreeThreadBuffers() { thread_workspace = nullptr; }
+void Featurizer::FreeLargeBuffers() {
+  if (thread_workspace != nullptr &&
+      thread_workspace->largest_document > kKeptDocumentBytes) {
+    thread_workspace = nullptr;
+  }
+}
 
 ModelOptions Featurizer::OptionsFor(const Document& first) const {
   ModelOptions options = options_;
@@ -68,6 +77,8 @@ absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
   if (thread_workspace == nullptr)
     thread_workspace = std::make_unique<Workspace>();
   Workspace& workspace = *thread_workspace;
+  workspace.largest_document =
+      std::max(workspace.largest_document, document.content.size());
   Fields& fields = workspace.fields;
   if (document.type != Document::Type::kMail &&
       document.content.size() > kMaxDocumentBytes) {

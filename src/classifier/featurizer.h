@@ -34,9 +34,8 @@ class Featurizer {
 
   ~Featurizer();
 
-  // For a thread that seldom has a document, since the buffers stay as large as
-  // its largest.
-  static void FreeThreadBuffers();
+  // Frees this thread's buffers if a large document has made them grow.
+  static void FreeLargeBuffers();
 
   const ModelOptions& options() const { return options_; }
 

@@ -125,11 +125,7 @@ void Connection::Proceed(Protocol::Step step) {
     asio::post(loop_->pools->For(step),
                [this, step, done = Handler(&Connection::OnWorked)]() mutable {
                  const Protocol::Step next = Advance(step);
-                 // Buffers stay as large as their largest message. For
-                 // mid-sized
-                 // mail, making them anew would cost more than scoring.
-                 if (step != Protocol::Step::kCompute)
-                   Featurizer::FreeThreadBuffers();
+                 Featurizer::FreeLargeBuffers();
                  // Moved, so that the last reference goes on the loop's thread.
                  asio::post(loop_->context,
                             [done = std::move(done), next] { done(next); });
