@@ -93,7 +93,7 @@ std::span<const CountTable::Row> CountTable::Add(std::span<const uint32_t> keys,
     const uint32_t count = change.counts.empty() ? 1 : change.counts[i];
     const Row row = {room.data(), AddTo(change, change.counted ? count : 0,
                                         room.data(), old.size())};
-    growth_ += int{Total(row) > 0} - int{Total(old) > 0};
+    growth_ += (Total(row) > 0 ? 1 : 0) - (Total(old) > 0 ? 1 : 0);
     if (place == 0 || row.size() > std::bit_ceil(old.size())) {
       place = static_cast<uint32_t>(entries_.Extend(std::bit_ceil(row.size())));
     }

@@ -78,7 +78,8 @@ Formula::Formula(const Tuning& tuning, double alpha, Totals totals)
       features += static_cast<double>(size[section]);
     }
     log_sizes_[section].push_back(static_cast<int32_t>(
-        log_size_sums_[section] / std::max<int64_t>(label_count(), 1)));
+        log_size_sums_[section] /
+        static_cast<int64_t>(std::max<size_t>(label_count(), 1))));
     min_sizes_[section] =
         kMinSizeShare * features / (static_cast<double>(totals_.lessons) + 1);
   }
@@ -168,7 +169,8 @@ float Formula::Fold(CountTable::Row row, uint32_t flagged,
   // A later label's weights are relative to the average of the others'.
   for (Weights::Weight& weight : folded->weights) {
     if (weight.label < label_count() || weight.value <= 0) continue;
-    const int64_t average = fitted_sum / std::max<int64_t>(label_count(), 1);
+    const int64_t average =
+        fitted_sum / static_cast<int64_t>(std::max<size_t>(label_count(), 1));
     weight.value =
         ToWeight(static_cast<float>(weight.value - average) / Weights::kOne);
   }

@@ -173,12 +173,13 @@ bool Model::Restore(std::vector<Sample> samples, Decoder* fit) {
     if (!Accepts(*sample.trace)) return false;
     sample.label = AddLabel(sample.label_name);
   }
-  const auto later = std::ranges::stable_partition(
-      samples, [](const auto& s) { return s.trace->fitted() && IsShared(s); });
-  const std::span fitted(samples.begin(), later.begin());
+  const auto later = std::stable_partition(
+      samples.begin(), samples.end(),
+      [](const auto& s) { return s.trace->fitted() && IsShared(s); });
+  const std::span fitted(samples.begin(), later);
   if (!learner_->Restore(fitted, fit)) return false;
   for (const Sample& sample : fitted) Count(sample, 1);
-  for (const Sample& sample : later) Add(sample);
+  for (const Sample& sample : std::span(later, samples.end())) Add(sample);
   return fit->ok();
 }
 

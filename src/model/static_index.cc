@@ -94,7 +94,8 @@ void StaticIndex::Find(std::span<const uint32_t> keys, uint32_t* values) const {
     }
     for (size_t i = 0; i < size; ++i) {
       values[first + i] =
-          found[i]->value & -uint32_t{found[i]->key == keys[first + i]};
+          found[i]->value &
+          -static_cast<uint32_t>(found[i]->key == keys[first + i]);
     }
   }
 }

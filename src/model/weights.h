@@ -84,7 +84,7 @@ class Weights {
  private:
   enum Layer { kFitted, kChanged };
 
-  uint32_t Pack(const Row& row, Layer name, uint32_t old_handle);
+  uint32_t Pack(const Row& row, Layer layer, uint32_t old_handle);
 
   uint64_t fitted_labels_ = 0;
   StaticIndex fitted_;  // These two give the handles.

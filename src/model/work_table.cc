@@ -70,7 +70,8 @@ size_t WorkTable::Count(const FitOptions& options) {
       for (uint32_t* value : std::span(values).first(keys.size())) {
         // From 0 to `alone`, and then on from 2, without a branch.
         const int32_t lessons = std::max(static_cast<int32_t>(*value), 1) + 1;
-        *value = lessons ^ ((lessons ^ alone) & -uint32_t{*value == 0});
+        *value =
+            lessons ^ ((lessons ^ alone) & -static_cast<uint32_t>(*value == 0));
       }
       totals_.vocabulary[section] += index_.size() - before;
       totals_.sizes[sample.label][section] += keys.size();

@@ -155,7 +155,7 @@ std::span<const uint32_t> Ledger::WithContent(uint64_t content) const {
 
 std::vector<Removal> Ledger::NextToRetire(bool personal, double share) const {
   const auto weight = [personal](const Entry& entry) -> uint64_t {
-    return personal ? entry.bytes : uint64_t{entry.counted()};
+    return personal ? entry.bytes : static_cast<uint64_t>(entry.counted());
   };
   struct Owner {  // A label or a user.
     uint64_t size = 0;

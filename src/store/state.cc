@@ -269,10 +269,10 @@ absl::StatusOr<std::unique_ptr<State>> State::Replayed(
   for (const Record& record : added)
     TAMIS_RETURN_IF_ERROR(state->Apply(record));
   for (const bool personal : {false, true}) {
-    while (const double excess = state->Excess(personal)) {
+    while (state->Excess(personal) > 0) {
       // By halves, since the oldest lessons may be the largest.
-      TAMIS_RETURN_IF_ERROR(
-          state->Retire(state->ledger_.NextToRetire(personal, excess / 2)));
+      TAMIS_RETURN_IF_ERROR(state->Retire(
+          state->ledger_.NextToRetire(personal, state->Excess(personal) / 2)));
     }
   }
   // Only counting tells how much memory the lessons need. When that is too
@@ -361,7 +361,7 @@ void State::Save(const std::function<uint64_t(uint32_t)>& place,
   for (const LabelHistory& label : history) {
     changing.PutString(label.name);
     changing.Put(label.recent);
-    changing.Put(uint64_t{label.resumed});
+    changing.Put(static_cast<uint64_t>(label.resumed));
   }
 }
 
