@@ -113,6 +113,11 @@ class Classifier {
   virtual absl::StatusOr<Explanation> Explain(const Document& document,
                                               std::string_view user) const = 0;
 
+  // Answers for each document. In a per-user model, the lessons are `user`'s.
+  // It goes over all lessons, so ask about many documents at once.
+  virtual absl::StatusOr<std::vector<Recognition>> Recognize(
+      std::span<const Document> documents, std::string_view user) const = 0;
+
   // Makes the changes in order, sharing writes to disk, and answers for each.
   virtual std::vector<absl::StatusOr<Receipt>> Apply(
       std::span<const Change> changes) = 0;

@@ -56,8 +56,10 @@ struct ModelOptions {
   uint64_t max_disk = uint64_t{16} << 30;
   // Flag spam at this probability, in place of the learned threshold.
   std::optional<double> threshold;
+  // The columns that files were learned from, for front ends to look for.
   std::vector<std::string> text_columns;
   std::string label_column;
+  // '.' or ',', to settle a cell like "1,234". While it is 0, '.' does.
   char decimal_mark = 0;
 };
 

@@ -48,6 +48,8 @@ struct Result {
   // The share of a text's or message's features that the model makes nothing
   // of.
   double unfamiliar = 0;
+  // A sentence for each cell of a row that is an unknown category, or is not a
+  // number in a column of numbers.
   std::vector<std::string> warnings;
 };
 
@@ -79,6 +81,16 @@ struct Explanation {
   // For Kind::kTable only.
   std::vector<double> priors;
   std::vector<Column> columns;
+};
+
+// What a model knows of a document without scoring it.
+struct Recognition {
+  uint64_t content = 0;  // Equal for the same content; 0 if it is unusable.
+  bool lesson = false;   // A lesson has that content, whatever its id.
+  // One document in eight is a probe. Whoever chooses doubtful documents to
+  // label should choose them from the others, and add a third or more of probes
+  // picked at random. The model then calibrates itself on the probes alone.
+  bool probe = false;
 };
 
 enum class Outcome {
@@ -143,6 +155,7 @@ struct ModelInfo {
   // How often recent lessons were scored rightly before they were learned.
   std::optional<double> recent_accuracy;
   std::map<std::string, bool> numeric_columns;  // A table's columns.
+  // Those of each categorical column that has at most 100.
   std::map<std::string, std::vector<std::string>> categories;
   std::optional<Flagging> flagging;   // Once such a model is ready.
   std::vector<std::string> warnings;  // Sentences for whoever looks after it.

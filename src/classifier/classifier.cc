@@ -11,6 +11,7 @@
 #include "classifier/describe.h"
 #include "classifier/featurizer.h"
 #include "classifier/planner.h"
+#include "classifier/recognize.h"
 #include "classifier/scorer.h"
 #include "classifier/writer.h"
 #include "store/disk_store.h"
@@ -99,6 +100,13 @@ class StoredClassifier final : public Classifier {
   absl::StatusOr<Explanation> Explain(const Document& document,
                                       std::string_view user) const override {
     return scorer_.Explain(document, user);
+  }
+
+  absl::StatusOr<std::vector<Recognition>> Recognize(
+      std::span<const Document> documents,
+      std::string_view user) const override {
+    TAMIS_ASSIGN_OR_RETURN(const auto featurizer, scorer_.featurizer());
+    return RecognizeDocuments(*store_, *featurizer, documents, user);
   }
 
   std::vector<absl::StatusOr<Receipt>> Apply(

@@ -3,19 +3,24 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "model/probes.h"
 
 namespace tamis {
 namespace {
 
 constexpr size_t kRecentLessons = 1000;
 
-std::optional<double> RecentAccuracy(const Ledger& ledger) {
-  const std::span<const Ledger::Entry> entries = ledger.entries();
+std::optional<double> RecentAccuracy(const State& state) {
+  const std::span<const Ledger::Entry> entries = state.ledger().entries();
   double right = 0;
   double scored = 0;
   for (const Ledger::Entry& entry :
        entries.last(std::min(entries.size(), kRecentLessons))) {
     if (!entry.counted() || entry.trace.lead == 0) continue;
+    if (state.model().trusts_only_probes() &&
+        !IsProbe(Lesson::HeadOf(entry.record).content)) {
+      continue;
+    }
     ++scored;
     right += entry.trace.lead > 0 ? 1 : 0;
   }
@@ -37,7 +42,7 @@ ModelInfo Summarize(const State& state) {
   info.memory_bytes = state.MemoryBytes();
   info.disk_bytes = ledger.all().bytes;
   info.retired = state.retired();
-  info.recent_accuracy = RecentAccuracy(ledger);
+  info.recent_accuracy = RecentAccuracy(state);
   return info;
 }
 

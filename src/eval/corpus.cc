@@ -33,9 +33,11 @@ std::vector<size_t> All(const Corpus& corpus) {
 
 absl::StatusOr<Corpus> Corpus::Of(
     std::vector<Item> items, const ModelOptions& options,
+    const std::vector<std::string>& known,
     std::vector<std::pair<size_t, absl::Status>>* refused) {
   Corpus corpus;
   LabelSpellings spellings(options);
+  for (const std::string& label : known) spellings.Fix(label);
   for (Item& item : items) {
     const absl::Status status = spellings.Use(item.label);
     if (absl::IsFailedPrecondition(status)) return status;
@@ -45,7 +47,7 @@ absl::StatusOr<Corpus> Corpus::Of(
       refused->emplace_back(&item - items.data(), item.Locate(status));
     }
   }
-  std::set<std::string> labels;
+  std::set<std::string> labels(known.begin(), known.end());
   for (Item& item : corpus.items) {
     item.label = std::string(spellings.Spelling(item.label));
     labels.insert(item.label);

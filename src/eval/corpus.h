@@ -14,9 +14,11 @@ namespace tamis {
 // Labelled documents in memory.
 struct Corpus {
   // Gives each label one spelling. An item whose label is not allowed is left
-  // out and its place and the reason appended to `*refused`.
+  // out and its place and the reason appended to `*refused`. The `known`
+  // labels, of a model, are among the corpus's and keep their spelling.
   static absl::StatusOr<Corpus> Of(
       std::vector<Item> items, const ModelOptions& options,
+      const std::vector<std::string>& known,
       std::vector<std::pair<size_t, absl::Status>>* refused);
 
   std::vector<Item> items;

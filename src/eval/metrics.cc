@@ -156,8 +156,8 @@ void MeasureCertainty(std::span<const Prediction> predictions,
   }
   uint64_t unsure = 0;
   for (const Prediction& one : predictions) {
-    unsure += one.sure ? 0 : 1;
-    if (!one.sure) continue;
+    unsure += one.sure() ? 0 : 1;
+    if (!one.sure()) continue;
     metrics->sure_and_wrong += one.given == one.truth ? 0 : 1;
     if (!metrics->ham_lost || labels[*one.given] != "spam") continue;
     if (labels[one.truth] == "ham") ++*metrics->ham_lost;
@@ -209,6 +209,19 @@ std::vector<Confusion> LargestConfusions(const Metrics& metrics, size_t count) {
   std::ranges::stable_sort(all, std::greater(), &Confusion::documents);
   all.resize(std::min(all.size(), count));
   return all;
+}
+
+std::vector<const Prediction*> Suspects(std::span<const Prediction> predictions,
+                                        size_t count) {
+  std::vector<const Prediction*> wrong;
+  for (const Prediction& one : predictions) {
+    if (one.given && one.given != one.truth) wrong.push_back(&one);
+  }
+  std::ranges::stable_sort(wrong, {}, [](const Prediction* one) {
+    return std::pair(one->probabilities[one->truth], -one->log_odds);
+  });
+  wrong.resize(std::min(wrong.size(), count));
+  return wrong;
 }
 
 double LogOddsOf(const Prediction& prediction, size_t label) {

@@ -68,6 +68,11 @@ struct Confusion {
 
 std::vector<Confusion> LargestConfusions(const Metrics& metrics, size_t count);
 
+// The mistakes whose true label is the least probable,
+// which are the likeliest to be labelled wrongly; the worst first.
+std::vector<const Prediction*> Suspects(std::span<const Prediction> predictions,
+                                        size_t count);
+
 // The log odds of `label`.
 double LogOddsOf(const Prediction& prediction, size_t label);
 

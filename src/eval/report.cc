@@ -297,23 +297,18 @@ std::string Excerpt(const Item& item) {
 
 std::string WorstMistakes(const Corpus& corpus,
                           std::span<const Prediction> predictions) {
-  std::vector<const Prediction*> wrong;
-  for (const Prediction& one : predictions) {
-    if (one.given && one.given != one.truth) wrong.push_back(&one);
-  }
-  std::ranges::stable_sort(wrong, std::greater(), [](const Prediction* one) {
-    return std::pair(one->probability, one->log_odds);
-  });
-  wrong.resize(std::min(wrong.size(), kWorstMistakes));
-  TextRows rows = {{"id", "true", "given", "probability", "document"}};
+  const std::vector<const Prediction*> wrong =
+      Suspects(predictions, kWorstMistakes);
+  TextRows rows = {{"id", "true", "given", "P(true)", "document"}};
   for (const Prediction* one : wrong) {
     const Item& item = corpus.items[one->item];
     rows.push_back({item.Name(), item.label, corpus.labels[*one->given],
-                    fmt::format("{:.4f}", one->probability), Excerpt(item)});
+                    fmt::format("{:.2g}", one->probabilities[one->truth]),
+                    Excerpt(item)});
   }
   if (wrong.empty()) return "<h2>Worst mistakes</h2><p>There were none.</p>";
-  return "<h2>Worst mistakes</h2><p>The most confident first. Some may be "
-         "labelled wrongly.</p>"
+  return "<h2>Worst mistakes</h2><p>These are the likeliest wrong labels: the "
+         "model finds the true one the least probable.</p>"
          R"(<div class="card">)" +
          Table(rows, "prose") + "</div>";
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <map>
+#include <numeric>
 
 #include "mail/headers.h"
 #include "tamis/classifier.h"
@@ -26,7 +27,7 @@ absl::StatusOr<Prediction> Predict(const Classifier& classifier,
       classifier.Score(corpus.items[place].document(), {}, &result));
   Prediction prediction = {.item = place,
                            .truth = corpus.truth[place],
-                           .sure = result.certainty == Certainty::kSure,
+                           .certainty = result.certainty,
                            .probability = result.probability,
                            .log_odds = result.log_odds,
                            .score = result.score};
@@ -67,6 +68,25 @@ absl::Status Train(const Corpus& corpus, const std::vector<size_t>& places,
   return batch->Commit({}).status();
 }
 
+void Test(const Classifier& classifier, const Corpus& corpus,
+          const std::vector<size_t>& places, size_t threads,
+          std::vector<Prediction>* predictions, Problems* problems) {
+  std::vector<absl::StatusOr<Prediction>> results(places.size());
+  RunInParallel(threads, [&](size_t thread) {
+    for (size_t i = results.size() * thread / threads;
+         i < results.size() * (thread + 1) / threads; ++i) {
+      results[i] = Predict(classifier, corpus, places[i]);
+    }
+  });
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i].ok()) {
+      predictions->push_back(*std::move(results[i]));
+    } else {
+      problems->emplace(places[i], results[i].status());
+    }
+  }
+}
+
 absl::Status RunSplit(const Corpus& corpus, const Split& split,
                       const Trial& trial, size_t threads,
                       std::vector<Prediction>* predictions,
@@ -77,22 +97,18 @@ absl::Status RunSplit(const Corpus& corpus, const Split& split,
       Train(corpus, Balanced(corpus, split.train, trial.balance, trial.seed),
             classifier.get(), problems));
   trial.progress(split.train.size());
-  std::vector<absl::StatusOr<Prediction>> results(split.test.size());
-  RunInParallel(threads, [&](size_t thread) {
-    for (size_t i = results.size() * thread / threads;
-         i < results.size() * (thread + 1) / threads; ++i) {
-      results[i] = Predict(*classifier, corpus, split.test[i]);
-    }
-  });
+  Test(*classifier, corpus, split.test, threads, predictions, problems);
   trial.progress(split.test.size());
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (results[i].ok()) {
-      predictions->push_back(*std::move(results[i]));
-    } else {
-      problems->emplace(split.test[i], results[i].status());
-    }
-  }
   return absl::OkStatus();
+}
+
+std::vector<absl::Status> Located(const Problems& problems,
+                                  const Corpus& corpus) {
+  std::vector<absl::Status> located;
+  for (const auto& [place, status] : problems) {
+    located.push_back(corpus.items[place].Locate(status));
+  }
+  return located;
 }
 
 }  // namespace
@@ -123,9 +139,19 @@ absl::StatusOr<TrialResult> RunSplits(const Corpus& corpus,
     problems.merge(part.problems);
   }
   std::ranges::sort(result.predictions, {}, &Prediction::item);
-  for (const auto& [place, status] : problems) {
-    result.problems.push_back(corpus.items[place].Locate(status));
-  }
+  result.problems = Located(problems, corpus);
+  return result;
+}
+
+TrialResult RunStored(const Classifier& classifier, const Corpus& corpus,
+                      const Trial& trial) {
+  std::vector<size_t> places(corpus.items.size());
+  std::iota(places.begin(), places.end(), 0);
+  TrialResult result;
+  Problems problems;
+  Test(classifier, corpus, places, CoreCount(), &result.predictions, &problems);
+  trial.progress(places.size());
+  result.problems = Located(problems, corpus);
   return result;
 }
 
@@ -142,7 +168,7 @@ absl::StatusOr<TrialResult> RunOnline(const Corpus& corpus, const Trial& trial,
       result.problems.push_back(item.Locate(prediction.status()));
       continue;
     }
-    if (!only_doubts || !prediction->sure ||
+    if (!only_doubts || !prediction->sure() ||
         prediction->given != prediction->truth) {
       TAMIS_RETURN_IF_ERROR(
           item.Locate(classifier->Learn(item.document(), item.label).status()));

@@ -1,4 +1,4 @@
-// Training and testing, always on a model in memory.
+// Testing, and training that is always of a model in memory.
 
 #ifndef TAMIS_EVAL_TRIAL_H_
 #define TAMIS_EVAL_TRIAL_H_
@@ -11,16 +11,18 @@
 
 #include "absl/status/statusor.h"
 #include "eval/corpus.h"
-#include "tamis/result.h"
+#include "tamis/classifier.h"
 
 namespace tamis {
 
 // The verdict on one test document. Labels are places in Corpus::labels.
 struct Prediction {
+  bool sure() const { return certainty == Certainty::kSure; }
+
   size_t item = 0;
   size_t truth = 0;
   std::optional<size_t> given;  // None from a model without lessons.
-  bool sure = false;
+  Certainty certainty = Certainty::kNotReady;
   double probability = 0;
   double log_odds = 0, score = 0;  // Of `given`, as in Result.
   std::vector<double> probabilities;
@@ -43,6 +45,11 @@ struct TrialResult {
 absl::StatusOr<TrialResult> RunSplits(const Corpus& corpus,
                                       std::span<const Split> splits,
                                       const Trial& trial);
+
+// Scores each document with a model as it is.
+// REQUIRES: the corpus has all of the model's labels.
+TrialResult RunStored(const Classifier& classifier, const Corpus& corpus,
+                      const Trial& trial);
 
 // Scores each document and then learns it; with `only_doubts`, only if the
 // verdict was wrong or not sure.

@@ -48,6 +48,30 @@ std::string_view Shown(std::string_view path) {
 
 }  // namespace
 
+InputOptions InputOptionsFor(const ModelInfo& model) {
+  InputOptions options;
+  options.profile = model.options.profile;
+  options.table = model.options.kind == Kind::kTable;
+  for (const auto& [name, numeric] : model.numeric_columns) {
+    options.table_columns.push_back(name);
+  }
+  options.model_text_columns = model.options.text_columns;
+  options.model_label_column = model.options.label_column;
+  options.model_decimal_mark = model.options.decimal_mark;
+  return options;
+}
+
+absl::Status ReadBytes(std::string_view name, std::string_view bytes,
+                       const InputOptions& options, ItemSink* sink) {
+  if (options.format == Format::kIndex ||
+      FormatOfName(name) == Format::kIndex) {
+    return BadData("an index of other files cannot be read here");
+  }
+  Emitter out(options, sink);
+  out.SetPath(name);
+  return At(name, ReadStream(Stream::Of(bytes), options.format, &out));
+}
+
 absl::Status ReadInputs(std::span<const std::string> paths,
                         const InputOptions& options, ItemSink* sink) {
   // A mistyped name should not wait for all the files before it.

@@ -14,6 +14,7 @@
 #include "input/pipe_watcher.h"
 #include "tamis/document.h"
 #include "tamis/options.h"
+#include "tamis/result.h"
 
 namespace tamis {
 
@@ -66,6 +67,9 @@ struct InputOptions {
   bool quotes = true;
 };
 
+// The options for documents that are meant for a model.
+InputOptions InputOptionsFor(const ModelInfo& model);
+
 // One document, or the place of one that could not be read.
 struct Item {
   // Empties it, keeping its buffers.
@@ -114,6 +118,11 @@ class ItemSink : public PipeWatcher {
 // with an error; only a file that cannot be understood at all is a failure.
 absl::Status ReadInputs(std::span<const std::string> paths,
                         const InputOptions& options, ItemSink* sink);
+
+// The same for the uncompressed bytes of a file that is not here. Its `name`
+// may tell its format. It never leads to another file.
+absl::Status ReadBytes(std::string_view name, std::string_view bytes,
+                       const InputOptions& options, ItemSink* sink);
 
 }  // namespace tamis
 

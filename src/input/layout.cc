@@ -40,11 +40,7 @@ struct Sample {
 };
 
 Sample TakeSample(std::string_view bytes, char delimiter, bool quotes) {
-  Stream stream([bytes](char* buffer, size_t size) mutable {
-    const size_t count = bytes.copy(buffer, size);
-    bytes.remove_prefix(count);
-    return count;
-  });
+  Stream stream = Stream::Of(bytes);
   Sample sample{delimiter};
   RowParser parser(delimiter, quotes);
   size_t offset = 0;

@@ -32,6 +32,14 @@ absl::Status DocumentTooLarge() {
                    kMaxDocumentBytes >> 20);
 }
 
+Stream Stream::Of(std::string_view bytes) {
+  return Stream([bytes](char* buffer, size_t size) mutable {
+    const size_t count = bytes.copy(buffer, size);
+    bytes.remove_prefix(count);
+    return count;
+  });
+}
+
 bool Stream::Fill() {
   if (ended_) return false;
   if (capacity_ - end_ < kReadBytes / 2) {

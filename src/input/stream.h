@@ -30,6 +30,9 @@ class Stream {
 
   explicit Stream(Source source) : source_(std::move(source)) {}
 
+  // `bytes` must outlive the stream.
+  static Stream Of(std::string_view bytes);
+
   // What has been read and not yet skipped. Valid until the next read.
   std::string_view buffered() const {
     return {buffer_.get() + start_, end_ - start_};

@@ -9,6 +9,7 @@
 
 #include "model/corrected.h"
 #include "model/personal_layers.h"
+#include "model/probes.h"
 #include "model/table.h"
 #include "model/textbook.h"
 #include "util/hash.h"
@@ -69,6 +70,7 @@ void Tidy(std::vector<Explanation::Contribution>* contributions) {
 
 Model::Model(const ModelOptions& options)
     : policy_(FlagPolicyOf(options)),
+      uses_probes_(options.profile != Profile::kMail),
       early_share_(
           options.kind == Kind::kCorrected ? TuningOf(options).early_share : 0),
       disputed_lead_(ExpectedCurve(options.kind).LeadFor(kSureProbability)) {
@@ -116,6 +118,13 @@ double Model::Fit(std::vector<Sample> samples, uint64_t max_memory,
   samples = Shuffled(samples);
   const std::span shared(samples.begin(),
                          std::ranges::partition_point(samples, IsShared));
+  // Where only the probes will be trusted, they are to meet the best model.
+  const auto is_probe = [](const Sample& one) { return IsProbe(one.content); };
+  const auto probes =
+      static_cast<uint64_t>(std::ranges::count_if(shared, is_probe));
+  if (uses_probes_ && OthersWereChosen(probes, shared.size())) {
+    std::ranges::stable_partition(shared, std::not_fn(is_probe));
+  }
   const auto early = static_cast<size_t>(
       early_share_ * static_cast<double>(shared.size() -
                                          std::min(shared.size(), kMinHeldOut)));
@@ -230,7 +239,10 @@ void Model::Count(const Sample& sample, int sign) {
   if (trace.fitted()) {
     still_fitted_[sample.label] += static_cast<uint64_t>(sign);
   }
+  const bool probe = IsProbe(sample.content);
+  if (probe) probes_ += static_cast<uint64_t>(sign);
   if (trace.stage == Trace::Stage::kFittedEarly) return;
+  if (probe) held_out_.probes.Add(trace.lead, sign);
   held_out_.all.Add(trace.lead, sign);
   held_out_.by_label[sample.label].Add(trace.lead, sign);
   held_out_.discounted.Add(trace.discounted_lead, sign);
@@ -326,6 +338,10 @@ std::string_view Model::OneSidedLabel(
 void Model::Prepare(const ModelOptions& options,
                     std::span<const LabelHistory> history) {
   learner_->Prepare();
+  const std::vector<uint64_t>& lessons = learner_->lessons();
+  held_out_.only_probes =
+      uses_probes_ &&
+      OthersWereChosen(probes_, std::reduce(lessons.begin(), lessons.end()));
   one_sided_ = OneSidedLabel(history);
   rules_ = MakeRules(ActiveLabels(), held_out_, one_sided_, options, policy_);
 }
@@ -429,8 +445,9 @@ void Model::Save(const Parts<Encoder>& out) const {
   SaveLabels(out.changing);
   out.changing->PutArray<uint64_t>(still_fitted_);
   out.changing->PutArray<LeadHistogram>(held_out_.by_label);
-  out.changing->Put(
-      std::array{held_out_.all, held_out_.discounted, held_out_.headers});
+  out.changing->Put(std::array{held_out_.all, held_out_.discounted,
+                               held_out_.headers, held_out_.probes});
+  out.changing->Put(probes_);
   learner_->Save(out);
   if (personal_ != nullptr) personal_->Save(out.changing);
 }
@@ -439,10 +456,11 @@ void Model::Load(const Parts<Decoder>& in) {
   LoadLabels(in.changing);
   still_fitted_ = in.changing->GetVector<uint64_t>();
   held_out_.by_label = in.changing->GetVector<LeadHistogram>();
-  for (LeadHistogram* histogram :
-       {&held_out_.all, &held_out_.discounted, &held_out_.headers}) {
+  for (LeadHistogram* histogram : {&held_out_.all, &held_out_.discounted,
+                                   &held_out_.headers, &held_out_.probes}) {
     *histogram = in.changing->Get<LeadHistogram>();
   }
+  probes_ = in.changing->Get<uint64_t>();
   learner_->Load(in);
   if (personal_ != nullptr) personal_->Load(in.changing);
 }

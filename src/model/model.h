@@ -76,6 +76,8 @@ class Model {
   // Whether the model, without a lesson, was clearly for another label.
   bool Disputes(const Trace& trace) const;
 
+  bool trusts_only_probes() const { return held_out_.only_probes; }
+
   // Fills in what needs neither the ledger nor much time.
   void Describe(ModelInfo* info) const;
   uint64_t shared_bytes() const { return learner_->MemoryBytes(); }
@@ -102,6 +104,8 @@ class Model {
   std::string_view OneSidedLabel(std::span<const LabelHistory> history) const;
 
   const FlagPolicy policy_;
+  // Strangers write mail, and could make theirs probes.
+  const bool uses_probes_;
   const double early_share_;
   const double disputed_lead_;
   std::unique_ptr<Learner> learner_;
@@ -113,6 +117,7 @@ class Model {
   std::vector<uint32_t> by_name_;
   // By label: the lessons that the last replay had, and how many still count.
   std::vector<uint64_t> fitted_, still_fitted_;
+  uint64_t probes_ = 0;  // Among the shared lessons.
   HeldOut held_out_;
 
   // From Prepare().

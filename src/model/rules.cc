@@ -174,8 +174,8 @@ Rules MakeRules(std::span<const LabelState> labels, const HeldOut& held_out,
   if (labels.size() == 1) {
     rules.lone_log_odds = std::log1p(static_cast<double>(labels[0].lessons));
   }
-  rules.curve =
-      Calibrate(held_out.all, ExpectedCurve(options.kind), labels.size() <= 2);
+  rules.curve = Calibrate(held_out.only_probes ? held_out.probes : held_out.all,
+                          ExpectedCurve(options.kind), labels.size() <= 2);
   SetPriors(labels, options, &rules);
 
   const auto place_of = [&](std::string_view name) -> size_t {

@@ -18,6 +18,8 @@ namespace tamis {
 // The leads in the traces of a model's shared lessons.
 struct HeldOut {
   LeadHistogram all;
+  LeadHistogram probes;      // See probes.h.
+  bool only_probes = false;  // Whether the other lessons were chosen.
   std::vector<LeadHistogram> by_label;
   LeadHistogram discounted, headers;  // Of the flagged label.
 };

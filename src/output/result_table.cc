@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "output/json.h"
 #include "util/regex.h"
@@ -26,19 +27,50 @@ bool IsFormula(std::string_view text) {
   return !RE2::FullMatch(ToRe2(text), kNumber);
 }
 
+// The places of the `count` most probable labels, the most probable first.
+std::vector<size_t> MostProbable(const Result& result, size_t count) {
+  std::vector<size_t> places(result.probabilities.size());
+  std::iota(places.begin(), places.end(), 0);
+  const auto end =
+      places.begin() + static_cast<ptrdiff_t>(std::min(count, places.size()));
+  std::ranges::partial_sort(places, end, {}, [&](size_t i) {
+    return std::tuple(-result.probabilities[i],
+                      (*result.labels)[i] != result.label, i);
+  });
+  places.erase(end, places.end());
+  return places;
+}
+
+}  // namespace
+
 // The name of a kept column, changed if a result has it.
-std::string FreeName(std::string name, const Item& item) {
+std::string ResultTable::FreeName(std::string name, const Item& item) const {
   constexpr std::array<std::string_view, 8> kTaken = {
       "id",     "label",         "probability", "status",
       "reason", "probabilities", "posteriors",  "warnings"};
-  if (std::ranges::count(kTaken, Lower(name)) == 0) return name;
+  static const RE2 kTakenByTop(R"((?i)top|(label|probability)_\d+)");
+  if (std::ranges::count(kTaken, Lower(name)) == 0 &&
+      !(top_ > 0 && RE2::FullMatch(ToRe2(name), kTakenByTop))) {
+    return name;
+  }
   do {
     name.insert(0, "input_");
   } while (std::ranges::count(item.columns, name, &Cell::column) > 0);
   return name;
 }
 
-}  // namespace
+// Two cells, which are empty if there is no label.
+void ResultTable::AppendLabel(std::string_view label, double probability,
+                              std::string* out) const {
+  AppendCell(label, false, out);
+  *out += style_ == Style::kCsv ? ',' : '\t';
+  if (label.empty()) return;
+  const auto millionths = std::lround(probability * 1e6);
+  std::array<char, 16> digits{};
+  out->append(digits.data(),
+              fmt::format_to(digits.data(), FMT_COMPILE("{}.{:06}"),
+                             millionths / 1000000, millionths % 1000000));
+}
 
 void ResultTable::AppendCell(std::string_view text, bool first,
                              std::string* out) const {
@@ -65,6 +97,10 @@ void ResultTable::AppendHeader(const Item& first, std::string* out) {
   if (style_ == Style::kJsonl) return;
   for (const std::string_view name : {"id", "label", "probability", "status"}) {
     AppendCell(name, name == "id", out);
+  }
+  for (size_t rank = 2; rank <= top_; ++rank) {
+    AppendCell(fmt::format("label_{}", rank), false, out);
+    AppendCell(fmt::format("probability_{}", rank), false, out);
   }
   for (const Cell& cell : first.columns) {
     places_.emplace(cell.column, kept_.size());
@@ -94,20 +130,23 @@ absl::Status ResultTable::CheckColumns(const Item& item) const {
 void ResultTable::AppendRow(const Item& item, const absl::Status& error,
                             const Result& result, std::string* out) const {
   if (style_ == Style::kJsonl) return AppendJson(item, error, result, out);
-  const char delimiter = style_ == Style::kCsv ? ',' : '\t';
-  const bool labelled = error.ok() && !result.label.empty();
   AppendCell(item.Name(), true, out);
-  AppendCell(labelled ? result.label : std::string_view(), false, out);
-  *out += delimiter;
-  if (labelled) {
-    const auto millionths = std::lround(result.probability * 1e6);
-    std::array<char, 16> digits{};
-    out->append(digits.data(),
-                fmt::format_to(digits.data(), FMT_COMPILE("{}.{:06}"),
-                               millionths / 1000000, millionths % 1000000));
-  }
-  *out += delimiter;
+  AppendLabel(error.ok() ? result.label : std::string_view(),
+              result.probability, out);
+  *out += style_ == Style::kCsv ? ',' : '\t';
   *out += error.ok() ? Name(result.certainty) : "error";
+  if (top_ > 1) {
+    const std::vector<size_t> best =
+        MostProbable(result, error.ok() ? top_ : 0);
+    for (size_t rank = 1; rank < top_; ++rank) {
+      if (rank >= best.size()) {
+        AppendLabel({}, 0, out);
+      } else {
+        AppendLabel((*result.labels)[best[rank]],
+                    result.probabilities[best[rank]], out);
+      }
+    }
+  }
   if (IsInOrder(item)) {
     for (const Cell& cell : item.columns) AppendCell(cell.value, false, out);
   } else {
@@ -120,11 +159,19 @@ void ResultTable::AppendRow(const Item& item, const absl::Status& error,
 }
 
 void ResultTable::AppendJson(const Item& item, const absl::Status& error,
-                             const Result& result, std::string* out) {
+                             const Result& result, std::string* out) const {
   JsonWriter json(out);
   json.Open('{').Member("id", item.Name());
   if (error.ok()) {
     AddMembers(result, &json);
+    if (top_ > 0) {
+      json.Key("top").Open('[');
+      for (const size_t i : MostProbable(result, top_)) {
+        json.Open('{').Member("label", (*result.labels)[i]);
+        json.Member("probability", result.probabilities[i]).Close('}');
+      }
+      json.Close(']');
+    }
   } else {
     AddError(item.Locate(error), &json);
   }

@@ -20,8 +20,9 @@ class ResultTable {
   enum class Style { kTsv, kCsv, kJsonl };
 
   // Unless `raw_cells`, text that a spreadsheet would run gets an apostrophe.
-  ResultTable(Style style, bool raw_cells)
-      : style_(style), raw_cells_(raw_cells) {}
+  // With `top`, each line has that many of the most probable labels.
+  ResultTable(Style style, bool raw_cells, size_t top = 0)
+      : style_(style), raw_cells_(raw_cells), top_(top) {}
 
   // Call once, first. The input's columns that are kept are those of `first`.
   void AppendHeader(const Item& first, std::string* out);
@@ -37,12 +38,16 @@ class ResultTable {
 
  private:
   void AppendCell(std::string_view text, bool first, std::string* out) const;
-  static void AppendJson(const Item& item, const absl::Status& error,
-                         const Result& result, std::string* out);
+  void AppendLabel(std::string_view label, double probability,
+                   std::string* out) const;
+  void AppendJson(const Item& item, const absl::Status& error,
+                  const Result& result, std::string* out) const;
+  std::string FreeName(std::string name, const Item& item) const;
   bool IsInOrder(const Item& item) const;
 
   const Style style_;
   const bool raw_cells_;
+  const size_t top_;
   std::vector<std::string> kept_;
   absl::flat_hash_map<std::string, size_t> places_;  // In kept_.
   mutable std::atomic<uint64_t> defused_ = 0;

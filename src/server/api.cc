@@ -1,6 +1,7 @@
 #include "server/api.h"
 
 #include "mail/message_parser.h"
+#include "server/suggestions.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -94,6 +95,8 @@ class Answerer {
       return absl::OkStatus();
     }
     TAMIS_ASSIGN_OR_RETURN(Classifier * classifier, model->classifier());
+    if (request.op == Op::kSuggest)
+      return AddSuggestions(*classifier, request, json);
     if (request.op == Op::kExplain) {
       const auto start = std::chrono::steady_clock::now();
       TAMIS_ASSIGN_OR_RETURN(const Explanation explanation,
@@ -163,7 +166,9 @@ std::optional<Protocol::Step> ThreadNeeded(
   std::optional<Protocol::Step> needed;
   for (const ApiRequest& request : requests) {
     if (request.changes()) return Protocol::Step::kWait;
-    if (request.op == Op::kExplain) needed = Protocol::Step::kCompute;
+    if (request.op == Op::kExplain || request.op == Op::kSuggest) {
+      needed = Protocol::Step::kCompute;
+    }
   }
   return needed;
 }

@@ -23,7 +23,8 @@ using simdjson::dom::element;
 constexpr size_t kMaxFieldBytes = 1024;
 
 bool HoldsContent(std::string_view field) {
-  return field == "text" || field == "message_base64" || field == "document";
+  return field == "text" || field == "message_base64" || field == "document" ||
+         field == "file_base64";
 }
 
 absl::Status SetType(Document::Type type, ApiRequest* request) {
@@ -46,6 +47,11 @@ absl::Status SetContent(std::string_view field, element value,
   std::string_view text;
   if (value.get(text) != simdjson::SUCCESS)
     return BadData("the field '{}' must be a string", field);
+  if (field == "file_base64") {
+    return absl::Base64Unescape(ToAbsl(text), &request->file.emplace())
+               ? absl::OkStatus()
+               : BadData("file_base64 is not valid base64");
+  }
   if (field == "document") {
     // A pasted message may have brought a blank line with it.
     const std::string_view message =
@@ -96,8 +102,8 @@ void Fill(element json, ApiRequest* request) {
 }  // namespace
 
 std::optional<ApiRequest::Op> ApiRequest::OpNamed(std::string_view name) {
-  constexpr std::array<std::string_view, 4> kNames = {"score", "explain",
-                                                      "learn", "forget"};
+  constexpr std::array<std::string_view, 5> kNames = {
+      "score", "explain", "learn", "forget", "suggest"};
   const auto* const found = std::ranges::find(kNames, name);
   if (found == kNames.end()) return std::nullopt;
   return static_cast<Op>(found - kNames.begin());
@@ -113,7 +119,8 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
   }
   if (field == "op") {
     const std::optional<Op> named = OpNamed(value);
-    if (!named) return BadData("op must be score, explain, learn or forget");
+    if (!named)
+      return BadData("op must be score, explain, learn, forget or suggest");
     if (op && op != named) return BadData("op does not agree with the path");
     op = named;
   } else if (field == "id") {
@@ -128,6 +135,10 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
     options.automatic = value == "true";
   } else if (field == "label") {
     label = value;
+  } else if (field == "file_name") {
+    file_name = value;
+  } else if (field == "text_column") {
+    text_column = value;
   } else if (field == "model") {
     model = value;
   } else if (field == "token") {
@@ -143,6 +154,10 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
 }
 
 absl::Status ApiRequest::Check() const {
+  if (file.has_value() != (op == Op::kSuggest)) {
+    return BadData("file_base64 is for suggest, which needs it");
+  }
+  if (file) return absl::OkStatus();
   if (op == Op::kLearn && !label) return BadData("learn needs a label");
   if (type || (op == Op::kForget && !options.batch.empty()))
     return absl::OkStatus();

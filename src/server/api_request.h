@@ -16,7 +16,7 @@ inline constexpr size_t kMaxRequestsInArray = 100000;
 
 // One request of the daemon's own API. docs/api.md describes the fields.
 struct ApiRequest {
-  enum class Op { kScore, kExplain, kLearn, kForget };
+  enum class Op { kScore, kExplain, kLearn, kForget, kSuggest };
 
   static std::optional<Op> OpNamed(std::string_view name);
 
@@ -40,6 +40,8 @@ struct ApiRequest {
   std::optional<Document::Type> type;
   std::string content;
   std::vector<Cell> cells;
+  std::optional<std::string> file;  // To suggest from.
+  std::string file_name = "file", text_column;
   std::optional<std::string> label;
   std::string model, token;
   LessonOptions options;

@@ -13,8 +13,8 @@ import pytest
 from program import PROGRAM
 from samples import learn_mail, learn_reviews, message, sentence
 
-COMMANDS = ("init learn score forget explain tokens eval tune filter info "
-            "export import merge rebuild").split()
+COMMANDS = ("init learn score suggest forget explain tokens eval tune "
+            "filter info export import merge rebuild").split()
 
 
 @contextlib.contextmanager

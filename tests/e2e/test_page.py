@@ -1,5 +1,6 @@
 """The daemon's page, in headless Chromium."""
 
+import collections
 import json
 import re
 import signal
@@ -190,6 +191,39 @@ def test_an_empty_table_model_can_be_taught(tamis, browser):
         page.shows("#cells option", "Green")
         page.find("[name=weight]").send_keys(" or so")
         page.shows("#cell-warnings", "not a number")
+
+
+def test_a_file_is_labelled_by_keyboard(tamis, browser):
+    tamis("init", "-m", "model", "--labels", "neg,pos")
+    texts = {samples.sentence(label, number): label
+             for label in ("pos", "neg") for number in range(7)}
+    file = tamis.write("todo.csv", "n;body\n" + "".join(
+        f"1;{text}\n" for text in texts))
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        page.find("#many").send_keys(str(file))
+        page.shows("#queue-state", "no column 'text'")
+        page.find("#text-column").send_keys("body", Keys.ENTER)
+        page.shows("#queue-state", "0 labelled")
+
+        def on_show():
+            return page.find("#text").get_property("value")
+
+        def press(key):
+            before = on_show()
+            webdriver.ActionChains(browser).send_keys(key).perform()
+            wait_until(lambda: on_show() != before)
+            return before
+
+        first = press("1")
+        press("u")
+        assert on_show() == first and tamis.info()["lessons"] == {}
+        del texts[press("s")]
+        expected = collections.Counter(texts.values())
+        while texts:
+            press({"neg": "1", "pos": "2"}[texts.pop(on_show())])
+        page.shows("#queue-state", "13 labelled. Nothing is left")
+    assert tamis.info()["lessons"] == expected
 
 
 def test_markup_in_mail_labels_and_batches_stays_text(tamis, browser):

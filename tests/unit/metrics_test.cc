@@ -34,7 +34,7 @@ Prediction Between(size_t truth, double second) {
   const double odds = std::log(best / (1 - best));
   return {.truth = truth,
           .given = second > 0.5 ? 1 : 0,
-          .sure = best > 0.85,
+          .certainty = best > 0.85 ? Certainty::kSure : Certainty::kUnsure,
           .probability = best,
           .log_odds = odds,
           .score = odds,

@@ -92,6 +92,7 @@ Command InitCommand();
 Command LearnCommand();
 Command ScoreCommand();
 Command ForgetCommand();
+Command SuggestCommand();
 Command ExplainCommand();
 Command TokensCommand();
 Command EvalCommand();

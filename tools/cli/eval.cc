@@ -8,7 +8,9 @@
 #include "cli/inputs.h"
 #include "cli/models.h"
 #include "cli/trials.h"
+#include "eval/predictions.h"
 #include "eval/summary.h"
+#include "input/readers.h"
 #include "util/file.h"
 
 namespace tamis::cli {
@@ -18,15 +20,24 @@ constexpr size_t kDefaultTop = 10;
 
 absl::Status CheckMethod(const Arguments& arguments) {
   int methods = 0;
-  for (const char* name : {"online", "test", "split", "folds"}) {
+  for (const char* name : {"model", "online", "test", "split", "folds"}) {
     methods += arguments.Has(name) ? 1 : 0;
   }
   if (methods != 1) {
     return BadUsage(
-        "give one of --online, --test INPUT, --split 0.8 and --folds 5");
+        "give one of -m MODEL, --online, --test INPUT, --split 0.8 and --folds "
+        "5");
   }
-  if (arguments.Has("online") && arguments.Has("balance")) {
-    return BadUsage("--balance needs a training part, which --online has not");
+  for (const Option& option : ModelOptionGroup().options) {
+    if (arguments.Has("model") && arguments.Has(std::string(option.name))) {
+      return BadUsage("-m measures the model as it is, so --{} does not apply",
+                      option.name);
+    }
+  }
+  if ((arguments.Has("online") || arguments.Has("model")) &&
+      arguments.Has("balance")) {
+    return BadUsage(
+        "--balance needs a training part, which -m and --online have not");
   }
   if (!arguments.Has("online") && arguments.Has("only-doubts")) {
     return BadUsage("--only-doubts is for --online");
@@ -45,15 +56,60 @@ absl::Status CheckReportPath(const std::filesystem::path& path) {
   return absl::OkStatus();
 }
 
+// Likewise for --predictions, which may only replace its own.
+absl::Status CheckPredictionsPath(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) return absl::OkStatus();
+  TAMIS_ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  std::string start(size_t{1} << 20, '\0');
+  TAMIS_ASSIGN_OR_RETURN(const size_t size,
+                         file.Read(start.data(), start.size()));
+  if (size == 0 || start.find(kTrueLabelColumn) < start.find('\n'))
+    return absl::OkStatus();
+  return Exists("--predictions would overwrite {}; name a new file", path);
+}
+
+absl::Status WriteFile(const std::string& path, std::string_view bytes) {
+  TAMIS_ASSIGN_OR_RETURN(const File file,
+                         File::Open(path, O_WRONLY | O_CREAT | O_TRUNC));
+  return file.Write(bytes);
+}
+
+ResultTable::Style StyleOfName(const std::string& path) {
+  const Format format = FormatOfName(path);
+  if (format == Format::kJsonl) return ResultTable::Style::kJsonl;
+  return format == Format::kCsv ? ResultTable::Style::kCsv
+                                : ResultTable::Style::kTsv;
+}
+
+absl::Status WarnOfLessons(const Experiment& experiment, Metrics* metrics) {
+  std::vector<Document> documents;
+  for (const Item& item : experiment.corpus.items)
+    documents.push_back(item.document());
+  TAMIS_ASSIGN_OR_RETURN(const std::vector<Recognition> known,
+                         experiment.stored->Recognize(documents, {}));
+  if (const auto lessons = std::ranges::count_if(known, &Recognition::lesson)) {
+    metrics->warnings.push_back(
+        fmt::format("the model has learned {} of these {} documents, and does "
+                    "better on those than on new ones",
+                    lessons, known.size()));
+  }
+  return absl::OkStatus();
+}
+
 std::string Listed(const std::vector<std::string>& paths) {
   return OneLine(fmt::to_string(fmt::join(paths, ", ")));
 }
 
-// There are none for --online.
+// There are none for -m and --online.
 absl::StatusOr<std::vector<Split>> SplitsFrom(const Arguments& arguments,
                                               const Experiment& experiment,
                                               std::string* method) {
   const uint64_t seed = experiment.trial.seed;
+  if (experiment.stored) {
+    *method = "the model " + OneLine(arguments.Get("model"));
+    return std::vector<Split>();
+  }
   if (arguments.Has("online")) {
     *method = "scoring each before learning it";
     return std::vector<Split>();
@@ -85,15 +141,16 @@ absl::Status WriteReport(const std::string& path, const Experiment& experiment,
                          const std::vector<Split>& splits,
                          const Evaluation& evaluation,
                          std::span<const Prediction> predictions) {
-  TAMIS_ASSIGN_OR_RETURN(
-      const LearningCurve curve,
-      splits.empty() ? OnlineLearningCurve(predictions)
-                     : MeasureLearningCurve(experiment.corpus, splits[0],
-                                            experiment.trial));
-  TAMIS_ASSIGN_OR_RETURN(const File file,
-                         File::Open(path, O_WRONLY | O_CREAT | O_TRUNC));
-  TAMIS_RETURN_IF_ERROR(file.Write(
-      FormatHtml(evaluation, experiment.corpus, predictions, curve)));
+  LearningCurve curve;
+  if (!splits.empty()) {
+    TAMIS_ASSIGN_OR_RETURN(
+        curve,
+        MeasureLearningCurve(experiment.corpus, splits[0], experiment.trial));
+  } else if (!experiment.stored) {
+    curve = OnlineLearningCurve(predictions);
+  }
+  TAMIS_RETURN_IF_ERROR(WriteFile(
+      path, FormatHtml(evaluation, experiment.corpus, predictions, curve)));
   Say(fmt::format("wrote {}, which quotes some of the documents", path));
   return absl::OkStatus();
 }
@@ -101,6 +158,7 @@ absl::Status WriteReport(const std::string& path, const Experiment& experiment,
 absl::Status Run(const Arguments& arguments) {
   TAMIS_RETURN_IF_ERROR(CheckMethod(arguments));
   TAMIS_RETURN_IF_ERROR(CheckReportPath(arguments.Get("report")));
+  TAMIS_RETURN_IF_ERROR(CheckPredictionsPath(arguments.Get("predictions")));
   TAMIS_ASSIGN_OR_RETURN(const size_t top, arguments.GetNumber<size_t>(
                                                "top", kDefaultTop, 0, 1000));
   Progress progress("evaluating");
@@ -117,13 +175,16 @@ absl::Status Run(const Arguments& arguments) {
                          SplitsFrom(arguments, experiment, &evaluation.method));
   TAMIS_ASSIGN_OR_RETURN(
       const TrialResult result,
-      splits.empty() ? RunOnline(corpus, trial, arguments.Has("only-doubts"))
-                     : RunSplits(corpus, splits, trial));
+      experiment.stored ? RunStored(*experiment.stored, corpus, trial)
+      : splits.empty()  ? RunOnline(corpus, trial, arguments.Has("only-doubts"))
+                        : RunSplits(corpus, splits, trial));
   for (const absl::Status& problem : result.problems) problems.Report(problem);
   if (result.predictions.empty())
     return BadData("there are no documents left to test on");
 
   evaluation.metrics = Measure(corpus.labels, result.predictions);
+  if (experiment.stored)
+    TAMIS_RETURN_IF_ERROR(WarnOfLessons(experiment, &evaluation.metrics));
   if (trial.balance == Balance::kOversample &&
       trial.options.kind == Kind::kCorrected) {
     evaluation.metrics.warnings.emplace_back(
@@ -138,6 +199,11 @@ absl::Status Run(const Arguments& arguments) {
   }
   TAMIS_RETURN_IF_ERROR(Print(arguments.Has("json") ? FormatJson(evaluation)
                                                     : FormatText(evaluation)));
+  if (const std::optional<std::string> path = arguments.Find("predictions")) {
+    TAMIS_RETURN_IF_ERROR(WriteFile(
+        *path,
+        FormatPredictions(corpus, result.predictions, StyleOfName(*path))));
+  }
   if (arguments.Has("report")) {
     TAMIS_RETURN_IF_ERROR(WriteReport(arguments.Get("report"), experiment,
                                       splits, evaluation, result.predictions));
@@ -150,15 +216,19 @@ absl::Status Run(const Arguments& arguments) {
 Command EvalCommand() {
   return {
       "eval",
-      "Measure a model on labelled documents, touching no stored one",
-      "(--online | --test INPUT | --split SHARE | --folds N) [OPTION]... "
+      "Measure a model on labelled documents, changing none",
+      "(-m MODEL | --online | --test INPUT | --split SHARE | --folds N) "
+      "[OPTION]... "
       "INPUT...",
       "  tamis eval --folds 5 --report report.html reviews.csv\n"
+      "  tamis eval -m reviews --predictions results.csv held-out.csv\n"
       "  tamis eval --test test.tsv --json train.tsv\n"
       "  tamis eval --online corpus/index\n"
       "  tamis eval --split 0.8 --kind table --label-column species iris.csv\n",
       {{"Method",
-        {{"online", "", "score each document, then learn it, in order"},
+        {{"model,m", "MODEL",
+          "score the inputs with this stored model, as it is"},
+         {"online", "", "score each document, then learn it, in order"},
          {"test", "INPUT", "learn the inputs, then score this (repeatable)",
           true},
          {"split", "SHARE",
@@ -167,6 +237,8 @@ Command EvalCommand() {
        {"Options",
         {{"json", "", "print one JSON object"},
          {"report", "FILE", "also write a page of charts"},
+         {"predictions", "FILE",
+          "also write each document's result: .tsv, .csv or .jsonl"},
          {"top", "N", "telling features to list for each label (default: 10)"},
          {"only-doubts", "",
           "with --online, learn only mistakes and unsure documents"},

@@ -76,21 +76,16 @@ OptionGroup InputOptionGroup() {
 
 absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
                                               const ModelOptions& model) {
-  InputOptions options;
+  InputOptions options = InputOptionsFor({.options = model});
   TAMIS_ASSIGN_OR_RETURN(options.format,
                          ParseFormat(arguments.Get("format", "auto")));
   options.encoding = arguments.Get("encoding");
-  options.profile = model.profile;
-  options.table = model.kind == Kind::kTable;
   options.label = arguments.Get("label");
   options.label_from_folder = arguments.Has("label-from-folder");
   options.attached = arguments.Has("attached");
   options.text_columns = arguments.All("text-column");
   options.label_column = arguments.Get("label-column");
   options.id_column = arguments.Get("id-column");
-  options.model_text_columns = model.text_columns;
-  options.model_label_column = model.label_column;
-  options.model_decimal_mark = model.decimal_mark;
   if (const std::optional<std::string> mark = arguments.Find("decimal-mark")) {
     TAMIS_ASSIGN_OR_RETURN(const ModelOptions marked,
                            WithSettings({}, {{"decimal-mark", {*mark}}}));
@@ -134,9 +129,7 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
                          classifier.Describe(/*full=*/false));
   TAMIS_ASSIGN_OR_RETURN(InputOptions options,
                          InputOptionsFrom(arguments, info.options));
-  for (const auto& [name, numeric] : info.numeric_columns) {
-    options.table_columns.push_back(name);
-  }
+  options.table_columns = InputOptionsFor(info).table_columns;
   return options;
 }
 

@@ -12,9 +12,10 @@ namespace tamis::cli {
 namespace {
 
 constexpr std::array kCommands = {
-    InitCommand,   LearnCommand,  ScoreCommand,  ForgetCommand, ExplainCommand,
-    TokensCommand, EvalCommand,   TuneCommand,   FilterCommand, ServeCommand,
-    InfoCommand,   ExportCommand, ImportCommand, MergeCommand,  RebuildCommand};
+    InitCommand,    LearnCommand,   ScoreCommand,  ForgetCommand,
+    SuggestCommand, ExplainCommand, TokensCommand, EvalCommand,
+    TuneCommand,    FilterCommand,  ServeCommand,  InfoCommand,
+    ExportCommand,  ImportCommand,  MergeCommand,  RebuildCommand};
 
 std::string Overview() {
   std::string text =

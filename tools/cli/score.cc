@@ -4,7 +4,7 @@
 #include "cli/inputs.h"
 #include "cli/models.h"
 #include "cli/pipeline.h"
-#include "output/result_table.h"
+#include "cli/results.h"
 #include "util/parallel.h"
 
 namespace tamis::cli {
@@ -12,14 +12,6 @@ namespace {
 
 constexpr size_t kMaxHeldRows = 1000;
 constexpr uint64_t kMaxListedWarnings = 20;
-
-absl::StatusOr<ResultTable::Style> StyleFrom(const Arguments& arguments) {
-  const std::string name = arguments.Get("output", "tsv");
-  if (name == "tsv") return ResultTable::Style::kTsv;
-  if (name == "csv") return ResultTable::Style::kCsv;
-  if (name == "jsonl") return ResultTable::Style::kJsonl;
-  return BadUsage("--output {}: choose tsv, csv or jsonl", name);
-}
 
 // For --exit-status: the higher code wins.
 int VerdictCode(const Result& result) {
@@ -57,7 +49,9 @@ absl::Status Run(const Arguments& arguments) {
   inputs.keep_columns = arguments.Has("keep-columns");
   const std::string user = arguments.Get("user");
 
-  ResultTable table(style, arguments.Has("raw-cells"));
+  TAMIS_ASSIGN_OR_RETURN(const size_t top,
+                         arguments.GetNumber<size_t>("top", 0, 1, kMaxLabels));
+  ResultTable table(style, arguments.Has("raw-cells"), top);
   bool started = false;
   // The header needs the kept columns, which an unreadable row does not show.
   // Such rows at the start wait for it.
@@ -125,12 +119,7 @@ absl::Status Run(const Arguments& arguments) {
     Say(fmt::format("{} more cells are like those; --output jsonl has them all",
                     warnings - kMaxListedWarnings));
   }
-  if (table.defused_cells() > 0) {
-    Say(fmt::format(
-        "an apostrophe now starts {} cell{} that a spreadsheet would run as a "
-        "formula; --raw-cells turns this off",
-        table.defused_cells(), table.defused_cells() == 1 ? "" : "s"));
-  }
+  TellDefused(table);
   TAMIS_RETURN_IF_ERROR(problems.Conclude());
   if (!arguments.Has("exit-status") || codes == 0) return absl::OkStatus();
   return ExitWith(static_cast<int>(std::bit_width(codes.load())) - 1);
@@ -148,12 +137,12 @@ Command ScoreCommand() {
           "scored.csv\n",
           {{"Options",
             {kModelOption,
-             {"output", "FORMAT", "tsv (default), csv or jsonl"},
+             kOutputOption,
+             {"top", "K", "give the K most probable labels"},
              {"threads", "N", "(default: all cores)"},
              kUserOption,
-             {"keep-columns", "", "copy the input's columns into the output"},
-             {"raw-cells", "",
-              "leave cells that a spreadsheet would run as formulas"},
+             kKeepColumnsOption,
+             kRawCellsOption,
              {"exit-status", "",
               "exit with 2 if any verdict is not sure, else with 1 if any is "
               "spam"}}},

@@ -27,7 +27,13 @@ absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
                                           Problems* problems) {
   Experiment experiment;
   Trial& trial = experiment.trial;
-  TAMIS_ASSIGN_OR_RETURN(trial.options, ModelOptionsFrom(arguments));
+  ModelInfo model;
+  if (arguments.Has("model")) {
+    TAMIS_ASSIGN_OR_RETURN(experiment.stored, OpenModel(arguments));
+    TAMIS_ASSIGN_OR_RETURN(model, experiment.stored->Describe(/*full=*/false));
+  }
+  TAMIS_ASSIGN_OR_RETURN(trial.options,
+                         ModelOptionsFrom(arguments, model.options));
   TAMIS_ASSIGN_OR_RETURN(trial.balance, BalanceFrom(arguments));
   TAMIS_ASSIGN_OR_RETURN(
       trial.seed, arguments.GetNumber<uint64_t>("seed", 1, 0, ~uint64_t{0}));
@@ -38,12 +44,14 @@ absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
                          Featurizer::Make(trial.options));
   TAMIS_ASSIGN_OR_RETURN(InputOptions inputs,
                          InputOptionsFrom(arguments, trial.options));
+  inputs.table_columns = InputOptionsFor(model).table_columns;
   inputs.need_labels = true;
 
   TAMIS_ASSIGN_OR_RETURN(std::vector<Item> items,
                          ReadCorpus(arguments.operands, inputs, problems));
   if (items.empty())
-    return BadData("there are no labelled documents to learn from");
+    return BadData("there are no labelled documents to {}",
+                   experiment.stored ? "test on" : "learn from");
   trial.options = featurizer->OptionsFor(items[0].document());
   inputs.profile = trial.options.profile;
   TAMIS_ASSIGN_OR_RETURN(std::vector<Item> tests,
@@ -51,9 +59,12 @@ absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
   const size_t training = items.size();
   std::ranges::move(tests, std::back_inserter(items));
 
+  std::vector<std::string> known;
+  for (const auto& [label, count] : model.lessons) known.push_back(label);
   std::vector<std::pair<size_t, absl::Status>> refused;
-  TAMIS_ASSIGN_OR_RETURN(experiment.corpus,
-                         Corpus::Of(std::move(items), trial.options, &refused));
+  TAMIS_ASSIGN_OR_RETURN(
+      experiment.corpus,
+      Corpus::Of(std::move(items), trial.options, known, &refused));
   experiment.training_items = training;
   for (const auto& [place, problem] : refused) {
     problems->Report(problem);

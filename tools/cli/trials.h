@@ -17,7 +17,8 @@ inline constexpr Option kBalanceOption = {
 struct Experiment {
   Trial trial;
   Corpus corpus;
-  size_t training_items = 0;  // Those after them come from --test.
+  std::unique_ptr<Classifier> stored;  // The model that -m names, if any.
+  size_t training_items = 0;           // Those after them come from --test.
 };
 
 absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,

@@ -19,7 +19,11 @@
  *   warnings?: string[], text?: string}} Explanation
  * @typedef {{outcome: string, label?: string, probability_before?: number | null,
  *   probability_after?: number | null}} Receipt
- * @typedef {{document?: string, message_base64?: string, row?: Record<string, string>}} Subject
+ * @typedef {{document?: string, text?: string, message_base64?: string,
+ *   row?: Record<string, string | number>}} Subject
+ * @typedef {Subject & {id: string, probabilities?: Counts}} Suggestion
+ * @typedef {{name: string, bytes: string, waiting: Suggestion[], skipped: Set<string>,
+ *   taught: {pick: Suggestion, batch: string}[], refusals: string, busy: boolean}} Queue
  * @typedef {{name: string, share: number, value: string, against?: boolean}} Bar
  */
 
@@ -27,6 +31,10 @@ const POLL_MS = 2000;
 const TYPING_MS = 120;
 const STALE_MS = 1500;
 const READ_TIMEOUT_MS = 30000;
+const PICKS_AT_ONCE = 10;
+const MAX_PICKS = 1000;
+const MAX_CHOICES = 9;
+const MANY_DOCUMENTS = /\.(csv|tsv|tab|jsonl?|ndjson|txt|mbox)$/i;
 const MAX_BATCH_ROWS = 500;
 const RATE_POINTS = 60;
 const MAX_LABEL_BUTTONS = 6;
@@ -40,6 +48,11 @@ const TOKEN = new RegExp(
 let models = [];
 /** The message that was opened, in base64. */
 let message = "";
+/**
+ * The file that is being labelled. The first of `waiting` is the one on show.
+ * @type {Queue | null}
+ */
+let queue = null;
 /** Answers can overtake each other; only the latest question's is shown. */
 let question = 0;
 /**
@@ -92,6 +105,8 @@ const tokenField = find("token", HTMLInputElement);
 const textField = find("text", HTMLTextAreaElement);
 const fileField = find("file", HTMLInputElement);
 const labelField = find("other", HTMLInputElement);
+const manyField = find("many", HTMLInputElement);
+const columnField = find("text-column", HTMLInputElement);
 const searchField = find("search", HTMLInputElement);
 
 /** @type {(tag: string, ...children: (Node | string)[]) => HTMLElement} */
@@ -202,6 +217,14 @@ function change(action, say) {
   });
 }
 
+/** @type {(fields: object) => Promise<{receipt: Receipt, batch: string}>} */
+async function learn(fields) {
+  // A batch of its own, so that undoing a relabelling brings back the old label.
+  const batch = `page ${new Date().toISOString()}`;
+  // With an id, the same text is the same document, however often it is taught.
+  return { receipt: await call("learn", { ...fields, batch, id: "page" }), batch };
+}
+
 /** @type {(batch: string, model: string) => Promise<boolean>} */
 const undoBatch = async (batch, model) => (await call("forget", { batch, model })).outcome === "forgotten";
 
@@ -209,6 +232,8 @@ const undoBatch = async (batch, model) => (await call("forget", { batch, model }
 
 /** @type {() => Subject | null} */
 function subject() {
+  const pick = queue?.waiting[0];
+  if (pick) return { text: pick.text, message_base64: pick.message_base64, row: pick.row };
   if (current().kind === "table") {
     const cells = [...part("cells").querySelectorAll("input")].filter((cell) => cell.value);
     return cells.length ? { row: Object.fromEntries(cells.map((cell) => [cell.name, cell.value])) } : null;
@@ -328,34 +353,41 @@ function startDocument(delay = 0) {
   explain(delay);
 }
 
+/**
+ * Gives nothing for a file that is too large or cannot be read.
+ * @type {(file: File) => Promise<string>}
+ */
+const readAsBase64 = (file) => new Promise((resolve) => {
+  if (file.size > MAX_FILE_BYTES) return resolve("");
+  const reader = new FileReader();
+  reader.onload = () => resolve(String(reader.result).replace(/^.*?(base64,|$)/, ""));
+  reader.onerror = () => resolve("");
+  reader.readAsDataURL(file);
+});
+
+/** @type {(file: File) => void} */
+const showUnreadable = (file) => showReceipt(`${file.name} is empty, unreadable or larger than 64 MiB.`, true);
+
 /** @type {(file: File | undefined) => Promise<void>} */
 async function openMessage(file) {
-  const fits = file && file.size <= MAX_FILE_BYTES;
-  message = !fits ? "" : await new Promise((resolve) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(String(reader.result).replace(/^.*?base64,/, ""));
-    reader.onerror = () => resolve("");
-    reader.readAsDataURL(file);
-  });
+  closeQueue();
+  message = file ? await readAsBase64(file) : "";
   textField.value = fileField.value = "";
   textField.readOnly = message !== "";
   part("file-name").textContent = file && message ? `${file.name}, shown as text` : "";
   startDocument();
-  if (file && !message) showReceipt(`${file.name} is ${fits ? "empty or unreadable" : "larger than 64 MiB"}.`, true);
+  if (file && !message) showUnreadable(file);
 }
 
 /** @type {(label: string) => void} */
 function teach(label) {
   const fields = subject();
   if (!fields || !label) return showReceipt("Give a document and a label first.", true);
+  if (queue?.waiting[0]) return teachPick(label);
   const model = chooser.value;
   const isCurrent = () => model === chooser.value && JSON.stringify(fields) === JSON.stringify(subject());
   change(async () => {
-    // A batch of its own, so that undoing a relabelling brings back the old label.
-    const batch = `page ${new Date().toISOString()}`;
-    // With an id, the same text is the same document, however often it is taught.
-    /** @type {Receipt} */
-    const receipt = await call("learn", { ...fields, model, label, batch, id: "page" });
+    const { receipt, batch } = await learn({ ...fields, model, label });
     const name = receipt.label ?? label;
     if (!isCurrent()) return "";
     if (receipt.outcome === "known") return `known as ${name} already`;
@@ -390,6 +422,129 @@ function undoLesson() {
   }), showReceipt);
 }
 
+// Labelling a file. The daemon reads it, and picks what is most worth a label.
+
+/** @type {(state: string, failed?: boolean) => void} */
+function showQueue(state, failed = false) {
+  part("queue-state").textContent = state;
+  part("queue-state").className = failed ? "failed" : "";
+}
+
+/** @type {(open: Queue) => void} */
+function showPick(open) {
+  const pick = open.waiting[0];
+  message = pick?.message_base64 ?? "";
+  textField.value = pick?.text ?? "";
+  const cells = new Map(Object.entries(pick?.row ?? {}).map(([name, value]) => [name.trim().toLowerCase(), value]));
+  addedColumns = [...cells.keys()];
+  showCells(current());
+  for (const cell of part("cells").querySelectorAll("input")) {
+    Object.assign(cell, { value: cells.get(cell.name) ?? "", readOnly: true });
+  }
+  const likely = Object.entries(pick?.probabilities ?? {}).sort((a, b) => b[1] - a[1]).map(([label]) => label);
+  const choices = (labels.length > MAX_CHOICES ? likely : labels).slice(0, MAX_CHOICES);
+  rebuild("choices", choices, () => choices.map((label, i) => {
+    const choice = button(` ${label}`, () => teachPick(label));
+    choice.prepend(make("kbd", String(i + 1)));
+    return choice;
+  }));
+  startDocument();
+  showQueue(`${open.name}: ${open.taught.length} labelled${open.refusals}. ` +
+    (pick ? `This is ${pick.id}.` : "Nothing is left to label."));
+}
+
+/**
+ * Does `step`, and then shows the next pick. Keys that come meanwhile are
+ * dropped, since they were not meant for a document that is yet to be seen.
+ * @type {(step: (open: Queue) => Promise<void>) => Promise<void>}
+ */
+async function advance(step) {
+  const open = queue;
+  if (!open || open.busy) return;
+  open.busy = true;
+  showQueue("Working\u2026");
+  try {
+    await step(open);
+    if (open.waiting.length === 0) await fetchPicks(open);
+    // A new label needs its key. Loading all batches would take too long here.
+    showInputs(await loadState());
+    if (queue === open) showPick(open);
+  } catch (error) {
+    if (queue === open) showQueue(`That did not work: ${reasonFor(error)}.`, true);
+  }
+  part("text-column").hidden = current().kind === "table" || open.waiting.length + open.taught.length > 0;
+  open.busy = false;
+}
+
+/** @type {(open: Queue) => Promise<void>} */
+async function fetchPicks(open) {
+  /** @type {{suggestions: Suggestion[], refused: number, first_refusal?: string}} */
+  const answer = await call("suggest", {
+    file_base64: open.bytes, file_name: open.name, text_column: columnField.value.trim(),
+    top: Math.min(PICKS_AT_ONCE + open.skipped.size, MAX_PICKS),
+  });
+  open.waiting = answer.suggestions.filter(({ id }) => !open.skipped.has(id)).slice(0, PICKS_AT_ONCE);
+  open.refusals = answer.refused ? `, ${answer.refused} unreadable (${answer.first_refusal})` : "";
+}
+
+/** @type {(label: string) => void} */
+function teachPick(label) {
+  advance(async (open) => {
+    const pick = open.waiting[0];
+    if (!pick) return;
+    open.taught.push({ pick, batch: (await learn({ ...subject(), label })).batch });
+    open.waiting.shift();
+    labelField.value = "";
+    labelField.blur();
+  });
+}
+
+const skipPick = () => advance(async (open) => {
+  const pick = open.waiting.shift();
+  if (pick) open.skipped.add(pick.id);
+});
+
+const undoPick = () => advance(async (open) => {
+  const last = open.taught[open.taught.length - 1];
+  if (!last) return;
+  await undoBatch(last.batch, chooser.value);
+  open.taught.pop();
+  open.waiting.unshift(last.pick);
+});
+
+/** @type {(file: File | undefined) => Promise<void>} */
+async function openQueue(file) {
+  if (!file) return;
+  const bytes = await readAsBase64(file);
+  await openMessage(undefined);
+  manyField.value = columnField.value = "";
+  if (!bytes) return showUnreadable(file);
+  queue = { name: file.name, bytes, waiting: [], skipped: new Set(), taught: [], refusals: "", busy: false };
+  part("queue").hidden = false;
+  textField.readOnly = true;
+  await advance(async () => {});
+}
+
+/** @type {() => void} */
+function closeQueue() {
+  if (!queue) return;
+  queue = null;
+  part("queue").hidden = true;
+  message = textField.value = "";
+  textField.readOnly = false;
+  for (const cell of part("cells").querySelectorAll("input")) Object.assign(cell, { value: "", readOnly: false });
+}
+
+/** @type {(event: KeyboardEvent) => void} */
+function pressKey(event) {
+  const { target, key } = event;
+  const typing = target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && !target.readOnly);
+  if (!queue || typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const control = /^[1-9]$/.test(key) ? part("choices").children[Number(key) - 1]
+    : document.getElementById({ s: "skip", u: "back", escape: "stop" }[key.toLowerCase()] ?? "");
+  if (control instanceof HTMLElement) control.click();
+}
+
 // The model.
 
 /**
@@ -414,7 +569,7 @@ function showCells(model) {
   const typed = new Map(Object.entries(subject()?.row ?? {}));
   rebuild("cells", [names, model.columns, model.categories], () => names.map((name, i) => {
     const cell = Object.assign(document.createElement("input"),
-      { name, placeholder: types.get(name) ?? "", value: typed.get(name) ?? "", autocomplete: "off" });
+      { name, placeholder: types.get(name) ?? "", value: typed.get(name) ?? "", autocomplete: "off", readOnly: !!queue });
     if (types.get(name) === "numeric") cell.inputMode = "decimal";
     const known = make("datalist", ...(categories.get(name) ?? []).map((value) => new Option(value, value)));
     known.id = `categories-${i}`;
@@ -597,12 +752,14 @@ async function loadTraffic() {
 
 /**
  * The share of mail that is flagged, and the warnings, change without a lesson.
- * @type {() => Promise<void>}
+ * @type {() => Promise<Model>}
  */
 async function loadState() {
   /** @type {Model[]} */
   const brief = JSON.parse((await request("v1/models?brief=1")).text).models;
-  showState(brief.find(({ name }) => name === chooser.value) ?? current());
+  const model = brief.find(({ name }) => name === chooser.value) ?? current();
+  showState(model);
+  return model;
 }
 
 /** @type {() => Promise<void>} */
@@ -635,6 +792,7 @@ window.addEventListener("hashchange", takeToken);
 tokenField.addEventListener("input", () => sessionStorage.setItem("token", tokenField.value));
 chooser.addEventListener("change", () => {
   sessionStorage.setItem("model", chooser.value);
+  closeQueue();
   traffic = null;
   labels = [];
   addedColumns = [];
@@ -656,7 +814,7 @@ document.addEventListener("drop", (event) => {
   const file = event.dataTransfer?.files[0];
   if (!file) return;
   event.preventDefault();
-  openMessage(file);
+  (MANY_DOCUMENTS.test(file.name) ? openQueue : openMessage)(file);
 });
 part("teach").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -672,6 +830,13 @@ part("add-column").addEventListener("submit", (event) => {
   [...part("cells").querySelectorAll("input")].find((cell) => cell.name === name)?.focus();
 });
 part("undo").addEventListener("click", undoLesson);
+part("choose-many").addEventListener("click", () => manyField.click());
+manyField.addEventListener("change", () => openQueue(manyField.files?.[0]));
+columnField.addEventListener("change", () => advance(async () => columnField.blur()));
+part("skip").addEventListener("click", skipPick);
+part("back").addEventListener("click", undoPick);
+part("stop").addEventListener("click", () => openMessage(undefined));
+document.addEventListener("keydown", pressKey);
 
 takeToken();
 showVerdict(null);
