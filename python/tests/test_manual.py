@@ -44,3 +44,16 @@ def test_sentiment(follow, tamis):
     assert "label='positive'" in python
     assert tamis.info("mine")["lessons"]["positive"] == (
         tamis.info("builtin:sentiment")["lessons"]["positive"] + 60)
+
+
+def test_tutorial(follow, tamis):
+    shell, python = follow("tutorial.md")
+    for output in (shell, python):
+        accuracies = re.findall(r"^ +accuracy +(\S+)", output, re.M)
+        assert len(accuracies) == 2 and min(map(float, accuracies)) > 0.9
+    assert "has learned" not in shell  # Nothing that is held out is a lesson.
+    for name, lines in (("first", 81), ("labelled", 21), ("results", 41)):
+        assert (tamis.folder / f"{name}.csv").read_text().count("\n") == lines
+    starter = sum(tamis.info("builtin:sentiment")["lessons"].values())
+    for model in ("mine", "mine.tamis"):
+        assert sum(tamis.info(model)["lessons"].values()) == starter + 20
