@@ -201,7 +201,8 @@ def arrival_day(message: Document) -> int:
 
 def day_by_day(mail: Documents, trained: Filter, kept_share: float) -> str:
     chance = random.Random(1)
-    days = itertools.accumulate(map(arrival_day, mail), max)
+    days = itertools.accumulate(map(arrival_day, mail),
+                                lambda latest, day: max(latest, day))
     inbox: list[tuple[int, Document]] = []
     flags: list[bool | None] = []
     for today, group in itertools.groupby(zip(days, mail), lambda m: m[0]):
@@ -229,8 +230,8 @@ def nightly(mail: Documents, new: Callable[[], Filter]) -> Figures:
 
 
 def side_by_side(scenario: Scenario, name: str, bench: Bench) -> Lines:
-    ours, theirs = (list(scenario(mailbox(bench, name), partial(kind, bench)))
-                    for kind in (Tamis, Bogofilter))
+    ours = list(scenario(mailbox(bench, name), lambda: Tamis(bench)))
+    theirs = list(scenario(mailbox(bench, name), lambda: Bogofilter(bench)))
     for (what, our), (_, their) in zip(ours, theirs):
         yield what, our, their
 

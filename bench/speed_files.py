@@ -177,8 +177,8 @@ def one_filter(bench: Bench) -> Lines:
                   key=lambda d: len(d.content))
     spam = test[len(test) // 2]
     model = bench.learn(bench.input(train[:-10]))
-    for when, lessons in ("after a replay", []), ("ten lessons later",
-                                                  train[-10:]):
+    for when, lessons in (("after a replay", train[:0]),
+                          ("ten lessons later", train[-10:])):
         for lesson in lessons:
             bench.learn(bench.input([lesson]), model=model)
         yield against(f"100 processes, {when}", hundred(

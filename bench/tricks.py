@@ -258,8 +258,9 @@ def memory(bench: Bench) -> Lines:
             check("label" in reply, f"no verdict: {reply}")
             sizes.append(daemon.processes[0].memory_info().rss / MB)
             if number % 2000 == 0:
-                yield number, *(f"{figure(sizes[-2000:]):.0f}"
-                                for figure in (min, median, max))
+                last = sizes[-2000:]
+                yield number, *(f"{figure:.0f}" for figure
+                                in (min(last), median(last), max(last)))
 
 
 @cache

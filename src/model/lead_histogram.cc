@@ -95,7 +95,8 @@ double LeadHistogram::SafeLead(double rate) const {
     taken += some;
     sum += some * edge;
   }
-  const double excess = std::max({sum / tail - edge, kFineLead / 2, edge * kMinFallOff});
+  const double excess =
+      std::max({sum / tail - edge, kFineLead / 2, edge * kMinFallOff});
   return edge + excess * std::log(tail / allowed);
 }
 
