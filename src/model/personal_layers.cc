@@ -42,7 +42,8 @@ void PersonalLayers::Change(const Sample& sample, CountTable::Change change) {
     table.Add(vector.Part(change.section, vector.keys), change);
   }
   bytes_ += table.MemoryBytes();
-  allocated_ += table.bytes() - before;
+  // Small tables are on the heap, which keeps the blocks that they outgrow.
+  allocated_ += 2 * (table.bytes() - before);
 }
 
 void PersonalLayers::Learn(const Sample& sample) {
