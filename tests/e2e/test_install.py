@@ -86,7 +86,7 @@ def test_the_package_has_a_manual_and_completion(tmp_path, package):
     run(tmp_path, "dpkg", "-x", package, ".")
     share = tmp_path / "usr/share"
     manual = run(share, "zcat", "man/man1/tamis.1.gz")
-    assert len(re.findall(r"^\.SS ", manual, re.M)) == 15
+    assert len(re.findall(r"^\.SS ", manual, re.M)) == 16
     assert list((share / "tamis/dovecot").glob("*.sieve"))
     for line, choices in (("sc", "score"), ("learn --dry", "--dry-run"),
                           ("info --mo", "--model")):
