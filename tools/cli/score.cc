@@ -37,6 +37,8 @@ struct Verdicts {
   std::vector<absl::Status> statuses;
 };
 
+thread_local Verdicts verdicts;
+
 absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const ResultTable::Style style, StyleFrom(arguments));
   Pipeline pipeline;
@@ -85,7 +87,6 @@ absl::Status Run(const Arguments& arguments) {
   };
   std::atomic<uint64_t> warnings = 0;
   std::atomic<unsigned> codes = 0;  // A bit for each VerdictCode() seen.
-  thread_local Verdicts verdicts;
   pipeline.prepare = [&](std::span<const Item> items) {
     verdicts.Score(*classifier, items, user);
   };
