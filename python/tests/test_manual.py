@@ -38,6 +38,12 @@ def test_python(follow, tamis):
     assert tamis.info("reviews")["lessons"] == {}
 
 
+def test_readme(follow, capsys):
+    readme = (ROOT / "README.md").read_text()
+    exec(re.search("```python\n(.*?)```", readme, re.S)[1], {})
+    assert capsys.readouterr().out == "['negative']\n"
+
+
 def test_sentiment(follow, tamis):
     shell, python = follow("sentiment.md")
     assert "1\tpositive\t" in shell
