@@ -123,7 +123,7 @@ double Model::Fit(std::vector<Sample> samples, uint64_t max_memory,
   const auto probes =
       static_cast<uint64_t>(std::ranges::count_if(shared, is_probe));
   if (uses_probes_ && OthersWereChosen(probes, shared.size())) {
-    std::ranges::stable_partition(shared, std::not_fn(is_probe));
+    std::stable_partition(shared.begin(), shared.end(), std::not_fn(is_probe));
   }
   const auto early = static_cast<size_t>(
       early_share_ * static_cast<double>(shared.size() -
