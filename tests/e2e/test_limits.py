@@ -5,6 +5,7 @@ import random
 import pytest
 
 import reader
+import reader
 from daemon import Daemon, wait_until
 from samples import learn_mail, message, sentence
 
@@ -28,7 +29,10 @@ def learn(tamis, rows, *words, code=0):
 
 
 def log_size(tamis):
-    return (tamis.folder / "model/log").stat().st_size
+    """Without the removals, of which any number may come during a replay."""
+    log = (tamis.folder / "model/log").read_bytes()
+    return sum(len(payload) for _, kind, payload in reader.records(log)
+               if kind != "RTIR")
 
 
 def check_level(tamis, field, learned):
