@@ -5,7 +5,6 @@ import random
 import pytest
 
 import reader
-import reader
 from daemon import Daemon, wait_until
 from samples import learn_mail, message, sentence
 
