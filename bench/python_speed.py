@@ -76,8 +76,6 @@ def compare(name: str, bench: Bench) -> Lines:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5,
-                        help="each time is the least of this many")
     main(parser, Table(
         "Texts predicted per CPU second, and accuracy.",
         ("Tamis", "scikit-learn", "fastText", "To scikit-learn",
