@@ -206,8 +206,7 @@ void Model::Add(Sample sample) {
   sample.label = AddLabel(sample.label_name);
   if (sample.trace->stage != Trace::Stage::kUnlearned) return Apply(sample, 1);
   *sample.trace = {.stage = Trace::Stage::kLive};
-  thread_local Scores scores;
-  scores = {};
+  Scores scores;
   learner_->Prepare();
   learner_->Score(sample.features, &scores);
   NoteLeads(sample, &scores);
@@ -404,7 +403,6 @@ void Model::Describe(ModelInfo* info) const {
   for (const LabelState& label : ActiveLabels()) {
     info->lessons[std::string(label.name)] = label.lessons;
   }
-  info->memory_bytes = shared_bytes() + personal_bytes();
   info->not_ready = rules_.not_ready;
   info->one_sided = one_sided_;
   if (!one_sided_.empty()) {
