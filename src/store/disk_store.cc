@@ -1,5 +1,6 @@
 #include "store/disk_store.h"
 
+#include <malloc.h>
 #include <sys/file.h>
 
 #include "util/guarded.h"
@@ -95,6 +96,9 @@ void DiskStore::NoteChange() {
 
 absl::StatusOr<std::unique_ptr<Replica>> DiskStore::LoadAside(
     Replica::Options options) const {
+  // The heap keeps what earlier copies have freed, often where this thread
+  // cannot use it again.
+  if (options_.long_lived) malloc_trim(0);
   options.patience = patience_;
   return Replica::Load(directory_, options);
 }
