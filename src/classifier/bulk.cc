@@ -6,6 +6,7 @@
 #include "classifier/lesson_maker.h"
 #include "classifier/planner.h"
 #include "classifier/writer.h"
+#include "util/buffer.h"
 #include "util/guarded.h"
 #include "util/hash.h"
 #include "util/parallel.h"
@@ -118,6 +119,7 @@ class BulkBatch final : public Batch {
            (first = next.fetch_add(kExamplesPerTurn)) < examples.size();) {
         const size_t last = std::min(first + kExamplesPerTurn, examples.size());
         for (size_t i = first; i < last; ++i) {
+          if (i + 1 < last) PrefetchBytes(examples[i + 1].document.content);
           if (!statuses[i].ok()) continue;
           statuses[i] =
               Stage(examples[i], count_ + i, &spools_[thread], &records[i]);

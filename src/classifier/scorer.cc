@@ -3,19 +3,11 @@
 #include <array>
 #include <vector>
 
+#include "util/buffer.h"
 #include "util/status.h"
 
 namespace tamis {
 namespace {
-
-// Another core may just have written it.
-void Prefetch(std::string_view content) {
-  constexpr size_t kLine = 64;
-  constexpr size_t kMostBytes = 2048;
-  for (size_t at = 0; at < std::min(content.size(), kMostBytes); at += kLine) {
-    __builtin_prefetch(&content[at]);
-  }
-}
 
 // The features of a few documents, which are scored under one lock, and each
 // while the next one's weights are on their way from memory.
@@ -29,7 +21,9 @@ class Group {
     for (size_ = 0;
          size_ < std::min(documents.size(), kMaxDocuments) && keys < kMaxKeys;
          ++size_) {
-      if (size_ + 1 < documents.size()) Prefetch(documents[size_ + 1].content);
+      // Another core may just have written it.
+      if (size_ + 1 < documents.size())
+        PrefetchBytes(documents[size_ + 1].content);
       const absl::StatusOr<Features> features =
           featurizer.Extract(documents[size_]);
       statuses[size_] = features.status();

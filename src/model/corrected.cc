@@ -1,10 +1,11 @@
 #include "model/corrected.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "model/fit.h"
 #include "model/steps.h"
-#include "model/work_table.h"
+#include "model/vocabulary.h"
 #include "tamis/settings.h"
 #include "util/hash.h"
 
@@ -172,18 +173,21 @@ void CorrectedLearner::ToScores(const Weights::Sums& sums, int section,
   const double scale = formula_.Scale(section, size) / Weights::kOneTerm;
   const double bayes_share =
       static_cast<double>(sums.rarity) * formula_.BayesShare(1);
+  // Both sums are exact, so their order does not matter.
+  const double* const weights = sums.weights.data();
+  const double* const log_sizes = log_sizes_[section].data();
+  const double average =
+      (std::reduce(weights, weights + fitted) / Weights::kOne -
+       bayes_share * std::reduce(log_sizes, log_sizes + fitted)) /
+      static_cast<double>(std::max<size_t>(fitted, 1));
   values->resize(sums.weights.size());
-  double sum = 0;
-  for (size_t c = 0; c < values->size(); ++c) {
-    double& value = (*values)[c];
-    value = static_cast<double>(sums.weights[c]) / Weights::kOne;
-    if (c >= fitted) continue;
-    value -= bayes_share * log_sizes_[section][c];
-    sum += value;
+  double* const out = values->data();
+  for (size_t c = 0; c < fitted; ++c) {
+    out[c] = scale * (weights[c] / Weights::kOne - bayes_share * log_sizes[c] -
+                      average);
   }
-  const double average = sum / static_cast<double>(std::max<size_t>(fitted, 1));
-  for (size_t c = 0; c < values->size(); ++c) {
-    (*values)[c] = scale * ((*values)[c] - (c < fitted ? average : 0));
+  for (size_t c = fitted; c < values->size(); ++c) {
+    out[c] = scale * weights[c] / Weights::kOne;
   }
 }
 

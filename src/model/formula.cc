@@ -85,8 +85,8 @@ Formula::Formula(const Tuning& tuning, double alpha, Totals totals)
   }
   for (size_t count = 1; count < term_weights_.size(); ++count) {
     const float log = ToFloat(FixedLog(static_cast<float>(count)));
-    term_weights_[count] = static_cast<int32_t>(
-        std::lround((1 + tuning.repeat_weight * log) * Weights::kOneTerm));
+    term_weights_[count] =
+        std::round((1 + tuning.repeat_weight * log) * Weights::kOneTerm);
   }
 }
 
@@ -125,7 +125,7 @@ std::span<const int32_t> Formula::TermWeights(
   for (const Repeat repeat : vector.repeats) {
     // A mapped file can be overwritten after it has been checked.
     if (repeat.place >= weights.size()) continue;
-    weights[repeat.place] = term_weights_[repeat.count];
+    weights[repeat.place] = static_cast<int32_t>(TermWeight(repeat.count));
   }
   return weights;
 }

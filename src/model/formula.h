@@ -102,7 +102,7 @@ class Formula {
   double Scale(int section, size_t size) const;
 
   // t, in units of 1 / Weights::kOneTerm.
-  int32_t TermWeight(uint8_t count) const { return term_weights_[count]; }
+  float TermWeight(uint8_t count) const { return term_weights_[count]; }
   // That for each key. Valid until this thread's next call.
   std::span<const int32_t> TermWeights(const SparseVector& vector) const;
 
@@ -133,7 +133,7 @@ class Formula {
   std::array<std::vector<int32_t>, kSections> log_sizes_;
   std::array<int64_t, kSections> log_size_sums_{};
   std::array<double, kSections> min_sizes_{};
-  std::array<int32_t, Repeat::kMaxCount + 1> term_weights_{};
+  std::array<float, Repeat::kMaxCount + 1> term_weights_{};
 };
 
 }  // namespace tamis

@@ -46,8 +46,8 @@ class Weights {
 
   // Each feature is multiplied by its term weight, except in `familiar`.
   struct Sums {
-    // Those of the fitted labels may all be off by the same amount.
-    std::vector<int64_t> weights;
+    // Whole numbers. Those of the fitted labels may all be off by one amount.
+    std::vector<double> weights;
     int64_t rarity = 0, flagged_rarity = 0;
     size_t familiar = 0;
   };

@@ -1,49 +1,14 @@
 #include "model/work_table.h"
 
 #include <algorithm>
-
-#include "absl/container/flat_hash_set.h"
+#include <bit>
 
 namespace tamis {
 namespace {
 
 constexpr float kOneInSlot = 1024;
 
-// In the index, this plus the number of a lesson's section stands for a feature
-// that no other lesson has. Any other value is the number of lessons that have
-// the feature and, once the rows are made, the first block of its row.
-constexpr uint32_t kUnique = uint32_t{1} << 31;
-
-constexpr size_t kLookAhead = 16;  // In rows.
-
-// Up to this part of the memory limit goes to remembering lessons' rows.
-constexpr uint64_t kRowsPart = 4;
-
-// Lessons are taken in no order that the hardware could foresee.
-void PrefetchKeys(std::span<const Sample> samples, size_t i) {
-  constexpr size_t kKeysInLine = 16;
-  if (i >= samples.size()) return;
-  const SparseVector& vector = samples[i].features.vector;
-  for (size_t k = 0; k < std::min<size_t>(vector.keys.size(), 512);
-       k += kKeysInLine) {
-    __builtin_prefetch(&vector.keys[k]);
-  }
-  __builtin_prefetch(vector.repeats.data());
-}
-
-// Counts the different keys among one in kSampling, chosen by their bits.
-size_t EstimateVocabulary(std::span<const Sample> samples, size_t most) {
-  constexpr uint32_t kSampling = 256;
-  absl::flat_hash_set<uint32_t> chosen;
-  for (size_t i = 0; i < samples.size() && chosen.size() * kSampling < most;
-       ++i) {
-    PrefetchKeys(samples, i + 2);
-    for (const uint32_t key : samples[i].features.vector.keys) {
-      if ((key >> 1) % kSampling == 1) chosen.insert(key);  // Bit 0: section.
-    }
-  }
-  return chosen.size() * kSampling;
-}
+constexpr uint32_t kUnique = Vocabulary::kUnique;
 
 int32_t WrappedSum(int32_t sum, int64_t amount) {
   return static_cast<int32_t>(sum + amount);
@@ -52,99 +17,58 @@ int32_t WrappedSum(int32_t sum, int64_t amount) {
 }  // namespace
 
 size_t WorkTable::Count(const FitOptions& options) {
-  const size_t max_features = options.max_memory / MinMemoryBytes(1);
-  index_.Reserve(EstimateVocabulary(samples_, max_features));
   totals_.sizes.resize(labels_);
-  std::vector<uint32_t*> values;
-  size_t features = 0;
-  for (const Sample& sample : samples_) {
-    const SparseVector& vector = sample.features.vector;
-    PrefetchKeys(samples_, totals_.lessons + 1);
-    for (int section = 0; section < kSections; ++section) {
-      const auto keys = vector.Part(section, vector.keys);
-      const auto alone = static_cast<uint32_t>(
-          kUnique + totals_.lessons * kSections + section);
-      const size_t before = index_.size();
-      values.resize(std::max(values.size(), keys.size()));
-      index_.Open(keys, values.data());
-      for (uint32_t* value : std::span(values).first(keys.size())) {
-        // From 0 to `alone`, and then on from 2, without a branch.
-        const int32_t lessons = std::max(static_cast<int32_t>(*value), 1) + 1;
-        *value =
-            lessons ^ ((lessons ^ alone) & -static_cast<uint32_t>(*value == 0));
-      }
-      totals_.vocabulary[section] += index_.size() - before;
-      totals_.sizes[sample.label][section] += keys.size();
-    }
-    if (index_.size() > max_features || options.stop.stop_requested()) {
-      return totals_.lessons;
-    }
-    features += vector.keys.size();
-    ++totals_.lessons;
-  }
-
+  vocabulary_.Count(options, &totals_);
+  if (totals_.lessons < samples_.size()) return totals_.lessons;
   if (const double share = MakeRows(options.max_memory); share < 1) {
     return static_cast<size_t>(share * static_cast<double>(samples_.size()));
   }
-  // Without a limit it is not known that there is room for any.
-  const size_t max_rows =
-      options.max_memory == UINT64_MAX
-          ? 0
-          : std::min(features,
-                     options.max_memory / kRowsPart / (sizeof(uint32_t) + 1));
-  rows_.Extend(max_rows);
-  repeats_.Extend(max_rows);
   uint32_t* const counts = counts_.mutable_data();
-  for (size_t number = 0; number < samples_.size() * kSections; ++number) {
-    Select(number / kSections, static_cast<int>(number % kSections));
-    if (number + 1 == starts_.size() && last_ <= max_rows)
-      starts_.push_back(last_);
-    for (size_t i = first_; i < last_; ++i) {
-      __builtin_prefetch(&counts[rows_[i] * kLanes]);
+  for (size_t i = 0; i < samples_.size() * kSections; ++i) {
+    Select(i / kSections, static_cast<int>(i % kSections));
+    for (const uint32_t row : rows_.values) {
+      __builtin_prefetch(&counts[row * kLanes]);
+      if (labels_ > kLanes) __builtin_prefetch(&blocks_[row]);
     }
-    for (size_t i = first_; i < last_; ++i) {
-      ++counts[std::min(SlotOf(rows_[i], label_), counts_.size() - 1)];
+    for (const uint32_t row : rows_.values) {
+      ++counts[std::min(SlotOf(row, label_), counts_.size() - 1)];
     }
   }
   return samples_.size();
 }
 
-// Turns the index's numbers of lessons into places of empty rows. Returns the
-// share of them that fits; unless that is 1, it makes none.
+// Turns the vocabulary's numbers of lessons into places of empty rows. Returns
+// the share of them that fits; unless that is 1, it makes none.
 double WorkTable::MakeRows(uint64_t max_bytes) {
-  struct Shape {
-    uint16_t blocks, section;
-  };
-  Array<Shape> memory(index_.size() + 1);
-  Shape* const shapes = memory.mutable_data();
-  const uint32_t section_bit = totals_.vocabulary[kHeaders] > 0 ? 1 : 0;
   const size_t most = BlocksForAll();
-  size_t rows = 0;
+  // Two slots for each lesson: for its label, and for a rival.
+  const auto blocks_for = [most](uint32_t value) {
+    return std::min<size_t>((value / kSections + 1) * 2 / kLanes, most) *
+           (1 - value / kUnique);
+  };
   uint64_t end = 0;
-  index_.ChangeEach([&](uint32_t key, uint32_t& value) {
-    const uint32_t has_row = 1 - value / kUnique;
-    // Two slots for each lesson: for its label, and for a rival.
-    const auto blocks = static_cast<uint16_t>(
-        std::min<size_t>((size_t{value} + 1) * 2 / kLanes, most));
-    shapes[rows] = {blocks, static_cast<uint16_t>(key & section_bit)};
-    value ^= (value ^ static_cast<uint32_t>(end)) & -has_row;
-    end += has_row * blocks;
-    rows += has_row;
-  });
+  for (const uint32_t value : vocabulary_.values()) end += blocks_for(value);
   const uint64_t max_blocks =
       std::min<uint64_t>(max_bytes / sizeof(Block), kUnique / kLanes);
-  if (end > max_blocks)
+  if (end > max_blocks) {
     return static_cast<double>(max_blocks) / static_cast<double>(end);
+  }
   blocks_ = Array<Block>(end + 1);  // The last is never a row.
   counts_ = Array<uint32_t>(blocks_.size() * kLanes);
-  Block* row = blocks_.mutable_data();
-  for (const auto [blocks, section] : std::span(shapes, rows)) {
-    row->blocks = blocks;
-    row->section = section;
-    for (; blocks == most && row->size < labels_; ++row->size) {
-      row[row->size / kLanes].labels[row->size % kLanes] = row->size;
-    }
-    row += blocks;
+  Block* const blocks = blocks_.mutable_data();
+  uint32_t next = 0;
+  for (uint32_t& value : vocabulary_.values()) {
+    // Without a branch: the next row overwrites what a unique feature sets.
+    const size_t size = blocks_for(value);
+    blocks[next].blocks = size;
+    blocks[next].section = value % kSections;
+    value ^= (value ^ next) & (value / kUnique - 1);
+    next += size;
+  }
+  for (Block* row = blocks; row->blocks > 0; row += row->blocks) {
+    if (row->blocks < most) continue;
+    row->size = labels_;
+    for (size_t c = 0; c < labels_; ++c) row[c / kLanes].labels[c % kLanes] = c;
   }
   return 1;
 }
@@ -168,51 +92,9 @@ inline size_t WorkTable::SlotOf(uint32_t row, uint32_t label) {
 }
 
 size_t WorkTable::Select(size_t lesson, int section) {
-  const Sample& sample = samples_[lesson];
-  const SparseVector& vector = sample.features.vector;
-  const size_t size = vector.Part(section, vector.keys).size();
-  const size_t number = lesson * kSections + section;
-  label_ = sample.label;
-  if (number + 1 < starts_.size()) {
-    first_ = starts_[number];
-    last_ = starts_[number + 1];
-  } else {
-    if (section == kBody) PrefetchKeys(samples_, lesson + 1);
-    FindRows(sample, section);
-  }
-  unique_ = size - (last_ - first_);
-  return size;
-}
-
-// Puts a section's rows after those that are kept.
-void WorkTable::FindRows(const Sample& sample, int section) {
-  const SparseVector& vector = sample.features.vector;
-  const auto keys = vector.Part(section, vector.keys);
-  last_ = first_ = starts_.back();
-  const size_t room = first_ + keys.size() + kLookAhead;
-  if (rows_.size() < room) {
-    repeats_.Extend(room - rows_.size());
-    rows_.Extend(room - rows_.size());
-  }
-  uint32_t* const rows = rows_.mutable_data() + first_;
-  uint8_t* const repeats = repeats_.mutable_data() + first_;
-  std::fill_n(rows, keys.size(), kUnique);
-  std::fill_n(repeats, keys.size(), 1);
-  index_.Find(keys, rows);
-  const size_t skipped = section == kBody ? 0 : vector.body_size;
-  for (const Repeat repeat : vector.repeats) {
-    const size_t place = repeat.place - skipped;
-    if (place < keys.size()) repeats[place] = repeat.count;
-  }
-  size_t size = 0;
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const uint32_t row = rows[i];
-    rows[size] = row;
-    repeats[size] = repeats[i];
-    size += 1 - row / kUnique;
-  }
-  std::fill_n(rows + size, kLookAhead, 0);
-  last_ += size;
+  label_ = samples_[lesson].label;
+  rows_ = vocabulary_.Select(lesson, section);
+  return rows_.values.size() + rows_.unique;
 }
 
 void WorkTable::Weigh(const Formula& formula, uint32_t flagged) {
@@ -231,6 +113,8 @@ void WorkTable::Weigh(const Formula& formula, uint32_t flagged) {
     }
     const int rarity = formula.Rarity(lessons - 1);
     const float g = formula.BayesShare(rarity);
+    blocks[row].rarity.fill(rarity);
+    if (flagged_lessons < 2) blocks[row].rarity[1] = 0;
     for (size_t i = 0; i < counts.size(); ++i) {
       if (counts[i] == 0) continue;
       Block& block = blocks[row + i / kLanes];
@@ -241,47 +125,50 @@ void WorkTable::Weigh(const Formula& formula, uint32_t flagged) {
       const float q =
           formula.Gain(spread.WidthWith(label, with, without), rarity);
       block.bayes[lane] = g * with;
-      block.own_bayes[lane] =
-          static_cast<int16_t>(g * (with - without) * kOneInSlot);
-      block.gains[lane] = static_cast<int16_t>(q * kOneInSlot);
-      block.rarity = static_cast<uint8_t>(rarity);
-      if (flagged_lessons > (label == flagged ? 1U : 0U)) {
-        block.resembles |= 1 << lane;
-      }
+      block.own[lane] = {
+          static_cast<uint16_t>(q * kOneInSlot),
+          static_cast<uint16_t>(g * (with - without) * kOneInSlot)};
     }
   }
 }
 
-void WorkTable::Sum(const Formula& formula, Sums* sums) {
+inline WorkTable::Floats WorkTable::Widen(Pair first, Pair second) {
+  using Shorts = uint16_t __attribute__((vector_size(16)));
+  const auto both = std::bit_cast<Shorts>(
+      Integers{std::bit_cast<int32_t>(first), std::bit_cast<int32_t>(second)});
+  return __builtin_convertvector(
+      std::bit_cast<Integers>(
+          __builtin_shufflevector(both, Shorts{}, 0, 8, 1, 9, 2, 10, 3, 11)),
+      Floats);
+}
+
+// Adds the selected rows' weights to sums_, and returns the sums of their `own`
+// and `rarity`.
+template <bool kOneBlock>
+WorkTable::Floats WorkTable::SumRows(const Formula& formula) {
   const size_t all = BlocksForAll();
-  sums_.assign(all, Floats{});
   Floats* const totals = sums_.data();
   const Block* const blocks = &blocks_[0];
+  const uint32_t* const rows = rows_.values.data();
   Floats first_four{};
-  int64_t own_bayes = 0;
-  int64_t reach = 0;
-  int64_t rarity = 0;
-  int64_t resembling = 0;
-  for (size_t i = first_; i < last_; ++i) {
-    __builtin_prefetch(&blocks[rows_[i + kLookAhead]]);
-    const Block* const row = &blocks[rows_[i]];
-    const size_t slot = std::min(SlotOf(rows_[i], label_), counts_.size() - 1);
-    const Block& own = blocks[slot / kLanes];
-    const int32_t term = formula.TermWeight(repeats_[i]);
-    const int32_t gain = term * own.gains[slot % kLanes];
-    own_bayes += term * own.own_bayes[slot % kLanes];
-    reach += gain;
-    rarity += term * own.rarity;
-    resembling += term * own.rarity * (own.resembles >> slot % kLanes & 1);
+  Floats own_sums{};
+  for (size_t i = 0; i < rows_.values.size(); ++i) {
+    __builtin_prefetch(blocks + rows[i + Vocabulary::kLookAhead]);
+    const Block* const row = &blocks[rows[i]];
+    const size_t slot =
+        kOneBlock ? 0 : std::min(SlotOf(rows[i], label_), counts_.size() - 1);
+    const Pair& pair =
+        kOneBlock ? row->own[label_] : blocks[slot / kLanes].own[slot % kLanes];
+    const float term = formula.TermWeight(rows_.repeats[i]);
+    const Floats own = term * Widen(pair, row->rarity);
+    own_sums += own;
 
-    const auto per_bayes = static_cast<float>(term);
-    const float per_step =
-        static_cast<float>(gain) * (1 / kOneInSlot / Step::kOne);
+    const float per_step = own[0] * (1 / kOneInSlot / Step::kOne);
     const auto value_of = [&](const Block& block) {
-      return per_bayes * block.bayes +
+      return term * block.bayes +
              per_step * __builtin_convertvector(block.steps, Floats);
     };
-    if (all == 1) {
+    if constexpr (kOneBlock) {
       first_four += value_of(*row);
     } else if (row->blocks == all) {
       for (size_t b = 0; b < all; ++b) totals[b] += value_of(row[b]);
@@ -296,21 +183,27 @@ void WorkTable::Sum(const Formula& formula, Sums* sums) {
     }
   }
   totals[0] += first_four;
+  return own_sums;
+}
 
+void WorkTable::Sum(const Formula& formula, Sums* sums) {
+  sums_.assign(BlocksForAll(), Floats{});
+  const Floats own =
+      labels_ <= kLanes ? SumRows<true>(formula) : SumRows<false>(formula);
+  const auto [reach, own_bayes, rarity, resembling] =
+      std::array<double, kLanes>{own[0], own[1], own[2], own[3]};
   constexpr double kUnit = 1.0 / Weights::kOneTerm;
   sums->weights.resize(labels_);
   for (size_t c = 0; c < labels_; ++c) {
-    sums->weights[c] = totals[c / kLanes][c % kLanes] * kUnit;
+    sums->weights[c] = sums_[c / kLanes][c % kLanes] * kUnit;
   }
-  sums->weights[label_] -= static_cast<double>(own_bayes) / kOneInSlot * kUnit;
-  sums->bayes_share =
-      static_cast<double>(rarity) * formula.BayesShare(1) * kUnit;
+  sums->weights[label_] -= own_bayes * kUnit / kOneInSlot;
+  sums->bayes_share = rarity * kUnit * formula.BayesShare(1);
   // A feature that is unknown has a gain of 1, and is as rare as can be.
-  const auto unknown = static_cast<double>(unique_);
-  sums->reach = static_cast<double>(reach) / kOneInSlot * kUnit + unknown;
+  const auto unknown = static_cast<double>(rows_.unique);
+  sums->reach = reach * kUnit / kOneInSlot + unknown;
   sums->resemblance =
-      static_cast<double>(resembling) /
-      (static_cast<double>(rarity) + unknown * Weights::kMaxRarity / kUnit);
+      resembling / (rarity + unknown * Weights::kMaxRarity / kUnit);
 }
 
 void WorkTable::Add(const Step& step) {
@@ -323,7 +216,7 @@ void WorkTable::Add(const Step& step) {
     steps[slot % kLanes] = WrappedSum(steps[slot % kLanes], amount);
     return true;
   };
-  for (const uint32_t row : rows_.values().subspan(first_, last_ - first_)) {
+  for (const uint32_t row : rows_.values) {
     add(row, label_, step.amount);
     if (!add(row, step.rival, -int64_t{step.amount})) {
       strays_.push_back({row, step.rival, step.amount});
@@ -357,8 +250,7 @@ size_t WorkTable::Spell(uint32_t row, std::span<const Stray>* strays,
 }
 
 CountTable WorkTable::Finish() && {
-  rows_ = {};
-  repeats_ = {};
+  vocabulary_.DropLists();
   Array<CountTable::Entry> entries(1);
   entries.Reserve(blocks_.size() * std::min(labels_, kLanes) +
                   4 * samples_.size());
@@ -388,10 +280,11 @@ CountTable WorkTable::Finish() && {
     places[row] = append(Spell(row, &strays, spelled.data()));
   }
   const std::array<const uint32_t*, 2> tables = {places.data(), shared.data()};
-  index_.ChangeEach([&](uint32_t /*key*/, uint32_t& value) {
+  for (uint32_t& value : vocabulary_.values()) {
     value = tables[value / kUnique][value % kUnique];
-  });
-  return {std::move(index_), std::move(entries)};
+  }
+  blocks_ = {};
+  return {std::move(vocabulary_).Finish(), std::move(entries)};
 }
 
 }  // namespace tamis

@@ -9,11 +9,9 @@
 #include "model/count_table.h"
 #include "model/formula.h"
 #include "model/learner.h"
+#include "model/vocabulary.h"
 
 namespace tamis {
-
-// What the table and weights of this many features take at least.
-constexpr uint64_t MinMemoryBytes(uint64_t features) { return features * 20; }
 
 // The counts and steps of a set of lessons, laid out for a replay to go over
 // them. Call Count(), then Weigh() if lessons are to be scored, and Finish()
@@ -30,12 +28,13 @@ class WorkTable {
     std::vector<double> weights;  // By label, without the labels' sizes.
     double bayes_share = 0;       // The sum of g.
     double reach = 0;             // As in steps.h.
-    double resemblance = 0;       // As in Scores.
+    double resemblance =
+        0;  // As in Scores, if the lesson has the flagged label.
   };
 
   // The samples must outlive the table.
   WorkTable(std::span<const Sample> samples, size_t labels)
-      : samples_(samples), labels_(labels) {}
+      : samples_(samples), labels_(labels), vocabulary_(samples) {}
 
   // Returns how many of the lessons it has counted within the limits. Unless
   // that is all of them, the table is unusable.
@@ -59,18 +58,21 @@ class WorkTable {
   using Floats = float __attribute__((vector_size(16)));
   using Integers = int32_t __attribute__((vector_size(16)));
 
+  using Pair = std::array<uint16_t, 2>;
+
   // Four slots of a row, in one cache line.
   struct alignas(64) Block {
     Floats bayes;  // g * Evidence(count)
     Integers steps;
     // With a lesson of the slot's label left out: q, and the fall in `bayes`.
-    std::array<int16_t, kLanes> gains, own_bayes;
+    std::array<Pair, kLanes> own;
     std::array<uint16_t, kLanes> labels;
-    uint8_t rarity;
-    uint8_t resembles;  // A bit for each: another flagged lesson has it.
     // These are set in a row's first block. A row with room for all labels has
     // them in order.
-    uint16_t size, blocks, section;
+    Pair
+        rarity;  // The second is 0 unless two flagged lessons have the feature.
+    uint16_t size : 15, section : 1;
+    uint16_t blocks;
   };
 
   // A rival's part of a step, on a feature that has no room for it. Only the
@@ -84,29 +86,22 @@ class WorkTable {
   size_t BlocksForAll() const { return (labels_ + kLanes - 1) / kLanes; }
   size_t SlotOf(uint32_t row, uint32_t label);
   double MakeRows(uint64_t max_bytes);
-  void FindRows(const Sample& sample, int section);
+  static Floats Widen(Pair first, Pair second);
+  template <bool kOneBlock>
+  Floats SumRows(const Formula& formula);
   size_t Spell(uint32_t row, std::span<const Stray>* strays,
                CountTable::Entry* entries) const;
 
   const std::span<const Sample> samples_;
   const size_t labels_;
   Totals totals_;
-  KeyIndex index_;
+  Vocabulary vocabulary_;  // Gives the first block of each row.
   Array<Block> blocks_;
   Array<uint32_t> counts_;  // One for each slot.
   std::vector<Stray> strays_;
 
-  // For each feature that has a row: that, and how often the lesson has it.
-  // The first lessons' are kept, as far as memory allows, so that going over
-  // them again needs no look-ups. `starts_` says where each section's are.
-  Array<uint32_t> rows_;
-  Array<uint8_t> repeats_;
-  std::vector<size_t> starts_ = {0};
-
-  // The section that is selected.
-  uint32_t label_ = 0;
-  size_t first_ = 0, last_ = 0;  // In rows_.
-  size_t unique_ = 0;            // Its features that have no row.
+  uint32_t label_ = 0;  // Of the selected lesson.
+  Vocabulary::Selection rows_;
   std::vector<Floats> sums_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/work_table.h"
+#include "model/vocabulary.h"
 #include "tamis/settings.h"
 #include "util/hash.h"
 #include "util/status.h"

@@ -9,26 +9,26 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "text/tokenizer.cc"
 #include <hwy/foreach_target.h>
+// These must follow it.
 #include <hwy/highway.h>
+
+#include "util/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tamis::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t kBlock = 64;
 
-// Appends the positions of the set bits. Writing eight at a time, and so past
-// the last one, saves a mispredicted branch for every block.
+// Appends the positions of the set bits, and may write past the last.
 HWY_INLINE uint32_t* AppendPositions(uint64_t bits, uint32_t base,
                                      uint32_t* out) {
-  uint32_t* const end = out + std::popcount(bits);
-  do {
-    for (int i = 0; i < 8; ++i) {
-      *out++ = base + static_cast<uint32_t>(std::countr_zero(bits));
-      bits &= bits - 1;
-    }
-  } while (bits != 0);
-  return end;
+  for (size_t lane = 0; lane < kBlock; lane += Lanes()) {
+    const uint64_t some = bits >> lane;
+    out += AppendIf(
+        hn::LoadMaskBits(WordTag(), reinterpret_cast<const uint8_t*>(&some)),
+        CountFrom(base + lane), out);
+  }
+  return out;
 }
 
 template <typename Tag, typename Mask>
@@ -94,7 +94,8 @@ void Tokenizer::Split(std::string_view text, bool keep_punctuation) {
     *this = Tokenizer();
   }
   disguises_ = {};
-  if (!IsAscii(text)) {
+  ascii_ = IsAscii(text);
+  if (!ascii_) {
     disguises_ = Normalize(text, &normalized_);
     text = normalized_;
   }

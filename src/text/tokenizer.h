@@ -29,6 +29,8 @@ class Tokenizer {
     return {folded_.data() + starts_[i], ends_[i] - starts_[i]};
   }
 
+  bool ascii() const { return ascii_; }  // Whether the last text was.
+
   // What the normaliser found in the last text.
   Disguises disguises() const { return disguises_; }
 
@@ -38,6 +40,7 @@ class Tokenizer {
   std::vector<uint32_t> starts_;
   std::vector<uint32_t> ends_;
   size_t size_ = 0;
+  bool ascii_ = true;
   Disguises disguises_;
 };
 

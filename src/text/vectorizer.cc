@@ -9,6 +9,7 @@
 #include <cstring>
 #include <utility>
 
+#include "util/buffer.h"
 #include "util/coding.h"
 #include "util/hash.h"
 #include "util/strings.h"
@@ -18,6 +19,7 @@ namespace {
 
 constexpr size_t kGramLength = 4;
 constexpr size_t kMaxGramWordBytes = 40;
+constexpr size_t kGramsAtOnce = 7;
 constexpr int kNegationReach = 8;
 
 constexpr size_t kPhraseTokens = 6;
@@ -26,60 +28,72 @@ constexpr size_t kMailGramTokens = 16;
 // Each family of features is mixed with its own number.
 enum Family : uint64_t { kGram = 1, kTag, kFirst, kLast, kNegated };
 
-// XXH3 of the token, padded with zeros to 16 bytes if it is shorter. The fixed
-// length spares a branch on the length, which cannot be predicted.
+using Padded = std::array<uint64_t, 2>;
+constexpr size_t kWidth = Tokenizer::kPadding;
+
+// A fixed length spares the hash a branch that cannot be predicted.
+// REQUIRES: kWidth bytes can be read, and `size` is no more than that.
+inline Padded Pad(const char* bytes, size_t size) {
+  static constexpr std::array<uint64_t, 4> kOnesThenZeros = {~uint64_t{0},
+                                                             ~uint64_t{0}};
+  Padded padded;
+  Padded mask;
+  std::memcpy(padded.data(), bytes, kWidth);
+  std::memcpy(
+      mask.data(),
+      reinterpret_cast<const char*>(kOnesThenZeros.data()) + kWidth - size,
+      kWidth);
+  return {padded[0] & mask[0], padded[1] & mask[1]};
+}
+
 inline uint64_t HashToken(std::string_view token) {
-  constexpr size_t kWidth = Tokenizer::kPadding;
   if (token.size() > kWidth) [[unlikely]] {
     return Hash(token);
   }
-  static constexpr std::array<uint64_t, 4> kOnesThenZeros = {~uint64_t{0},
-                                                             ~uint64_t{0}};
-  std::array<uint64_t, 2> padded;
-  std::array<uint64_t, 2> mask;
-  std::memcpy(padded.data(), token.data(), kWidth);
-  std::memcpy(mask.data(),
-              reinterpret_cast<const char*>(kOnesThenZeros.data()) + kWidth -
-                  token.size(),
-              kWidth);
-  padded[0] &= mask[0];
-  padded[1] &= mask[1];
-  return XXH3_64bits(padded.data(), kWidth);
+  return XXH3_64bits(Pad(token.data(), token.size()).data(), kWidth);
 }
 
-// Up to four characters, padded with zeros as HashToken() would.
-using Padded = unsigned __int128;
-
-// Visits each run of kGramLength characters in the word between '<' and '>',
-// unless there is only one, which says no more than the word. `ascii` says that
-// it is known to be that.
-template <typename Visit>
-void ForEachGram(std::string_view word, bool ascii, Visit visit) {
-  if (word.size() + 2 <= kGramLength) return;
-  if (ascii || IsAscii(word)) {
-    const auto byte = [word](size_t i) {
-      return uint32_t{static_cast<uint8_t>(word[i])};
-    };
-    uint32_t window = '<' << 8 | byte(0) << 16 | byte(1) << 24;
-    for (size_t i = 2; i < word.size(); ++i)
-      visit(window = window >> 8 | byte(i) << 24);
-    return visit(window >> 8 | '>' << 24);
-  }
-  std::array<char, kMaxGramWordBytes + 2> edged{'<'};
+// These two write each run of kGramLength characters in the word between '<'
+// and '>', and return how many there are. A lone one says no more than the
+// word, and does not count. They may write past the last.
+size_t WriteGrams(std::string_view word, Padded* grams) {
+  std::array<char, kMaxGramWordBytes + 2 + kWidth> edged{'<'};
   edged[1 + word.copy(&edged[1], word.size())] = '>';
-  std::array<size_t, kMaxGramWordBytes + 3> starts;
-  size_t characters = 0;
-  for (size_t i = 0; i < word.size() + 2; ++i) {
-    if ((edged[i] & 0xc0) != 0x80) starts[characters++] = i;
+  std::array<uint8_t, kMaxGramWordBytes + 3> starts;
+  size_t characters = 1;
+  starts[0] = 0;
+  for (size_t i = 0; i < word.size(); ++i) {
+    starts[characters] = static_cast<uint8_t>(i + 1);
+    characters += (word[i] & 0xc0) != 0x80 ? 1 : 0;
   }
-  starts[characters] = word.size() + 2;
-  for (size_t i = 0; characters > kGramLength && i + kGramLength <= characters;
-       ++i) {
-    Padded gram = 0;
-    std::memcpy(&gram, &edged[starts[i]],
-                std::min(starts[i + kGramLength] - starts[i], sizeof(gram)));
-    visit(gram);
+  starts[characters++] = static_cast<uint8_t>(word.size() + 1);
+  starts[characters] = static_cast<uint8_t>(word.size() + 2);
+  if (characters <= kGramLength) return 0;
+  for (size_t i = 0; i + kGramLength <= characters; ++i) {
+    grams[i] =
+        Pad(&edged[starts[i]],
+            std::min<size_t>(starts[i + kGramLength] - starts[i], kWidth));
   }
+  return characters - kGramLength + 1;
+}
+
+inline size_t WriteAsciiGrams(std::string_view word, Padded* grams) {
+  const auto four_from = [word](size_t i) {
+    uint32_t bytes = 0;
+    std::memcpy(&bytes, word.data() + i, sizeof(bytes));
+    return bytes;
+  };
+  grams[0] = {four_from(0) << 8 | '<'};
+  // Several at a time, so that the loop's end can be predicted.
+  size_t done = 0;
+  do {
+    for (size_t i = 0; i < kGramsAtOnce; ++i, ++done) {
+      grams[done + 1] = {four_from(done)};
+    }
+  } while (done + 3 < word.size());
+  const size_t last = std::max<size_t>(word.size(), 3) - 3;
+  grams[last + 1] = {(four_from(last) & 0xffffff) | '>' << 24};
+  return (last + 2) & -static_cast<size_t>(word.size() >= 3);
 }
 
 std::string NameIn(std::string_view field, std::string_view word) {
@@ -96,11 +110,6 @@ std::array<uint64_t, kCount> HashTokens(
     return HashToken({padded.data(), token.size()});
   });
   return hashes;
-}
-
-template <typename T>
-void GrowTo(size_t size, std::vector<T>* buffer) {
-  if (buffer->size() < size) buffer->resize(size + size / 4);
 }
 
 }  // namespace
@@ -121,7 +130,7 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
   }
   AddSection(tags, kBody);
   FinishSection(kBody);
-  return Result(key_count_);
+  return Result();
 }
 
 SparseVector Vectorizer::FromMail(const Fields& fields,
@@ -131,19 +140,16 @@ SparseVector Vectorizer::FromMail(const Fields& fields,
   AddSection(fields, kBody);
   AddDisguises();
   FinishSection(kBody);
-  const size_t body_size = key_count_;
   AddSection(fields, kHeaders);
   AddDisguises();
   FinishSection(kHeaders);
-  return Result(body_size);
+  return Result();
 }
 
 void Vectorizer::Start(const Options& options, bool sections) {
   options_ = options;
-  sections_ = sections;
   disguises_ = {};
-  key_count_ = 0;
-  repeat_count_ = 0;
+  keys_.Start(options.bits, sections);
   names_.clear();
 }
 
@@ -182,27 +188,32 @@ void Vectorizer::AddRuns(std::string_view field, size_t length, size_t first,
 }
 
 void Vectorizer::AddCharacterGrams(std::string_view field, size_t words) {
-  if (words == 0) return;
-  const std::string_view last = tokens_[words - 1];
-  const bool ascii = IsAscii({tokens_[0].data(), last.data() + last.size()});
-  const bool naming = options_.names != Names::kNone;
-  uint64_t* out = Extend(words * kMaxGramWordBytes);
-  const uint64_t* const end = out + words * kMaxGramWordBytes;
+  const bool ascii = tokens_.ascii();
+  GrowTo(words * kMaxGramWordBytes + kGramsAtOnce, &grams_);
+  Padded* const grams = grams_.data();
+  const Names names = options_.names;
+  size_t count = 0;
   for (size_t w = 0; w < words; ++w) {
-    const std::string_view token = tokens_[w];
-    if (token.size() > kMaxGramWordBytes) continue;
-    ForEachGram(token, ascii, [&](Padded gram) {
-      *out++ = Mix(kGram, XXH3_64bits(&gram, sizeof(gram)));
-      if (!naming) [[likely]]
-        return;
+    const std::string_view word = tokens_[w];
+    if (word.size() > kMaxGramWordBytes) continue;
+    const size_t first = count;
+    count += ascii || IsAscii(word) ? WriteAsciiGrams(word, grams + first)
+                                    : WriteGrams(word, grams + first);
+    if (names == Names::kNone) [[likely]] {
+      continue;
+    }
+    for (const Padded& gram : std::span(grams + first, grams + count)) {
       const std::string_view bytes = BytesOf(gram);
       hash_names_.push_back(
-          options_.names == Names::kWords
-              ? NameIn(field, token)
+          names == Names::kWords
+              ? NameIn(field, word)
               : NameIn("part", bytes.substr(0, bytes.find('\0'))));
-    });
+    }
   }
-  hash_count_ -= static_cast<size_t>(end - out);
+  uint64_t* const out = Extend(count);
+  for (size_t i = 0; i < count; ++i) {
+    out[i] = Mix(kGram, XXH3_64bits(grams[i].data(), kWidth));
+  }
 }
 
 void Vectorizer::AddMarked(uint64_t family, std::string_view mark,
@@ -297,83 +308,26 @@ void Vectorizer::AddSection(const Fields& fields, Section section) {
 
 uint64_t* Vectorizer::Extend(size_t count) {
   hash_count_ += count;
-  GrowTo(hash_count_, &hashes_);
+  GrowTo(hash_count_ + kMaxLanes, &hashes_);
   return hashes_.data() + hash_count_ - count;
 }
 
-// Cuts the pending hashes to keys, appends the distinct ones to keys_, and
-// counts them.
 void Vectorizer::FinishSection(Section section) {
-  const size_t count = std::exchange(hash_count_, 0);
-  // A sparse set makes its one branch predictable.
-  const size_t slots = std::bit_ceil(count * (count <= 512 ? 6 : 2) + 1);
-  GrowTo(slots, &seen_);
-  GrowTo(slots + 1, &places_);  // The last takes the writes that do not count.
-  GrowTo(count, &met_again_);
-  GrowTo(key_count_ + count, &keys_);
-  std::fill_n(seen_.begin(), slots, 0);
-
-  const int shift = 64 - options_.bits;
-  const uint32_t kept_bits = sections_ ? ~uint32_t{1} : ~uint32_t{0};
-  const uint64_t* const hashes = hashes_.data();
-  uint32_t* const keys = keys_.data();
-  const size_t first = key_count_;
-  for (size_t i = 0; i < count; ++i) {
-    const uint32_t key =
-        (static_cast<uint32_t>(hashes[i] >> shift) & kept_bits) | section;
-    keys[first + i] = key == 0 ? 2 : key;
+  const uint64_t* const end = Extend(0);
+  keys_.Add({hashes_.data(), end}, section);
+  for (size_t i = 0; i < hash_names_.size(); ++i) {
+    if (keys_.IsFirst(i)) names_.push_back(std::move(hash_names_[i]));
   }
-
-  uint32_t* const seen = seen_.data();
-  uint32_t* const places = places_.data();
-  uint32_t* const met_again = met_again_.data();
-  const bool naming = options_.names != Names::kNone;
-  size_t size = first;
-  for (size_t i = first; i < first + count; ++i) {
-    const uint32_t key = keys[i];
-    size_t slot = (key >> 1) & (slots - 1);
-    while (std::min(seen[slot], seen[slot] ^ key) != 0)
-      slot = (slot + 1) & (slots - 1);
-    const size_t fresh = seen[slot] == 0 ? 1 : 0;
-    seen[slot] = key;
-    places[slots - fresh * (slots - slot)] = static_cast<uint32_t>(size);
-    met_again[i - size] = static_cast<uint32_t>(slot);
-    keys[size] = key;
-    size += fresh;
-    if (naming && fresh != 0) [[unlikely]] {
-      names_.push_back(std::move(hash_names_[i - first]));
-    }
-  }
+  hash_count_ = 0;
   hash_names_.clear();
-  key_count_ = size;
-  CountRepeats(first, first + count - size);
 }
 
-// Counts the keys from `first` on, given that many of met_again_.
-void Vectorizer::CountRepeats(size_t first, size_t repetitions) {
-  GrowTo(key_count_, &counts_);
-  GrowTo(repeat_count_ + repetitions, &repeats_);
-  uint32_t* const counts = counts_.data();
-  std::fill(counts + first, counts + key_count_, 1);
-  size_t repeated = 0;
-  for (size_t i = 0; i < repetitions; ++i) {
-    const uint32_t place = places_[met_again_[i]];
-    met_again_[repeated] = place;
-    repeated += ++counts[place] == 2 ? 1 : 0;
-  }
-  for (const uint32_t place : std::span(met_again_).first(repeated)) {
-    repeats_[repeat_count_++] = {std::min(counts[place], Repeat::kMaxCount),
-                                 place};
-  }
-}
-
-SparseVector Vectorizer::Result(size_t body_size) const {
-  SparseVector vector{.keys = {keys_.data(), key_count_},
-                      .body_size = body_size};
+SparseVector Vectorizer::Result() const {
+  SparseVector vector = keys_.vector();
   if (options_.exact_counts) {
-    vector.counts = {counts_.data(), key_count_};
+    vector.repeats = {};
   } else {
-    vector.repeats = {repeats_.data(), repeat_count_};
+    vector.counts = {};
   }
   return vector;
 }

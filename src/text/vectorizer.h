@@ -1,6 +1,7 @@
 #ifndef TAMIS_TEXT_VECTORIZER_H_
 #define TAMIS_TEXT_VECTORIZER_H_
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "text/field.h"
+#include "text/key_collector.h"
 #include "text/sparse_vector.h"
 #include "text/tokenizer.h"
 
@@ -58,6 +60,9 @@ class Vectorizer {
   const std::vector<std::string>& names() const { return names_; }
 
  private:
+  // Up to 16 bytes of text, and zeros after them.
+  using Padded = std::array<uint64_t, 2>;
+
   void Start(const Options& options, bool sections);
   void Split(std::string_view text, bool keep_punctuation);
   void AddRuns(std::string_view field, size_t length, size_t first,
@@ -71,11 +76,9 @@ class Vectorizer {
   void AddSection(const Fields& fields, Section section);
   uint64_t* Extend(size_t count);
   void FinishSection(Section section);
-  void CountRepeats(size_t first, size_t repetitions);
-  SparseVector Result(size_t body_size) const;
+  SparseVector Result() const;
 
   Options options_;
-  bool sections_ = false;
   Tokenizer tokens_;
   Disguises disguises_;
   std::vector<uint64_t> token_hashes_;
@@ -85,14 +88,8 @@ class Vectorizer {
   size_t hash_count_ = 0;
   std::vector<std::string> hash_names_;
 
-  std::vector<uint32_t> seen_;       // A hash set of keys.
-  std::vector<uint32_t> places_;     // Where each of seen_ stands in keys_.
-  std::vector<uint32_t> met_again_;  // A slot of seen_ for each repetition.
-  std::vector<uint32_t> keys_;
-  size_t key_count_ = 0;
-  std::vector<uint32_t> counts_;
-  std::vector<Repeat> repeats_;
-  size_t repeat_count_ = 0;
+  std::vector<Padded> grams_;
+  KeyCollector keys_;
   std::vector<std::string> names_;
 };
 

@@ -28,7 +28,14 @@ bool IsAscii(std::string_view text) {
   if (text.size() < kWord) {
     for (const char c : text) bits |= static_cast<unsigned char>(c);
   } else {
-    for (size_t at = 0; at < text.size() - kWord; at += kWord) add_word(at);
+    size_t at = 0;
+    for (; at + 4 * kWord < text.size(); at += 4 * kWord) {
+      for (size_t i = 0; i < 4; ++i) add_word(at + i * kWord);
+    }
+    // The last words may overlap, which spares a branch.
+    for (size_t i = 0; i < 3; ++i) {
+      add_word(std::min(at + i * kWord, text.size() - kWord));
+    }
     add_word(text.size() - kWord);
   }
   return (bits & 0x8080808080808080) == 0;

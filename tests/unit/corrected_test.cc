@@ -13,7 +13,7 @@
 
 #include "model/fit.h"
 #include "model/steps.h"
-#include "model/work_table.h"
+#include "model/vocabulary.h"
 #include "unit/support.h"
 
 namespace tamis {
@@ -348,7 +348,7 @@ TEST(Weights, AddUpTheRowsThatTheyWereGiven) {
     }
     std::vector<uint32_t> keys;
     std::vector<int32_t> terms;
-    Weights::Sums expected = {std::vector<int64_t>(labels)};
+    Weights::Sums expected = {std::vector<double>(labels)};
     for (uint32_t key = 1; key < 900; ++key) {
       keys.push_back(key);
       const int32_t term = terms.emplace_back(16 + dice.Below(45));

@@ -1,0 +1,176 @@
+#include "model/vocabulary.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+#include "util/buffer.h"
+
+namespace tamis {
+namespace {
+
+// Up to this part of the memory limit goes to the lists.
+constexpr uint64_t kListsPart = 4;
+
+// Lessons are taken in no order that the hardware could foresee.
+void PrefetchKeys(std::span<const Sample> samples, size_t i) {
+  if (i < samples.size()) PrefetchBytes(samples[i].features.vector.keys);
+}
+
+// Counts the different keys among one in kSampling, in an eighth of the lessons
+// and in a quarter. Each later doubling brings at most as large a growth.
+size_t EstimateSize(std::span<const Sample> samples, size_t most) {
+  constexpr uint32_t kSampling = 128;
+  absl::flat_hash_set<uint32_t> chosen;
+  size_t in_eighth = 0;
+  for (size_t i = 0; i < samples.size() / 4 && chosen.size() * kSampling < most;
+       ++i) {
+    PrefetchKeys(samples, i + 2);
+    if (i == samples.size() / 8) in_eighth = chosen.size();
+    for (const uint32_t key : samples[i].features.vector.keys) {
+      if ((key >> 1) % kSampling == 1) chosen.insert(key);  // Bit 0: section.
+    }
+  }
+  const auto in_quarter = static_cast<double>(chosen.size());
+  const double growth =
+      std::min(in_quarter / static_cast<double>(in_eighth + 1), 2.0);
+  return std::min(
+      static_cast<size_t>(in_quarter * kSampling * growth * growth * 0.9),
+      most);
+}
+
+}  // namespace
+
+uint32_t* Vocabulary::Room(size_t first, size_t size) {
+  if (const size_t end = first + size + kLookAhead; lists_.size() < end) {
+    repeats_.Extend(end - lists_.size());
+    lists_.Extend(end - lists_.size());
+  }
+  return lists_.mutable_data() + first;
+}
+
+void Vocabulary::Number(std::span<const uint32_t> keys, uint32_t* numbers) {
+  GrowTo(keys.size(), &new_keys_);
+  GrowTo(keys.size(), &new_places_);
+  GrowTo(keys.size(), &opened_);
+  std::fill_n(numbers, keys.size(), 0);
+  index_.Find(keys, numbers);
+  size_t count = 0;
+  for (uint32_t i = 0; i < keys.size(); ++i) {
+    new_keys_[count] = keys[i];
+    new_places_[count] = i;
+    count += numbers[i] == 0 ? 1 : 0;
+    __builtin_prefetch(&values_[numbers[i]]);
+  }
+  index_.Open({new_keys_.data(), count}, opened_.data());
+  const size_t first = values_.Extend(count);
+  for (size_t i = 0; i < count; ++i) {
+    *opened_[i] = numbers[new_places_[i]] = static_cast<uint32_t>(first + i);
+  }
+}
+
+void Vocabulary::Count(const FitOptions& options, Totals* totals) {
+  const size_t max_features = options.max_memory / MinMemoryBytes(1);
+  const size_t estimate = EstimateSize(samples_, max_features);
+  index_.Reserve(estimate);
+  values_.Reserve(estimate / 4 * 5);
+  size_t all = 0;
+  for (const Sample& sample : samples_)
+    all += sample.features.vector.keys.size();
+  // Without a limit it is not known that there is room for any lists.
+  const size_t max_listed =
+      options.max_memory == UINT64_MAX
+          ? 0
+          : std::min(all, options.max_memory / kListsPart /
+                              (sizeof(uint32_t) + sizeof(uint8_t)));
+  lists_.Reserve(max_listed + max_listed / 8);
+  repeats_.Reserve(max_listed + max_listed / 8);
+
+  size_t end = 0;
+  for (const Sample& sample : samples_) {
+    const SparseVector& vector = sample.features.vector;
+    PrefetchKeys(samples_, totals->lessons + 2);
+    for (int section = 0; section < kSections; ++section) {
+      const auto keys = vector.Part(section, vector.keys);
+      const auto place =
+          static_cast<uint32_t>(totals->lessons * kSections + section);
+      const std::span numbers(Room(end, keys.size()), keys.size());
+      if (listed_ == place && end + keys.size() <= max_listed) {
+        end += keys.size();
+        ++listed_;
+      }
+      if (keys.empty()) continue;
+      const size_t first_new = values_.size();
+      Number(keys, numbers.data());
+      if (&sample != &samples_.back()) {
+        index_.Prefetch((&sample + 1)->features.vector.keys);
+      }
+      uint32_t* const values = values_.mutable_data();
+      for (const uint32_t number : numbers) {
+        // As a signed number, a value with kUnique is below that of one lesson.
+        values[number] =
+            kSections +
+            std::max(static_cast<int32_t>(values[number]), kSections + section);
+      }
+      std::fill(values + first_new, values + values_.size(), kUnique + place);
+      totals->vocabulary[section] += values_.size() - first_new;
+      totals->sizes[sample.label][section] += keys.size();
+    }
+    if (index_.size() > max_features || options.stop.stop_requested()) return;
+    ++totals->lessons;
+  }
+  // A mapped file can be overwritten, and its lessons then have unknown keys.
+  values_.mutable_data()[0] = kUnique;
+}
+
+Vocabulary::Selection Vocabulary::Select(size_t lesson, int section) {
+  const SparseVector& vector = samples_[lesson].features.vector;
+  const auto keys = vector.Part(section, vector.keys);
+  const size_t place = lesson * kSections + section;
+  const auto selection = [&](size_t first, size_t size) -> Selection {
+    return {{&lists_[first], size}, &repeats_[first], keys.size() - size};
+  };
+  if (place + 1 < starts_.size()) {
+    return selection(starts_[place], starts_[place + 1] - starts_[place]);
+  }
+
+  const size_t first = starts_.back();
+  uint32_t* const list = Room(first, keys.size());
+  const uint32_t* numbers = list;
+  if (place < listed_) {
+    numbers = &lists_[next_numbers_];
+    next_numbers_ += keys.size();
+    PrefetchBytes(samples_[std::min(lesson + 3, samples_.size() - 1)]
+                      .features.vector.repeats);
+  } else {
+    if (section == kBody) PrefetchKeys(samples_, lesson + 1);
+    std::fill_n(list, keys.size(), 0);
+    index_.Find(keys, list);
+  }
+  uint8_t* const repeats = repeats_.mutable_data() + first;
+  std::fill_n(repeats, keys.size(), 1);
+  const size_t skipped = section == kBody ? 0 : vector.body_size;
+  for (const Repeat repeat : vector.repeats) {
+    const size_t i = repeat.place - skipped;
+    if (i < keys.size()) repeats[i] = repeat.count;
+  }
+  const uint32_t* const values = &values_[0];
+  size_t size = 0;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    __builtin_prefetch(values + numbers[i + kLookAhead]);
+    const uint32_t value = values[numbers[i]];
+    list[size] = value;
+    repeats[size] = repeats[i];
+    size += 1 - value / kUnique;
+  }
+  if (place < listed_) starts_.push_back(first + size);
+  return selection(first, size);
+}
+
+KeyIndex Vocabulary::Finish() && {
+  index_.ChangeEach([values = &values_[0]](uint32_t /*key*/, uint32_t& value) {
+    value = values[value];
+  });
+  return std::move(index_);
+}
+
+}  // namespace tamis
