@@ -169,7 +169,8 @@ void Define(py::module_& module) {
   py::enum_<Measure>(module, "Measure")
       .value("PROBABILITY", Measure::kProbability)
       .value("SCORE", Measure::kScore)
-      .value("LOG_ODDS", Measure::kLogOdds);
+      .value("LOG_ODDS", Measure::kLogOdds)
+      .value("BEST", Measure::kBest);
   py::class_<Documents>(module, "Documents")
       .def(py::init<const py::iterable&, std::string_view, Strings>())
       .def("__len__", &Documents::size);

@@ -65,6 +65,10 @@ class RowWriter {
 
   void operator()(size_t row, const Result& result) {
     if (result.labels != known_) FindColumns(result);
+    if (measure_ == Measure::kBest) {
+      table_[row] = static_cast<double>(Best(result));
+      return;
+    }
     double* const cells = table_.data() + row * labels_.size();
     for (const auto [place, column] : columns_) {
       cells[column] = Value(result, place);
@@ -86,6 +90,18 @@ class RowWriter {
       columns_.push_back(
           {static_cast<size_t>(found - known_->begin()), column});
     }
+  }
+
+  size_t Best(const Result& result) const {
+    size_t best = 0;
+    double most = 0;
+    for (const auto [place, column] : columns_) {
+      if (result.probabilities[place] <= most) continue;
+      most = result.probabilities[place];
+      best = column;
+      if (most > 0.5) break;
+    }
+    return best;
   }
 
   double Value(const Result& result, size_t place) const {
@@ -118,7 +134,8 @@ void ScoreToTable(const Classifier& classifier,
                   std::span<const Document> documents,
                   std::span<const std::string> labels, Measure measure,
                   std::span<double> table) {
-  if (table.size() != documents.size() * labels.size()) {
+  const size_t width = measure == Measure::kBest ? 1 : labels.size();
+  if (table.size() != documents.size() * width) {
     Check(BadUsage("the table does not fit the documents and labels"));
   }
   ForEachResult(classifier, documents, {}, RowWriter(labels, measure, table));

@@ -20,6 +20,7 @@ enum class Measure {
   kProbability,
   kScore,    // The model's own.
   kLogOdds,  // Of a model with at most two labels.
+  kBest,     // One column, with the place of the most probable of the labels.
 };
 
 // Fills `table` with a row for each document and a column for each of `labels`.

@@ -10,6 +10,7 @@ class Measure:
     PROBABILITY: ClassVar[Measure]
     SCORE: ClassVar[Measure]
     LOG_ODDS: ClassVar[Measure]
+    BEST: ClassVar[Measure]
 
 class Documents:
     def __init__(self, items: Iterable[object], profile: str,

@@ -71,7 +71,7 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Texts) -> Array:
         """The most probable class of each text."""
-        best = self.predict_proba(X).argmax(axis=1)
+        best = self._tabulate(X, _native.Measure.BEST, 0)[:, 0].astype(int)
         return numpy.asarray(self.classes_[best])
 
     def predict_proba(self, X: Texts) -> Array:
@@ -156,8 +156,8 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """`unlearned` stands for a class that has no lessons."""
         check_is_fitted(self)
         documents = self._documents(X)
-        table = numpy.full((len(documents), len(self.classes_)), unlearned,
-                           dtype=float)
+        width = 1 if measure == _native.Measure.BEST else len(self.classes_)
+        table = numpy.full((len(documents), width), unlearned, dtype=float)
         self.model_._classifier.tabulate(documents, self._spellings, measure,
                                          table)
         return table

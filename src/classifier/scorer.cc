@@ -18,12 +18,14 @@ class Group {
                std::span<const Document> documents, std::string_view user,
                std::span<absl::Status> statuses) {
     size_t keys = 0;
+    size_t asked = 0;
     for (size_ = 0;
          size_ < std::min(documents.size(), kMaxDocuments) && keys < kMaxKeys;
          ++size_) {
-      // Another core may just have written it.
-      if (size_ + 1 < documents.size())
-        PrefetchBytes(documents[size_ + 1].content);
+      // Another core may just have written them.
+      while (asked < std::min(size_ + kLookAhead, documents.size())) {
+        PrefetchBytes(documents[asked++].content);
+      }
       const absl::StatusOr<Features> features =
           featurizer.Extract(documents[size_]);
       statuses[size_] = features.status();
@@ -48,6 +50,7 @@ class Group {
 
  private:
   static constexpr size_t kMaxDocuments = 16;
+  static constexpr size_t kLookAhead = 3;
   static constexpr size_t kMaxKeys = 4096;
 
   struct Member {

@@ -1,6 +1,7 @@
 #include "model/judge.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -126,12 +127,26 @@ bool HeadersSuffice(const Rules& rules, const Scores& scores) {
 
 Leaders Leaders::Of(std::span<const double> scores) {
   if (scores.size() == 1) return {};
-  double first = -std::numeric_limits<double>::infinity();
-  double second = first;
-  for (const double score : scores) {
-    second = std::max(second, std::min(first, score));
-    first = std::max(first, score);
+  // Four pairs of leaders, which do not have to wait for each other.
+  constexpr size_t kWays = 4;
+  std::array<double, kWays> firsts;
+  firsts.fill(-std::numeric_limits<double>::infinity());
+  std::array<double, kWays> seconds = firsts;
+  const auto enter = [&](size_t way, double score) {
+    seconds[way] = std::max(seconds[way], std::min(firsts[way], score));
+    firsts[way] = std::max(firsts[way], score);
+  };
+  size_t next = 0;
+  for (; next + kWays <= scores.size(); next += kWays) {
+    for (size_t way = 0; way < kWays; ++way) enter(way, scores[next + way]);
   }
+  for (size_t way = 1; next > 0 && way < kWays; ++way) {
+    enter(0, firsts[way]);
+    enter(0, seconds[way]);
+  }
+  for (const double score : scores.subspan(next)) enter(0, score);
+  const double first = firsts[0];
+  const double second = seconds[0];
   Leaders leaders = {.lead = first - second};
   while (leaders.first + 1 < scores.size() && scores[leaders.first] != first) {
     ++leaders.first;

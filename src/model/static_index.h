@@ -20,6 +20,21 @@ class StaticIndex {
     uint32_t key, value;
   };
 
+  // Where keys go.
+  struct Layout {
+    uint32_t GroupOf(uint32_t key) const {
+      return uint64_t{key * multiplier} * group_count >> 32;
+    }
+    uint32_t SlotOf(uint32_t key, uint32_t steer) const {
+      return uint64_t{(key ^ steer * 0x85ebca6bU) * 0xc2b2ae35U} * slot_count >>
+             32;
+    }
+
+    uint32_t multiplier, group_count, slot_count;
+    const uint8_t* steering;
+    const Slot* slots;
+  };
+
   // REQUIRES: the keys are distinct, and none is 0.
   explicit StaticIndex(std::span<const Slot> items = {});
 
@@ -39,8 +54,7 @@ class StaticIndex {
 
  private:
   bool Place(std::span<const Slot> items);
-  uint32_t GroupOf(uint32_t key) const;
-  uint32_t SlotOf(uint32_t key, uint32_t steering) const;
+  Layout layout() const;
 
   uint64_t multiplier_ = 0x9e3779b1;  // Odd, and of 32 bits.
   Array<uint8_t> steering_;           // By group.

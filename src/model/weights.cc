@@ -8,7 +8,10 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/weights.cc"
 #include <hwy/foreach_target.h>
+// These must follow it.
 #include <hwy/highway.h>
+
+#include "util/simd-inl.h"
 
 #ifndef TAMIS_MODEL_WEIGHTS_CC_ONCE_
 #define TAMIS_MODEL_WEIGHTS_CC_ONCE_
@@ -26,7 +29,7 @@ namespace {
 // Such a row starts with a word that has the same low byte as the first sort of
 // handle, the number of words that follow in bits 8-19, and how many there is
 // room for in bits 20-31. If bit 0 is set those words have a 16-bit weight for
-// each label. If not, each is a Weight.
+// each label, and all such rows are equally long. If not, each is a Weight.
 constexpr uint32_t kElsewhere = 1;
 constexpr uint32_t kDense = 1;
 constexpr size_t kMaxLabelsInHandle = 3;
@@ -60,7 +63,6 @@ const uint32_t* RowOf(uint32_t handle, const LayerRows& layers) {
 
 HWY_BEFORE_NAMESPACE();
 namespace tamis::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 // Adds up the words that hold a whole row, and returns whether there are
 // others. The compiler turns this loop into vector instructions.
@@ -99,16 +101,19 @@ void AddSparse(const uint32_t* row, int32_t term, int32_t* weights) {
   }
 }
 
-void AddDense(const uint32_t* row, int32_t term, int32_t* weights) {
-  const hn::CappedTag<int32_t, kDenseStep> wide;
-  const hn::Rebind<int16_t, decltype(wide)> narrow;
-  const auto* values = reinterpret_cast<const int16_t*>(row + 1);
-  const size_t width = 2 * SizeIn(*row);
-  for (size_t c = 0; c < width; c += hn::Lanes(wide)) {
-    const auto product =
-        hn::Mul(hn::PromoteTo(wide, hn::LoadU(narrow, values + c)),
-                hn::Set(wide, term));
-    hn::Store(hn::Add(hn::Load(wide, weights + c), product), wide, weights + c);
+void AddDense(std::span<const uint32_t* const> rows, const int32_t* terms,
+              int32_t* weights) {
+  const hn::RebindToSigned<WordTag> wide;
+  const hn::Rebind<int16_t, WordTag> narrow;
+  for (size_t c = 0; c < 2 * SizeIn(*rows[0]); c += Lanes()) {
+    auto sum = hn::Load(wide, weights + c);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const auto* values = reinterpret_cast<const int16_t*>(rows[i] + 1);
+      sum = hn::Add(sum,
+                    hn::Mul(hn::PromoteTo(wide, hn::LoadU(narrow, values + c)),
+                            hn::Set(wide, terms[i])));
+    }
+    hn::Store(sum, wide, weights + c);
   }
 }
 
@@ -118,35 +123,36 @@ void SumStretch(const LayerRows& layers, const uint32_t* handles,
   if (!SumHandles(handles, terms, size, weights, sums)) return;
   std::array<uint32_t, kStretch> words;
   std::array<int32_t, kStretch> their_terms;
+  std::array<const uint32_t*, kStretch> rows;
   size_t count = 0;
   for (size_t i = 0; i < size; ++i) {
-    words[count] = handles[i];
+    const uint32_t elsewhere = handles[i] & kElsewhere;
+    rows[count] = RowOf(handles[i] & -elsewhere, layers);
+    __builtin_prefetch(rows[count]);
     their_terms[count] = terms[i];
-    count += handles[i] & kElsewhere;
-  }
-  std::array<const uint32_t*, kStretch> rows;
-  for (size_t i = 0; i < count; ++i) {
-    rows[i] = RowOf(words[i], layers);
-    __builtin_prefetch(rows[i]);
+    count += elsewhere;
   }
   // Each sort of row is added in a loop of its own, where branches are
   // foreseen.
-  std::array<std::array<uint16_t, kStretch>, 2> sorted;
+  std::array<uint16_t, kStretch> sparse;
+  std::array<const uint32_t*, kStretch> dense_rows;
+  std::array<int32_t, kStretch> dense_terms;
   size_t dense = 0;
   for (size_t i = 0; i < count; ++i) {
     const uint32_t first = *rows[i];
     __builtin_prefetch(rows[i] + SizeIn(first) / 2);
     __builtin_prefetch(rows[i] + SizeIn(first));
-    sorted[0][i - dense] = sorted[kDense][dense] = static_cast<uint16_t>(i);
+    sparse[i - dense] = static_cast<uint16_t>(i);
+    dense_rows[dense] = rows[i];
+    dense_terms[dense] = their_terms[i];
     dense += first & kDense;
     words[i] = first & 0xfe;  // A handle with its rarity, and no weights.
   }
-  for (const size_t i : std::span(sorted[0]).first(count - dense)) {
+  for (const size_t i : std::span(sparse).first(count - dense)) {
     AddSparse(rows[i], their_terms[i], weights);
   }
-  for (const size_t i : std::span(sorted[kDense]).first(dense)) {
-    AddDense(rows[i], their_terms[i], weights);
-  }
+  if (dense > 0)
+    AddDense({dense_rows.data(), dense}, dense_terms.data(), weights);
   SumHandles(words.data(), their_terms.data(), count, weights, sums);
 }
 
@@ -203,8 +209,8 @@ uint32_t Weights::Pack(const Row& row, Layer layer, uint32_t old_handle) {
   }
 
   // Dense rows are quicker to add, well before they are smaller.
-  const size_t width = RoundUp(labels, kDenseStep);
-  const bool dense = row.weights.size() * 9 >= width;
+  const size_t width = RoundUp(fitted_labels_, kDenseStep);
+  const bool dense = labels <= width && row.weights.size() * 9 >= width;
   const size_t size =
       dense ? width / 2 : RoundUp(row.weights.size(), kSparseStep);
   Array<uint32_t>& rows = rows_[layer];
