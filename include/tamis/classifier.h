@@ -38,6 +38,9 @@ struct OpenOptions {
   // "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?stream=NAME]", to share
   // the model's lessons with other machines.
   std::string shared_log;
+  // Opens a model faster, as if it were a file of weights that Refresh() keeps
+  // up to date. It cannot be changed, and knows nothing of its lessons.
+  bool only_scoring = false;
 };
 
 // One request to learn or forget.

@@ -303,7 +303,8 @@ absl::StatusOr<std::unique_ptr<Classifier>> Classifier::Open(
   }
   TAMIS_ASSIGN_OR_RETURN(
       std::unique_ptr<DiskStore> disk,
-      DiskStore::Open(path, {options.background, options.verify, shared}));
+      DiskStore::Open(path, {options.background, options.verify, shared,
+                             options.only_scoring}));
   std::unique_ptr<Store> store;
   if (shared) {
     TAMIS_ASSIGN_OR_RETURN(store,

@@ -85,7 +85,7 @@ void CorrectedLearner::SetTotals(Totals totals) {
 
 void CorrectedLearner::SetFitted(CountTable counts) {
   fitted_ = std::move(counts);
-  features_ = fitted_features_ = fitted_.index().size();
+  features_ = fitted_.index().size();
   weights_ = Weights(fitted_, formula_.label_count(),
                      [this](CountTable::Row row, Weights::Row* folded) {
                        formula_.Fold(row, flagged_, folded);
@@ -118,7 +118,7 @@ CorrectedLearner::Reach CorrectedLearner::Change(const Sample& sample,
       reach[change.section] += share * terms[i] / Weights::kOneTerm;
     });
   }
-  features_ = fitted_features_ + static_cast<uint64_t>(changed_.growth());
+  features_ = fitted_.index().size() + static_cast<uint64_t>(changed_.growth());
   return reach;
 }
 
@@ -159,6 +159,11 @@ bool CorrectedLearner::TakeSteps(const Sample& sample, const Scores& scores,
 void CorrectedLearner::Apply(const Sample& sample, int sign) {
   Count(sample, sign);
   Change(sample, {.label = sample.label, .sign = sign, .trace = sample.trace});
+}
+
+void CorrectedLearner::MakeRoom(RwLock* readers) {
+  changed_.MakeRoom(readers);
+  weights_.MakeRoom(readers);
 }
 
 void CorrectedLearner::Prefetch(const Features& features) const {
@@ -279,8 +284,8 @@ void CorrectedLearner::Save(const Parts<Encoder>& out) const {
   SaveFit(out.fitted);
   weights_.Save(out);
   if (!out.for_learning()) return;
-  fitted_.Save(out.counts);
-  changed_.Save(out.changing);
+  fitted_.Save(out.fitted_rest);
+  changed_.Save(out.changing_rest);
 }
 
 void CorrectedLearner::Load(const Parts<Decoder>& in) {
@@ -290,9 +295,8 @@ void CorrectedLearner::Load(const Parts<Decoder>& in) {
   LoadFit(in.fitted);
   weights_.Load(in);
   if (!in.for_learning()) return;
-  fitted_.Load(in.counts);
-  changed_.Load(in.changing);
-  fitted_features_ = fitted_.index().size();
+  fitted_.Load(in.fitted_rest);
+  changed_.Load(in.changing_rest);
 }
 
 }  // namespace tamis

@@ -33,6 +33,7 @@ class CorrectedLearner final : public Learner {
   bool Restore(std::span<const Sample> samples, Decoder* fit) override;
   void Learn(const Sample& sample) override;
   void Apply(const Sample& sample, int sign) override;
+  void MakeRoom(RwLock* readers) override;
   void Prefetch(const Features& features) const override;
   void Score(const Features& features, Scores* scores) const override;
   void Explain(const Question& question,
@@ -70,7 +71,6 @@ class CorrectedLearner final : public Learner {
   CountTable fitted_;
   CountTable changed_;  // Whole rows, which stand in for those in fitted_.
   Weights weights_;
-  uint64_t fitted_features_ = 0;
   uint64_t bytes_per_feature_;  // As the last replay found it.
   uint64_t features_ = 0;
   std::vector<Totals::BySection> sizes_;  // By label.

@@ -60,6 +60,8 @@ class CountTable {
   std::span<const Row> Add(std::span<const uint32_t> keys, const Change& change,
                            const CountTable* under = nullptr);
 
+  void MakeRoom(RwLock* readers) { index_.MakeRoom(readers); }
+
   // By how many the features with a count have grown through Add().
   int64_t growth() const { return growth_; }
 

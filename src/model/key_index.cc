@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 #include <utility>
 
 #ifdef __SSE2__
@@ -80,14 +81,16 @@ void ProbeAll(std::span<Bucket> buckets, std::span<const uint32_t> keys,
 
 }  // namespace
 
-void KeyIndex::Reserve(size_t keys) {
+void KeyIndex::Reserve(size_t keys, RwLock* readers) {
   const auto wanted = static_cast<double>(keys);
   if (wanted <= kMaxLoad * static_cast<double>(buckets_.size())) return;
   KeyIndex larger;
   larger.buckets_ = Array<Bucket>(std::max(
       static_cast<size_t>(wanted / kPlannedLoad) + 1, buckets_.size() / 2 * 3));
   ForEach([&](uint32_t key, uint32_t value) { larger.Insert(key, value); });
-  *this = std::move(larger);
+  std::unique_lock<RwLock> lock;
+  if (readers != nullptr) lock = std::unique_lock(*readers);
+  std::swap(buckets_, larger.buckets_);
 }
 
 void KeyIndex::Prefetch(std::span<const uint32_t> keys) const {

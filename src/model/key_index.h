@@ -7,6 +7,7 @@
 
 #include "util/array.h"
 #include "util/coding.h"
+#include "util/rw_lock.h"
 
 namespace tamis {
 
@@ -20,8 +21,13 @@ class KeyIndex {
   size_t size() const { return size_; }
   size_t bytes() const { return buckets_.values().size_bytes(); }
 
-  // Makes room for about this many keys in all.
-  void Reserve(size_t keys);
+  // Makes room for about this many keys in all. If `readers` is given, const
+  // methods may run meanwhile under that lock.
+  void Reserve(size_t keys, RwLock* readers = nullptr);
+  // As in Learner. A small index grows quickly enough when it is full.
+  void MakeRoom(RwLock* readers) {
+    if (size_ > 100000) Reserve(size_ + size_ / 16, readers);
+  }
 
   void Prefetch(std::span<const uint32_t> keys) const;
 

@@ -11,6 +11,7 @@
 #include "model/sample.h"
 #include "tamis/result.h"
 #include "util/coding.h"
+#include "util/rw_lock.h"
 
 namespace tamis {
 
@@ -30,17 +31,18 @@ struct Question {
   bool headers_only = false;         // The verdict has set the body aside.
 };
 
-// Where a model is saved to, or loaded from. Its large parts stay the same from
-// one replay to the next, and so need not be written again.
+// Where a model is saved to, or loaded from. What is `fitted` is large and
+// stays the same from one replay to the next, so it need not be written again.
 template <typename Coder>
 struct Parts {
-  bool for_learning() const { return counts != nullptr; }
+  bool for_learning() const { return fitted_rest != nullptr; }
 
+  // What scoring reads.
   Coder* fitted;
   Coder* changing;
-  // What is fitted, and never read by scoring. Without it, all that only
-  // learning needs is left out.
-  Coder* counts = nullptr;
+  // What only learning needs. Without these two, it is left out.
+  Coder* fitted_rest = nullptr;
+  Coder* changing_rest = nullptr;
 };
 
 // The arithmetic of one kind of model. Labels are numbers from 0. Const methods
@@ -76,6 +78,10 @@ class Learner {
   virtual void Apply(const Sample& sample, int sign) = 0;
 
   virtual void Prepare() {}
+
+  // Lets large tables that are nearly full grow now. Const methods may run
+  // meanwhile under `readers`, which is taken only to put a table in place.
+  virtual void MakeRoom(RwLock* /*readers*/) {}
 
   // Asks for the memory that Score() will need.
   virtual void Prefetch(const Features& /*features*/) const {}

@@ -232,6 +232,11 @@ void Model::Apply(const Sample& sample, int sign) {
   }
 }
 
+void Model::MakeRoom(RwLock* readers) {
+  learner_->MakeRoom(readers);
+  if (personal_ != nullptr) personal_->MakeRoom(readers);
+}
+
 // Keeps the statistics of the shared lessons.
 void Model::Count(const Sample& sample, int sign) {
   const Trace& trace = *sample.trace;

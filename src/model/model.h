@@ -55,6 +55,8 @@ class Model {
   void Add(Sample sample);
   void Subtract(Sample sample);
 
+  void MakeRoom(RwLock* readers);  // As in Learner.
+
   // Whether so much has changed that the lessons should be fitted again. That
   // is each time a fixed share has, so the total cost stays linear.
   bool NeedsReplay() const;

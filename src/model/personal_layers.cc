@@ -1,6 +1,7 @@
 #include "model/personal_layers.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "util/hash.h"
 
@@ -35,6 +36,7 @@ void PersonalLayers::ForEachTerm(const Features& features, Visit visit) const {
 
 void PersonalLayers::Change(const Sample& sample, CountTable::Change change) {
   CountTable& table = tables_[std::string(sample.features.user)];
+  last_changed_ = &table;
   const SparseVector& vector = sample.features.vector;
   bytes_ -= table.MemoryBytes();
   const uint64_t before = table.index().size() == 0 ? 0 : table.bytes();
@@ -63,6 +65,14 @@ void PersonalLayers::Learn(const Sample& sample) {
 
 void PersonalLayers::Apply(const Sample& sample, int sign) {
   Change(sample, {.label = sample.label, .sign = sign, .trace = sample.trace});
+}
+
+void PersonalLayers::MakeRoom(RwLock* readers) {
+  if (last_changed_ == nullptr) return;
+  const uint64_t before = last_changed_->bytes();
+  last_changed_->MakeRoom(readers);
+  const std::scoped_lock lock(*readers);
+  allocated_ += last_changed_->bytes() - before;
 }
 
 void PersonalLayers::Score(const Features& features, Scores* scores) const {

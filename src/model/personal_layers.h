@@ -18,6 +18,7 @@ class PersonalLayers {
 
   void Learn(const Sample& sample);
   void Apply(const Sample& sample, int sign);
+  void MakeRoom(RwLock* readers);
 
   // These two add to what the shared learner has made of the document.
   void Score(const Features& features, Scores* scores) const;
@@ -47,6 +48,7 @@ class PersonalLayers {
 
   const CorrectedLearner& shared_;
   std::map<std::string, CountTable, std::less<>> tables_;  // By user.
+  CountTable* last_changed_ = nullptr;
   uint64_t bytes_ = 0, allocated_ = 0;
 };
 

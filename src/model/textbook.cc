@@ -60,6 +60,8 @@ class TextbookLearner final : public Learner {
     }
   }
 
+  void MakeRoom(RwLock* readers) override { table_.MakeRoom(readers); }
+
   void Prefetch(const Features& features) const override {
     table_.index().Prefetch(features.vector.keys);
   }

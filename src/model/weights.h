@@ -62,6 +62,8 @@ class Weights {
   void Set(std::span<const uint32_t> keys,
            const std::function<void(size_t, Row*)>& fold);
 
+  void MakeRoom(RwLock* readers) { changed_.MakeRoom(readers); }
+
   void Prefetch(std::span<const uint32_t> keys) const;
 
   // Sets a handle for each key, which is valid until the weights change.

@@ -18,14 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string SnapshotPath(const std::string& directory) {
-  return directory + "/snapshot";
-}
-
-std::string UpdatePath(const std::string& directory) {
-  return directory + "/snapshot-update";
-}
-
 std::string LockPath(const std::string& directory) {
   return directory + "/lock";
 }
@@ -46,6 +38,12 @@ std::vector<std::string> FileNames(const std::string& directory) {
     names.push_back(file->path().filename());
   }
   return names;
+}
+
+void RemoveLaterSnapshots(const std::string& directory) {
+  for (const auto kind : {SnapshotFile::kUpdate, SnapshotFile::kScoring}) {
+    unlink(SnapshotPath(directory, kind).c_str());
+  }
 }
 
 // Under the directory's lock, so that two processes cannot each make their own.
@@ -137,9 +135,8 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Load(
   TAMIS_ASSIGN_OR_RETURN(replica->log, OpenLog(directory));
   if (options.use_snapshot) {
     const auto read = [&] {
-      return ReadSnapshot(SnapshotPath(directory), UpdatePath(directory),
-                          &replica->log, options.private_copy,
-                          replica->state.get());
+      return Snapshot::Read(directory, &replica->log, options.snapshot,
+                            replica->state.get());
     };
     absl::StatusOr<Snapshot> snapshot = read();
     if (absl::IsAborted(snapshot.status()) && !options.locked) {
@@ -156,12 +153,9 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Load(
       replica->state = std::make_unique<State>();
     }
   }
-  absl::Status status = replica->Advance(options.stop_at_request);
-  if (status.ok() && !options.may_only_score)
-    status = replica->snapshot.CheckCounts();
-  if (absl::IsDataLoss(status) && replica->snapshot.point.offset > 0) {
-    // The snapshot may be damaged, or of records that were taken back and
-    // overwritten.
+  const absl::Status status = replica->Advance(options.stop_at_request);
+  if (absl::IsDataLoss(status) && replica->snapshot.exists()) {
+    // The snapshot may be of records that were taken back and overwritten.
     Options from_log = options;
     from_log.use_snapshot = false;
     return Load(directory, from_log);
@@ -190,7 +184,6 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::LoadFile(
 }
 
 absl::Status Replica::ApplyNext() {
-  TAMIS_RETURN_IF_ERROR(snapshot.CheckCounts());
   TAMIS_ASSIGN_OR_RETURN(const std::optional<Record> record, log.Next());
   return state->Apply(*record);
 }
@@ -230,19 +223,18 @@ absl::StatusOr<File> LockForMaintenance(const std::string& directory,
   return lock;
 }
 
-absl::Status SaveSnapshot(const std::string& directory,
-                          const Replica& replica) {
-  const bool update = replica.snapshot.point.offset > 0;
-  NewFile file(update ? UpdatePath(directory) : SnapshotPath(directory),
-               NewFile::Owner::kDirectory, SnapshotPath(directory));
-  WriteSnapshot(
-      *replica.state, replica.log.cursor(),
+absl::Status SaveSnapshot(const std::string& directory, const Replica& replica,
+                          SnapshotFile kind) {
+  NewFile file(SnapshotPath(directory, kind), NewFile::Owner::kDirectory,
+               SnapshotPath(directory));
+  replica.snapshot.Write(
+      kind, *replica.state, replica.log.cursor(),
       [&](uint32_t entry) {
         return replica.log.OffsetOf(
             replica.state->ledger().entries()[entry].record);
       },
-      update ? &replica.snapshot : nullptr, &file);
-  if (!update) unlink(UpdatePath(directory).c_str());
+      &file);
+  if (kind == SnapshotFile::kWhole) RemoveLaterSnapshots(directory);
   return file.Publish(/*durable=*/false);
 }
 
@@ -252,9 +244,9 @@ absl::Status ReplaceLog(const std::string& directory, const State& state,
   TAMIS_ASSIGN_OR_RETURN(const std::vector<uint64_t> offsets,
                          log.WriteBase(state));
   NewFile snapshot(SnapshotPath(directory), NewFile::Owner::kDirectory);
-  WriteSnapshot(
-      state, log.end(), [&](uint32_t entry) { return offsets[entry]; },
-      /*updated=*/nullptr, &snapshot);
+  Snapshot().Write(
+      SnapshotFile::kWhole, state, log.end(),
+      [&](uint32_t entry) { return offsets[entry]; }, &snapshot);
   TAMIS_RETURN_IF_ERROR(snapshot.Flush(/*sync=*/false));
 
   const auto carry_over = [&]() -> absl::Status {
@@ -277,7 +269,7 @@ absl::Status ReplaceLog(const std::string& directory, const State& state,
   // snapshot then fails, the next reader makes another; the old one still has
   // to go, with its counts of forgotten lessons.
   TAMIS_RETURN_IF_ERROR(log.Publish());
-  unlink(UpdatePath(directory).c_str());
+  RemoveLaterSnapshots(directory);
   if (!snapshot.Publish(/*durable=*/false).ok()) {
     unlink(SnapshotPath(directory).c_str());
   }

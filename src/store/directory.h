@@ -26,10 +26,9 @@ std::string TokenPath(const std::string& directory);
 struct Replica {
   struct Options {
     bool use_snapshot = true;
-    bool private_copy = false;     // As in ReadSnapshot().
+    Snapshot::Options snapshot;
     bool locked = false;           // The caller has the directory's lock.
     bool stop_at_request = false;  // Go no further than a request to replay.
-    bool may_only_score = false;   // Check the counts when they are needed.
     File::Patience patience = File::kForever;
   };
 
@@ -60,7 +59,8 @@ absl::StatusOr<File> LockForMaintenance(
     const std::string& directory, File::Patience patience = File::kForever);
 
 // REQUIRES for both: the caller holds the long lock.
-absl::Status SaveSnapshot(const std::string& directory, const Replica& replica);
+absl::Status SaveSnapshot(const std::string& directory, const Replica& replica,
+                          SnapshotFile kind);
 // Makes `state` the base of a new log. If it was made from the `previous` log,
 // the events past that one's cursor are carried over.
 absl::Status ReplaceLog(const std::string& directory, const State& state,

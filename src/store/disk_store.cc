@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <sys/file.h>
 
+#include <ctime>
+
 #include "util/guarded.h"
 #include "util/status.h"
 
@@ -12,11 +14,14 @@ namespace {
 // A log this short is checked at every opening, since that takes no time.
 constexpr uint64_t kAlwaysVerifiedBytes = uint64_t{8} << 20;
 
-// Each process that opens the model has to apply the records past the snapshot.
+// Each process that learns has to apply the records past the snapshot.
 // An update is due when they come to this many bytes, or to this part of the
 // last update if that is more, which bounds the bytes written for each lesson.
 constexpr uint64_t kMinUnsavedBytes = uint64_t{64} << 10;
-constexpr uint64_t kUnsavedPart = 16;
+constexpr uint64_t kUnsavedPart = 4;
+// A process that only scores saves what it has applied for the next one. So
+// that a stream of lessons cannot wear out the disk, that is held to this rate.
+constexpr int64_t kScoringBytesPerSecond = 100000;
 
 // Readers get a turn after records have been applied for this long.
 constexpr auto kTurn = std::chrono::milliseconds(2);
@@ -30,9 +35,25 @@ constexpr auto kWriteFailureMemory = std::chrono::seconds(60);
 bool IsSnapshotDue(const Replica& replica) {
   if (replica.state->replay_requested()) return false;
   const Snapshot& snapshot = replica.snapshot;
-  return snapshot.point.offset == 0 ||
+  return !snapshot.exists() ||
          replica.log.cursor().offset - snapshot.point.offset >
              std::max(kMinUnsavedBytes, snapshot.changing_bytes / kUnsavedPart);
+}
+
+// What a process that has just loaded `replica` should save for the next one.
+std::optional<SnapshotFile> WorthSaving(const std::string& directory,
+                                        const Replica& replica,
+                                        bool only_scoring) {
+  if (replica.state->replay_requested()) return std::nullopt;
+  if (!replica.snapshot.exists()) return SnapshotFile::kWhole;
+  if (!only_scoring || replica.snapshot.only_scoring) return std::nullopt;
+  struct stat last {};
+  stat(SnapshotPath(directory, SnapshotFile::kScoring).c_str(), &last);
+  if (std::abs(std::time(nullptr) - last.st_mtime) <
+      last.st_size / kScoringBytesPerSecond) {
+    return std::nullopt;
+  }
+  return SnapshotFile::kScoring;
 }
 
 std::optional<Rewrite> DueHere(const State& state) {
@@ -66,11 +87,11 @@ absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(
   const std::scoped_lock writing(store->write_mutex_);
   TAMIS_RETURN_IF_ERROR(store->Reload(/*locked=*/false));
   Replica& replica = *store->replica_;
-  if (replica.snapshot.point.offset == 0 && IsSnapshotDue(replica)) {
+  if (const auto kind = WorthSaving(directory, replica, options.only_scoring)) {
     // A reader that may not write, or finds the disk full, does without.
     const auto lock = LockForMaintenance(directory, /*patience=*/{});
     if (lock.ok() && replica.log.Poll().value_or(false)) {
-      SaveSnapshot(directory, replica).IgnoreError();
+      SaveSnapshot(directory, replica, *kind).IgnoreError();
     }
   }
   return store;
@@ -123,15 +144,16 @@ absl::Status DiskStore::Fail(const absl::Status& status) {
 }
 
 absl::Status DiskStore::Reload(bool locked) {
-  auto replica = LoadAside({.private_copy = options_.long_lived,
-                            .locked = locked,
-                            .may_only_score = !options_.long_lived});
+  // Once there is news, more is likely to follow.
+  const bool only_scoring = options_.only_scoring && replica_ == nullptr;
+  auto replica = LoadAside(
+      {.snapshot = {options_.long_lived, only_scoring}, .locked = locked});
   if (!replica.ok()) return Fail(replica.status());
   const Log& log = (*replica)->log;
   const bool suspect =
       replica_ == nullptr && (options_.verify || !failure_.ok() ||
                               log.end().offset <= kAlwaysVerifiedBytes);
-  if (suspect && (*replica)->snapshot.point.offset > 0) {
+  if (suspect && (*replica)->snapshot.exists()) {
     if (absl::Status status = log.Verify(); !status.ok()) return Fail(status);
   }
   Adopt(*std::move(replica));
@@ -146,8 +168,14 @@ absl::Status DiskStore::CatchUp(bool locked) {
   Log& log = replica_->log;
   const absl::StatusOr<bool> same_log = log.Poll();
   if (!same_log.ok()) return Fail(same_log.status());
-  if (!*same_log) return Reload(locked);
+  if (!*same_log ||
+      (replica_->snapshot.only_scoring && log.cursor() != log.end())) {
+    return Reload(locked);
+  }
   while (log.cursor() != log.end()) {
+    if (options_.long_lived) {
+      Guarded([&] { replica_->state->MakeRoom(&lock_); }).IgnoreError();
+    }
     std::unique_lock changing(lock_);
     bool applied = false;
     Guarded([&] { applied = ApplyTurn(replica_.get()); }).IgnoreError();
@@ -185,6 +213,8 @@ void DiskStore::CheckLock() {
 }
 
 absl::Status DiskStore::CheckWritable(const State& state) const {
+  if (options_.only_scoring)
+    return BadUsage("{} is open only for scoring", directory_);
   if (options_.shared || !state.position().shared()) return absl::OkStatus();
   return WithRemedy(
       "shared-log",
@@ -240,7 +270,7 @@ absl::StatusOr<std::unique_ptr<State>> DiskStore::RewriteLog(
 
 // Loads aside first, so that writers wait only for the last few records.
 absl::Status DiskStore::AdoptRewritten() {
-  auto replica = LoadAside({.private_copy = options_.long_lived});
+  auto replica = LoadAside({.snapshot = {options_.long_lived}});
   const std::scoped_lock writing(write_mutex_);
   if (replica.ok()) {
     // Readers must never go back to an earlier state.
@@ -294,7 +324,11 @@ absl::Status DiskStore::DoUpkeep(const std::stop_token& stop) {
     if (const std::optional<Rewrite> due = DueHere(*replica->state)) {
       TAMIS_RETURN_IF_ERROR(RewriteLog(replica.get(), *due, {}, stop).status());
     } else if (IsSnapshotDue(*replica)) {
-      TAMIS_RETURN_IF_ERROR(NoteWrite(SaveSnapshot(directory_, *replica)));
+      const SnapshotFile kind = replica->snapshot.exists()
+                                    ? SnapshotFile::kUpdate
+                                    : SnapshotFile::kWhole;
+      TAMIS_RETURN_IF_ERROR(
+          NoteWrite(SaveSnapshot(directory_, *replica, kind)));
     }
   }
   return AdoptRewritten();

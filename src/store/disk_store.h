@@ -22,8 +22,9 @@ class DiskStore final : public Store {
   struct Options {
     // Keep a private copy of the snapshot, and never wait long for a lock.
     bool long_lived = false;
-    bool verify = false;  // Check all of the log, however long.
-    bool shared = false;  // Its records come from a shared log.
+    bool verify = false;        // Check all of the log, however long.
+    bool shared = false;        // Its records come from a shared log.
+    bool only_scoring = false;  // As in OpenOptions.
   };
 
   static absl::StatusOr<std::unique_ptr<DiskStore>> Open(

@@ -63,7 +63,7 @@ absl::StatusOr<std::unique_ptr<Store>> OpenFileStore(const std::string& file,
   }
   auto replica = std::make_unique<Replica>();
   TAMIS_ASSIGN_OR_RETURN(
-      replica->snapshot.fitted,
+      replica->snapshot.parts[0],
       ReadWeightsFile(file, private_copy, replica->state.get()));
   return std::make_unique<FileStore>(file, std::move(replica), false);
 }

@@ -9,6 +9,16 @@
 
 namespace tamis {
 
+void Ledger::Reserve(size_t more) {
+  entries_.Reserve(entries_.size() + more);
+  documents_.reserve(documents_.size() + more);
+}
+
+void Ledger::MakeRoom() const {
+  IndexDocuments();
+  documents_.reserve(documents_.size() + documents_.size() / 16);
+}
+
 uint16_t Ledger::LabelNumber(std::string_view name) {
   const auto [place, added] = label_numbers_.try_emplace(
       ToAbsl(name), static_cast<uint16_t>(labels_.size()));
@@ -36,19 +46,19 @@ Ledger::Pool Ledger::all() const {
 }
 
 void Ledger::Enter(const Entry& entry) {
-  const auto number = static_cast<uint32_t>(entries_.size());
+  const auto number = static_cast<uint32_t>(entries_.Extend(1));
   if (!entry.personal()) {
     Label& label = labels_[entry.label];
     label.first = std::min(label.first, number);
     label.last = number;
     shared_.push_back(number);
   }
-  entries_.push_back(entry);
+  entries_.mutable_data()[number] = entry;
   Count(entry, 1);
 }
 
 void Ledger::SetStanding(uint32_t entry, Standing standing) {
-  Entry& changed = entries_[entry];
+  Entry& changed = entries_.mutable_data()[entry];
   Count(changed, -1);
   changed.standing = standing;
   Count(changed, 1);
@@ -58,7 +68,7 @@ void Ledger::SetStanding(uint32_t entry, Standing standing) {
 }
 
 void Ledger::IndexDocuments() const {
-  if (documents_indexed_ == 0) documents_.reserve(entries_.capacity());
+  if (documents_indexed_ == 0) documents_.reserve(entries_.size());
   for (; documents_indexed_ < entries_.size(); ++documents_indexed_) {
     const auto number = static_cast<uint32_t>(documents_indexed_);
     const Entry& entry = entries_[number];
@@ -164,7 +174,7 @@ std::vector<Removal> Ledger::NextToRetire(bool personal, double share) const {
   absl::flat_hash_map<uint64_t, Owner> owners;
   uint64_t total = 0;
   for (const bool automatic : {true, false}) {
-    for (const Entry& entry : entries_) {
+    for (const Entry& entry : entries()) {
       if (entry.gone() || entry.personal() != personal ||
           entry.automatic() != automatic) {
         continue;
@@ -241,7 +251,7 @@ void Ledger::Save(const std::function<uint64_t(uint32_t)>& place,
 void Ledger::Load(const std::function<Record(uint64_t)>& locate, Decoder* in) {
   for (auto left = in->Count(); in->More(&left);) LabelNumber(in->GetString());
   auto left = in->Count();
-  entries_.reserve(left + left / 8);
+  entries_.Reserve(left);
   while (in->More(&left)) {
     auto entry = in->Get<Entry>();
     entry.record = locate(std::bit_cast<uint64_t>(entry.record));

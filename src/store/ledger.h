@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "model/model.h"
 #include "store/lesson.h"
+#include "util/array.h"
 
 namespace tamis {
 
@@ -68,14 +69,17 @@ class Ledger {
   };
 
   // Makes room for this many more entries.
-  void Reserve(size_t more) { entries_.reserve(entries_.size() + more); }
+  void Reserve(size_t more);
+  // Does what might make one of the next changes slow. Only the writer's
+  // indexes change.
+  void MakeRoom() const;
 
   // `record` must outlive the ledger. A lesson that is already here is ignored.
   Swap Add(const Record& record);
   Swap Remove(const Removal& removal);
 
-  const std::vector<Entry>& entries() const { return entries_; }
-  Entry& entry(uint32_t i) { return entries_[i]; }
+  std::span<const Entry> entries() const { return entries_.values(); }
+  Entry& entry(uint32_t i) { return entries_.mutable_data()[i]; }
   const std::vector<Label>& labels() const { return labels_; }
 
   const Pool& pool(bool personal) const { return pools_[personal ? 1 : 0]; }
@@ -115,7 +119,7 @@ class Ledger {
   void Count(const Entry& entry, int sign);
   uint16_t LabelNumber(std::string_view name);
 
-  std::vector<Entry> entries_;
+  Array<Entry> entries_;
   std::vector<uint32_t> shared_;  // The entries that are not personal.
   std::vector<Label> labels_;
   absl::flat_hash_map<std::string, uint16_t> label_numbers_;

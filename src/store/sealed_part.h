@@ -23,13 +23,6 @@ struct SealedPart {
   absl::StatusOr<Decoder> Read(const File& file, bool private_copy,
                                Mapping* memory) const;
 
-  // The same in steps.
-  absl::StatusOr<Mapping> Load(const File& file, bool private_copy) const;
-  absl::Status Check(const Mapping& memory) const;
-  std::string_view BytesIn(const Mapping& memory) const {
-    return memory.bytes().substr(memory.size() - size);
-  }
-
   uint64_t offset = 0, size = 0, checksum = 0;
 };
 

@@ -35,24 +35,26 @@ bool DependsOnState(const Record& record) {
          Lesson::From(record).head.source != 0;
 }
 
-std::string Pack(std::vector<Record> records, bool mix) {
-  if (mix) {
-    // Until its replay is done, each machine has learned these one by one, so
-    // their labels are mixed here. A document's versions keep their order.
-    std::ranges::stable_sort(records, {}, [](const Record& record) {
-      return record.type() == RecordType::kLesson
-                 ? Lesson::From(record).head.document
-                 : 0;
-    });
-  }
+std::string Pack(const std::vector<Record>& records) {
   std::string bytes;
   for (const Record& record : records) bytes += record.bytes();
   return bytes;
 }
 
+absl::Status AddPosition(const Position& position, Spool* spool,
+                         std::vector<Record>* records) {
+  TAMIS_ASSIGN_OR_RETURN(records->emplace_back(),
+                         spool->Add(RecordType::kPosition, BytesOf(position)));
+  return absl::OkStatus();
+}
+
 // Appends an entry's records, and one that says how far they reach.
-absl::Status Unpack(const RedisFeed::Entry& entry, Spool* spool,
-                    std::vector<Record>* records) {
+absl::Status Unpack(const RedisFeed::Entry& entry, const Position& before,
+                    Spool* spool, std::vector<Record>* records) {
+  if (entry.position.replay != 0 && !entry.records.empty()) {
+    TAMIS_RETURN_IF_ERROR(AddPosition(
+        {before.stream, before.serial, Position::kReplayNext}, spool, records));
+  }
   for (std::string_view rest = entry.records; !rest.empty();) {
     const std::optional<Record> record = Record::Parse(rest);
     if (!record || record->is_base() ||
@@ -63,10 +65,7 @@ absl::Status Unpack(const RedisFeed::Entry& entry, Spool* spool,
     records->push_back(*record);
     rest.remove_prefix(record->bytes().size());
   }
-  TAMIS_ASSIGN_OR_RETURN(
-      records->emplace_back(),
-      spool->Add(RecordType::kPosition, BytesOf(entry.position)));
-  return absl::OkStatus();
+  return AddPosition(entry.position, spool, records);
 }
 
 class SharedStore final : public Store {
@@ -193,7 +192,7 @@ class SharedStore final : public Store {
       if (records.empty() && !replay) return absl::OkStatus();
       const bool exclusive = std::ranges::any_of(records, DependsOnState);
       const absl::StatusOr<bool> pushed =
-          feed_.Push(seen, Pack(std::move(records), replay), replay, exclusive);
+          feed_.Push(seen, Pack(records), replay, exclusive);
       if (!absl::IsOutOfRange(pushed.status())) NotePush(pushed.status());
       TAMIS_RETURN_IF_ERROR(pushed.status());
       if (*pushed) break;
@@ -272,7 +271,7 @@ class SharedStore final : public Store {
             if (entry.position.serial != reached.serial + 1) continue;
             if (entry.previous != reached.stream)
               return Diverged("has been rewound");
-            TAMIS_RETURN_IF_ERROR(Unpack(entry, &spool, records));
+            TAMIS_RETURN_IF_ERROR(Unpack(entry, reached, &spool, records));
             reached = entry.position;
           }
           return absl::OkStatus();
@@ -289,10 +288,7 @@ class SharedStore final : public Store {
               state.position().shared() == position.shared()) {
             return absl::OkStatus();
           }
-          TAMIS_ASSIGN_OR_RETURN(
-              records->emplace_back(),
-              spool.Add(RecordType::kPosition, BytesOf(position)));
-          return absl::OkStatus();
+          return AddPosition(position, &spool, records);
         });
   }
 

@@ -2,52 +2,62 @@
 // is loading it. It is only a cache: one that is missing, damaged or of another
 // version is ignored, and the log is read from its start.
 //
-// Most of it stays the same from one replay to the next. So a later point needs
-// only an *update*: a small file with the part that changes.
+// It has the four Parts of model/learner.h. Two of them stay the same from one
+// replay to the next, so a later point needs only a smaller file beside it.
 
 #ifndef TAMIS_STORE_SNAPSHOT_H_
 #define TAMIS_STORE_SNAPSHOT_H_
 
+#include <array>
 #include <cstdint>
 #include <functional>
-#include <memory>
-#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "store/log.h"
-#include "store/sealed_part.h"
 #include "store/state.h"
 #include "util/file.h"
 #include "util/mapping.h"
 
 namespace tamis {
 
-// The memory that a loaded state refers to, and where it came from.
-struct Snapshot {
-  // Fails if the counts are damaged. Scoring never reads them, so a process
-  // that only scores need not call this.
-  absl::Status CheckCounts();
-
-  Mapping fitted, changing, counts;
-  std::optional<SealedPart> unchecked_counts;
-  uint64_t fitted_checksum = 0;
-  uint64_t changing_bytes = 0;
-  LogPoint point;  // Its offset is 0 if there is no snapshot.
+enum class SnapshotFile {
+  kWhole,
+  kUpdate,   // The two parts that change.
+  kScoring,  // The one of those that scoring reads.
 };
 
-// `place` gives the offset in the log of each entry of the ledger. Given the
-// snapshot that the state was loaded from, it writes an update of that.
-void WriteSnapshot(const State& state, const LogPoint& point,
-                   const std::function<uint64_t(uint32_t)>& place,
-                   const Snapshot* updated, NewFile* file);
+std::string SnapshotPath(const std::string& directory,
+                         SnapshotFile file = SnapshotFile::kWhole);
 
-// Loads `*state`, which must be new, with the update if that is usable. Fails
-// with kAborted if the snapshot is of another generation of the log. A
-// `private_copy` is safe from whatever later happens to the files.
-absl::StatusOr<Snapshot> ReadSnapshot(const std::string& path,
-                                      const std::string& update_path, Log* log,
-                                      bool private_copy, State* state);
+// The memory that a loaded state refers to, and where it came from.
+struct Snapshot {
+  struct Options {
+    // A private copy is safe from whatever later happens to the files.
+    bool private_copy = false;
+    // If there is nothing newer in the log, leave out what only learning needs.
+    bool only_scoring = false;
+  };
+
+  // Loads `*state`, which must be new, from the latest files that are usable.
+  // Fails with kAborted if they are of another generation of the log.
+  static absl::StatusOr<Snapshot> Read(const std::string& directory, Log* log,
+                                       const Options& options, State* state);
+
+  // `place` gives the offset in the log of each entry of the ledger. Unless it
+  // is written whole, the state must have been loaded from this snapshot.
+  void Write(SnapshotFile kind, const State& state, const LogPoint& later,
+             const std::function<uint64_t(uint32_t)>& place,
+             NewFile* file) const;
+
+  bool exists() const { return point.offset > 0; }
+
+  std::array<Mapping, 4> parts;
+  uint64_t fitted_checksum = 0;
+  uint64_t changing_bytes = 0;
+  bool only_scoring = false;  // The state must not be changed.
+  LogPoint point;
+};
 
 }  // namespace tamis
 

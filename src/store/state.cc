@@ -29,6 +29,7 @@ static_assert(kMaxLessons * 5 / 4 * sizeof(Trace) < 4'000'000'000);
 // lesson this many bytes, for its entries in the ledgers.
 constexpr uint64_t kTableFactor = 2;
 constexpr uint64_t kMemoryPerLesson = 400;
+constexpr uint64_t kMinShed = 50000;
 constexpr uint64_t kSpareBytes = uint64_t{4} << 20;
 
 // Lessons that no longer count leave rows behind. The state is compacted when
@@ -75,7 +76,11 @@ absl::Status State::Apply(const Record& record) {
       return Remove(record);
     case RecordType::kPosition:
       position_ = Decoder(record.payload()).Get<Position>();
-      replay_requested_ |= position_.replay != 0;
+      replay_requested_ |= position_.replay == Position::kReplayNow;
+      if (position_.replay == Position::kReplayNext) {
+        Prepare();
+        following_ = false;
+      }
       return absl::OkStatus();
     case RecordType::kLesson:
       break;
@@ -143,7 +148,7 @@ std::vector<Sample> State::CountedSamples() {
 
 // Brings the model in line with a change in the ledger.
 absl::Status State::Follow(const Ledger::Swap& swap) {
-  if (!has_base_) return absl::OkStatus();
+  if (!following_) return absl::OkStatus();
   if (swap.out != Ledger::kNone) {
     TAMIS_RETURN_IF_ERROR(Verify(ledger_.entry(swap.out)));
     model_->Subtract(SampleOf(swap.out));
@@ -156,7 +161,14 @@ absl::Status State::Follow(const Ledger::Swap& swap) {
   return absl::OkStatus();
 }
 
-void State::Prepare() { model_->Prepare(options_, ledger_.History()); }
+void State::Prepare() {
+  if (following_) model_->Prepare(options_, ledger_.History());
+}
+
+void State::MakeRoom(RwLock* readers) {
+  ledger_.MakeRoom();
+  model_->MakeRoom(readers);
+}
 
 std::string State::EncodeBase() const {
   std::string payload;
@@ -175,6 +187,7 @@ std::string State::EncodeBase() const {
 
 absl::Status State::ApplyBase(const Record& record) {
   if (std::exchange(has_base_, true)) return Damaged("it has two base records");
+  following_ = true;
   Decoder in(record.payload());
   retired_ = in.Get<uint64_t>();
   position_.stream = in.Get<uint64_t>();
@@ -243,6 +256,22 @@ void State::AddKeptLessons(const Ledger& from) {
   }
 }
 
+// Retires the lessons that are past a limit even without the model's tables,
+// and drops the entries that are gone. REQUIRES: there is no base yet.
+absl::Status State::ShedLessons() {
+  for (const bool personal : {false, true}) {
+    while (Excess(personal) > 0) {
+      // By halves, since the oldest lessons may be the largest.
+      TAMIS_RETURN_IF_ERROR(
+          Retire(ledger_.NextToRetire(personal, Excess(personal) / 2)));
+    }
+  }
+  if (ledger_.all().lessons < ledger_.entries().size()) {
+    AddKeptLessons(std::exchange(ledger_, {}));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::unique_ptr<State>> State::Compacted(
     std::span<const Record> added) const {
   auto state = std::make_unique<State>(options_);
@@ -265,22 +294,21 @@ absl::StatusOr<std::unique_ptr<State>> State::Replayed(
   auto state = std::make_unique<State>(options_);
   state->AddKeptLessons(ledger_);
   state->retired_ = retired_;
-  state->ledger_.Reserve(added.size());
-  for (const Record& record : added)
-    TAMIS_RETURN_IF_ERROR(state->Apply(record));
-  for (const bool personal : {false, true}) {
-    while (state->Excess(personal) > 0) {
-      // By halves, since the oldest lessons may be the largest.
-      TAMIS_RETURN_IF_ERROR(state->Retire(
-          state->ledger_.NextToRetire(personal, state->Excess(personal) / 2)));
-    }
+  // Even the ledger may not fit the memory, if it has all of them at once.
+  const size_t most =
+      std::max(options_.max_memory / kMemoryPerLesson, kMinShed);
+  while (!added.empty()) {
+    const auto some = added.first(std::min(added.size(), most));
+    added = added.subspan(some.size());
+    state->ledger_.Reserve(some.size());
+    for (const Record& record : some)
+      TAMIS_RETURN_IF_ERROR(state->Apply(record));
+    if (!added.empty()) TAMIS_RETURN_IF_ERROR(state->ShedLessons());
   }
   // Only counting tells how much memory the lessons need. When that is too
   // much, the share that did fit says how many to keep.
   while (true) {
-    if (state->ledger_.all().lessons < state->ledger_.entries().size()) {
-      state->AddKeptLessons(std::exchange(state->ledger_, {}));
-    }
+    TAMIS_RETURN_IF_ERROR(state->ShedLessons());
     const uint64_t limit = state->options_.max_memory;
     // The tables are empty so far, and the lessons are within the limit.
     const double share = state->model_->Fit(
@@ -299,7 +327,7 @@ absl::StatusOr<std::unique_ptr<State>> State::Replayed(
     TAMIS_RETURN_IF_ERROR(state->Retire(state->ledger_.NextToRetire(
         /*personal=*/false, 1 - kept * (1 - kRetirementStep))));
   }
-  state->has_base_ = true;
+  state->has_base_ = state->following_ = true;
   state->position_ = {position_.stream, position_.serial};
   state->replay_requested_ = false;
   return state;
@@ -326,7 +354,9 @@ double State::Excess(bool personal) const {
                   MemoryBytes(true))});
 }
 
-bool State::IsOverLimit() const { return Excess(false) + Excess(true) > 0; }
+bool State::IsOverLimit() const {
+  return following_ && Excess(false) + Excess(true) > 0;
+}
 
 std::vector<Removal> State::Overflow() const {
   if (!IsOverLimit()) return {};
@@ -350,12 +380,6 @@ void State::Save(const std::function<uint64_t(uint32_t)>& place,
   changing.PutString(FormatOptions(options_));
   changing.Put(uint64_t{format_version_});
   model_->Save(out);
-  if (out.for_learning()) {
-    changing.Put(retired_);
-    changing.Put(wasted_bytes_);
-    changing.Put(position_);
-    return ledger_.Save(place, &changing);
-  }
   const std::vector<LabelHistory> history = ledger_.History();
   changing.Put(uint64_t{history.size()});
   for (const LabelHistory& label : history) {
@@ -363,6 +387,11 @@ void State::Save(const std::function<uint64_t(uint32_t)>& place,
     changing.Put(label.recent);
     changing.Put(static_cast<uint64_t>(label.resumed));
   }
+  if (!out.for_learning()) return;
+  out.changing_rest->Put(retired_);
+  out.changing_rest->Put(wasted_bytes_);
+  out.changing_rest->Put(position_);
+  ledger_.Save(place, out.changing_rest);
 }
 
 absl::Status State::Load(const std::function<Record(uint64_t)>& locate,
@@ -373,20 +402,19 @@ absl::Status State::Load(const std::function<Record(uint64_t)>& locate,
   model_->Load(in);
   has_base_ = true;
   std::vector<LabelHistory> history;
-  if (in.for_learning()) {
-    retired_ = changing.Get<uint64_t>();
-    wasted_bytes_ = changing.Get<uint64_t>();
-    position_ = changing.Get<Position>();
-    ledger_.Load(locate, &changing);
-  } else {
-    for (auto left = changing.Count(); changing.More(&left);) {
-      history.push_back({changing.GetString(), changing.Get<uint64_t>(),
-                         changing.Get<uint64_t>() != 0});
-    }
+  for (auto left = changing.Count(); changing.More(&left);) {
+    history.push_back({changing.GetString(), changing.Get<uint64_t>(),
+                       changing.Get<uint64_t>() != 0});
   }
   if (!changing.ok() || !in.fitted->ok()) return Damaged("it is cut short");
-  if (!in.for_learning()) model_->Prepare(options_, history);
-  return absl::OkStatus();
+  model_->Prepare(options_, history);
+  following_ = in.for_learning();
+  if (!in.for_learning()) return absl::OkStatus();
+  retired_ = in.changing_rest->Get<uint64_t>();
+  wasted_bytes_ = in.changing_rest->Get<uint64_t>();
+  position_ = in.changing_rest->Get<Position>();
+  ledger_.Load(locate, in.changing_rest);
+  return in.changing_rest->ok() ? absl::OkStatus() : Damaged("it is cut short");
 }
 
 }  // namespace tamis

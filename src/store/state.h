@@ -22,11 +22,16 @@ inline constexpr uint64_t kMaxEventBytes = uint64_t{4} << 20;
 
 // How far a model has followed a shared log. The payload of a kPosition record.
 struct Position {
+  // That entry asked every machine to replay.
+  static constexpr uint64_t kReplayNow = 1;
+  // The next one will, so its records need not be learned one by one.
+  static constexpr uint64_t kReplayNext = 2;
+
   bool shared() const { return stream != 0; }
 
   uint64_t stream = 0;  // Tells one shared log from another.
   uint64_t serial = 0;  // Of the last entry taken.
-  uint64_t replay = 0;  // 1 if that entry asked every machine to replay.
+  uint64_t replay = 0;  // One of the two above, or 0.
 };
 
 // The two ways of making a new base, in which removed lessons have no part.
@@ -51,6 +56,10 @@ class State {
 
   // Call after a run of Apply(), before any use of model().
   void Prepare();
+
+  // Call before a run of Apply() that keeps `readers` waiting, so that it is
+  // quick. They may go on meanwhile.
+  void MakeRoom(RwLock* readers);
 
   // A new state with the same lessons, and the records in `added` applied. It
   // retires what does not fit the limits.
@@ -115,6 +124,7 @@ class State {
       std::span<const Record> added, const std::stop_token& stop) const;
   absl::StatusOr<std::unique_ptr<State>> Compacted(
       std::span<const Record> added) const;
+  absl::Status ShedLessons();
   absl::Status Retire(std::span<const Removal> removals);
   uint64_t MemoryBytes(bool personal) const;
   double Excess(bool personal) const;
@@ -130,6 +140,8 @@ class State {
   uint64_t wasted_bytes_ = 0;
   Position position_;
   bool replay_requested_ = false;
+  // Whether the model follows the ledger. Otherwise a replay is about to come.
+  bool following_ = false;
 };
 
 // Fails if a lesson's bytes have changed since it was entered.

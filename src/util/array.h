@@ -35,12 +35,12 @@ class Array {
 
   void Reserve(size_t capacity) {
     if (capacity * sizeof(T) <= memory_.size()) return;
-    Mapping larger = Mapping::Anonymous(
-        std::max(capacity * sizeof(T), memory_.size() / 2 * 3));
-    T* const moved = reinterpret_cast<T*>(larger.data());
-    std::copy(values_.begin(), values_.end(), moved);
+    const bool borrowed = memory_.size() == 0;
+    memory_.Grow(std::max(std::max(capacity, size()) * sizeof(T),
+                          memory_.size() / 2 * 3));
+    T* const moved = reinterpret_cast<T*>(memory_.data());
+    if (borrowed) std::copy(values_.begin(), values_.end(), moved);
     values_ = {moved, size()};
-    memory_ = std::move(larger);
   }
 
   // Appends zeros, and returns the place of the first.

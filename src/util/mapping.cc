@@ -50,6 +50,19 @@ Mapping::~Mapping() {
   }
 }
 
+void Mapping::Grow(size_t size) {
+  if (size_ < kMinMappedBytes) {
+    Mapping larger = Anonymous(size);
+    bytes().copy(larger.data_, size_);
+    return Swap(larger);
+  }
+  void* data = mremap(data_, Extent(size_), Extent(size), MREMAP_MAYMOVE);
+  if (data == MAP_FAILED) throw std::bad_alloc();
+  if (size >= kHugePage) madvise(data, Extent(size), MADV_HUGEPAGE);
+  data_ = static_cast<char*>(data);
+  size_ = size;
+}
+
 void Mapping::Release() const { madvise(data_, size_, MADV_DONTNEED); }
 
 }  // namespace tamis

@@ -31,6 +31,10 @@ class Mapping {
   size_t size() const { return size_; }
   std::string_view bytes() const { return {data_, size_}; }
 
+  // Appends zeros to anonymous memory, which may move. Much of it moves without
+  // being copied.
+  void Grow(size_t size);
+
   // Returns a file's pages to the page cache. They are read again on use.
   void Release() const;
 

@@ -13,7 +13,7 @@ constexpr size_t kDefaultTop = 15;
 absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const size_t top, arguments.GetNumber<size_t>(
                                                "top", kDefaultTop, 0, 1000000));
-  TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenModel(arguments));
+  TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenToScore(arguments));
   TAMIS_ASSIGN_OR_RETURN(const InputOptions inputs,
                          InputOptionsFrom(arguments, *classifier));
   const std::string user = arguments.Get("user");

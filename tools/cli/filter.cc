@@ -22,7 +22,7 @@ namespace {
 MailVerdict Judge(const Arguments& arguments, TrustedSenders* trusted,
                   std::string_view message) {
   const absl::StatusOr<std::unique_ptr<Classifier>> classifier =
-      OpenModel(arguments);
+      OpenToScore(arguments);
   if (!classifier.ok()) {
     Say(MessageWithAdvice(classifier.status()));
     return MailVerdict::Unscanned(classifier.status());

@@ -13,9 +13,9 @@ namespace {
 
 // The model to learn into. A missing one is made only when there is a lesson
 // for it, so that a mistaken command leaves nothing behind.
-class Pupil {
+class TargetModel {
  public:
-  explicit Pupil(const Arguments& arguments) : arguments_(arguments) {}
+  explicit TargetModel(const Arguments& arguments) : arguments_(arguments) {}
 
   absl::Status Find() {
     absl::StatusOr<std::unique_ptr<Classifier>> opened =
@@ -132,7 +132,7 @@ absl::Status RememberReading(const InputOptions& inputs, char decimal_mark,
 class Teacher final : public BatchFiller {
  public:
   Teacher(const Arguments& arguments, const InputOptions& inputs,
-          Batch::Overlap overlap, Pupil* pupil, Progress* progress,
+          Batch::Overlap overlap, TargetModel* target, Progress* progress,
           Problems* problems)
       : BatchFiller([this] { return OpenBatch(); }, /*labelled=*/true, progress,
                     problems),
@@ -141,9 +141,9 @@ class Teacher final : public BatchFiller {
         overlap_(overlap),
         lessons_{arguments.Get("batch", FreshBatchName()),
                  arguments.Get("user"), arguments.Has("automatic")},
-        may_follow_(arguments.operands.size() == 1 && !pupil->dry_run() &&
+        may_follow_(arguments.operands.size() == 1 && !target->dry_run() &&
                     !arguments.Has("all-or-none")),
-        pupil_(pupil),
+        target_(target),
         progress_(progress),
         problems_(problems) {}
 
@@ -167,7 +167,7 @@ class Teacher final : public BatchFiller {
           lessons_.batch);
     }
     TAMIS_RETURN_IF_ERROR(Commit());
-    MaintainAfterChange(arguments_, pupil_->classifier(), false);
+    MaintainAfterChange(arguments_, target_->classifier(), false);
     progress_->SetActivity("reading");
     leisure_ = {};
     // Commits take a small share of the time, however large the model is.
@@ -183,10 +183,10 @@ class Teacher final : public BatchFiller {
       TAMIS_RETURN_IF_ERROR(OpenBatch().status());
     }
     if (batch_ != nullptr) TAMIS_RETURN_IF_ERROR(Commit());
-    if (!pupil_->dry_run()) {
+    if (!target_->dry_run()) {
       if (taken() > 1) Tell(fmt::format("batch: {}\n", lessons_.batch));
-      MaintainAfterChange(arguments_, pupil_->classifier(), taken() <= 1);
-      TAMIS_RETURN_IF_ERROR(TellState(*pupil_->classifier()));
+      MaintainAfterChange(arguments_, target_->classifier(), taken() <= 1);
+      TAMIS_RETURN_IF_ERROR(TellState(*target_->classifier()));
     }
     return problems_->Conclude();
   }
@@ -198,8 +198,8 @@ class Teacher final : public BatchFiller {
 
   absl::StatusOr<Batch*> OpenBatch() {
     if (batch_ != nullptr) return batch_.get();
-    if (!following_) TAMIS_RETURN_IF_ERROR(pupil_->Open());
-    batch_ = pupil_->classifier()->NewBatch(lessons_);
+    if (!following_) TAMIS_RETURN_IF_ERROR(target_->Open());
+    batch_ = target_->classifier()->NewBatch(lessons_);
     return batch_.get();
   }
 
@@ -231,13 +231,13 @@ class Teacher final : public BatchFiller {
   absl::Status Commit() {
     progress_->SetActivity("learning");
     TAMIS_ASSIGN_OR_RETURN(const Report report,
-                           batch_->Commit({overlap_, pupil_->dry_run()}));
+                           batch_->Commit({overlap_, target_->dry_run()}));
     batch_ = nullptr;
     committed_ = taken();
-    TellOutcomes(report, /*learning=*/true, pupil_->dry_run());
-    if (pupil_->dry_run() || committed_ == 0) return absl::OkStatus();
+    TellOutcomes(report, /*learning=*/true, target_->dry_run());
+    if (target_->dry_run() || committed_ == 0) return absl::OkStatus();
     return At("the lessons are stored, but not the choice of columns",
-              RememberReading(inputs_, decimal_mark_, pupil_->classifier()));
+              RememberReading(inputs_, decimal_mark_, target_->classifier()));
   }
 
   const Arguments& arguments_;
@@ -245,7 +245,7 @@ class Teacher final : public BatchFiller {
   const Batch::Overlap overlap_;
   const LessonOptions lessons_;
   const bool may_follow_;
-  Pupil* const pupil_;
+  TargetModel* const target_;
   Progress* const progress_;
   Problems* const problems_;
   std::unique_ptr<Batch> batch_;
@@ -263,13 +263,13 @@ class Teacher final : public BatchFiller {
 
 absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const Batch::Overlap overlap, OverlapFrom(arguments));
-  Pupil pupil(arguments);
-  TAMIS_RETURN_IF_ERROR(pupil.Find());
-  TAMIS_ASSIGN_OR_RETURN(InputOptions inputs, pupil.Inputs());
+  TargetModel target(arguments);
+  TAMIS_RETURN_IF_ERROR(target.Find());
+  TAMIS_ASSIGN_OR_RETURN(InputOptions inputs, target.Inputs());
   inputs.need_labels = true;
   Progress progress("reading");
   Problems problems;
-  Teacher teacher(arguments, inputs, overlap, &pupil, &progress, &problems);
+  Teacher teacher(arguments, inputs, overlap, &target, &progress, &problems);
   TAMIS_RETURN_IF_ERROR(ReadInputs(arguments.operands, inputs, &teacher));
   return teacher.Finish();
 }

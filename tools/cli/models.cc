@@ -119,6 +119,12 @@ absl::StatusOr<std::unique_ptr<Classifier>> OpenModel(
              .shared_log = changes ? SharedLogUrl(arguments) : ""});
 }
 
+absl::StatusOr<std::unique_ptr<Classifier>> OpenToScore(
+    const Arguments& arguments) {
+  TAMIS_ASSIGN_OR_RETURN(const std::string path, ModelPath(arguments));
+  return Classifier::Open(path, {.background = false, .only_scoring = true});
+}
+
 absl::StatusOr<bool> CreateIfMissing(const std::string& path,
                                      const ModelOptions& options) {
   const absl::Status created = Classifier::Create(path, options);

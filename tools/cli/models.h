@@ -35,6 +35,9 @@ std::string SharedLogUrl(const Arguments& arguments);
 // reaches for a shared log.
 absl::StatusOr<std::unique_ptr<Classifier>> OpenModel(
     const Arguments& arguments, bool changes = false);
+// The same, but quicker, for a command that needs nothing of the lessons.
+absl::StatusOr<std::unique_ptr<Classifier>> OpenToScore(
+    const Arguments& arguments);
 
 // Makes the model if there is none, and says so. Returns whether it did.
 absl::StatusOr<bool> CreateIfMissing(const std::string& path,

@@ -45,7 +45,7 @@ absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(
       pipeline.threads,
       arguments.GetNumber<size_t>("threads", CoreCount(), 1, 1024));
-  TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenModel(arguments));
+  TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenToScore(arguments));
   TAMIS_ASSIGN_OR_RETURN(InputOptions inputs,
                          InputOptionsFrom(arguments, *classifier));
   inputs.keep_columns = arguments.Has("keep-columns");

@@ -23,7 +23,7 @@ void AddFeatures(const Featurizer::Named& named, JsonWriter* json) {
 absl::Status Run(const Arguments& arguments) {
   ModelOptions base;
   if (arguments.Has("model")) {
-    TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenModel(arguments));
+    TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenToScore(arguments));
     base = classifier->options();
   }
   TAMIS_ASSIGN_OR_RETURN(const ModelOptions options,
