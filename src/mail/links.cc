@@ -3,7 +3,9 @@
 #include <libpsl.h>
 
 #include <algorithm>
+#include <array>
 
+#include "util/hash.h"
 #include "util/strings.h"
 
 namespace tamis {
@@ -50,9 +52,22 @@ std::string AddressHost(std::string_view value) {
 }
 
 std::string_view Domain(const std::string& host) {
-  // The built-in list reads no file, and changes only with the library.
-  const char* domain = psl_registrable_domain(psl_builtin(), host.c_str());
-  return domain == nullptr ? host.c_str() : domain;
+  // A look-up is slow, and mail keeps naming the same hosts.
+  struct Known {
+    uint64_t host = 0;  // A hash.
+    size_t start = 0;   // Of its domain.
+  };
+  thread_local std::array<Known, 1024> recent;
+  const uint64_t hash = Hash(host);
+  Known& known = recent[hash % recent.size()];
+  if (known.host != hash) {
+    // The built-in list reads no file, and changes only with the library.
+    const char* domain = psl_registrable_domain(psl_builtin(), host.c_str());
+    known = {hash, domain == nullptr
+                       ? 0
+                       : static_cast<size_t>(domain - host.c_str())};
+  }
+  return std::string_view(host).substr(std::min(known.start, host.size()));
 }
 
 void Links::Add(std::string host) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <vector>
 
+#include "util/buffer.h"
 #include "util/hash.h"
 
 namespace tamis {
@@ -80,15 +81,23 @@ std::span<const CountTable::Row> CountTable::Add(std::span<const uint32_t> keys,
   opened.resize(keys.size());
   places.resize(keys.size());
   index_.Open(keys, opened.data());
-  for (const uint32_t* place : opened) __builtin_prefetch(&entries_[*place]);
+  thread_local std::vector<uint32_t> new_keys;
+  GrowTo(keys.size(), &new_keys);
+  size_t new_count = 0;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    __builtin_prefetch(&entries_[*opened[i]]);
+    new_keys[new_count] = keys[i];
+    new_count += *opened[i] == 0 ? 1 : 0;
+  }
   const std::span<const Row> first_rows =
-      under == nullptr ? std::span<const Row>() : under->Find(keys);
+      under == nullptr ? std::span<const Row>()
+                       : under->Find({new_keys.data(), new_count});
+  auto first_row = first_rows.begin();
   for (size_t i = 0; i < keys.size(); ++i) {
     uint32_t& place = *opened[i];
     const Row old =
-        place == 0 && under != nullptr ? first_rows[i] : RowAt(place);
-    const size_t most = old.size() + 1 + Trace().steps.size();
-    if (room.size() < most) room.resize(most);
+        place == 0 && under != nullptr ? *first_row++ : RowAt(place);
+    GrowTo(old.size() + 1 + Trace().steps.size(), &room);
     std::ranges::copy(old, room.begin());
     const uint32_t count = change.counts.empty() ? 1 : change.counts[i];
     const Row row = {room.data(), AddTo(change, change.counted ? count : 0,

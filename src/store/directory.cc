@@ -149,6 +149,7 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Load(
     if (snapshot.ok()) {
       replica->log.Seek(snapshot->point);
       replica->snapshot = *std::move(snapshot);
+      if (options.to_replay) replica->state->AwaitReplay();
     } else {
       replica->state = std::make_unique<State>();
     }
@@ -223,19 +224,23 @@ absl::StatusOr<File> LockForMaintenance(const std::string& directory,
   return lock;
 }
 
-absl::Status SaveSnapshot(const std::string& directory, const Replica& replica,
-                          SnapshotFile kind) {
+absl::Status SaveSnapshot(const std::string& directory, SnapshotFile kind,
+                          Replica* replica) {
+  if (!replica->snapshot.exists() || !IsThere(SnapshotPath(directory))) {
+    kind = SnapshotFile::kWhole;
+    RemoveLaterSnapshots(directory);
+  }
   NewFile file(SnapshotPath(directory, kind), NewFile::Owner::kDirectory,
                SnapshotPath(directory));
-  replica.snapshot.Write(
-      kind, *replica.state, replica.log.cursor(),
-      [&](uint32_t entry) {
-        return replica.log.OffsetOf(
-            replica.state->ledger().entries()[entry].record);
-      },
-      &file);
-  if (kind == SnapshotFile::kWhole) RemoveLaterSnapshots(directory);
-  return file.Publish(/*durable=*/false);
+  const State& state = *replica->state;
+  const auto place = [&](uint32_t entry) {
+    return replica->log.OffsetOf(state.ledger().entries()[entry].record);
+  };
+  const LogPoint saved = replica->snapshot.point;
+  replica->snapshot.Write(kind, state, replica->log.cursor(), place, &file);
+  absl::Status status = file.Publish(/*durable=*/false);
+  if (!status.ok()) replica->snapshot.point = saved;
+  return status;
 }
 
 absl::Status ReplaceLog(const std::string& directory, const State& state,

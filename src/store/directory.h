@@ -29,6 +29,7 @@ struct Replica {
     Snapshot::Options snapshot;
     bool locked = false;           // The caller has the directory's lock.
     bool stop_at_request = false;  // Go no further than a request to replay.
+    bool to_replay = false;        // Leave the model behind, as in State.
     File::Patience patience = File::kForever;
   };
 
@@ -59,8 +60,9 @@ absl::StatusOr<File> LockForMaintenance(
     const std::string& directory, File::Patience patience = File::kForever);
 
 // REQUIRES for both: the caller holds the long lock.
-absl::Status SaveSnapshot(const std::string& directory, const Replica& replica,
-                          SnapshotFile kind);
+// Without a snapshot to go with, a smaller file is written whole.
+absl::Status SaveSnapshot(const std::string& directory, SnapshotFile kind,
+                          Replica* replica);
 // Makes `state` the base of a new log. If it was made from the `previous` log,
 // the events past that one's cursor are carried over.
 absl::Status ReplaceLog(const std::string& directory, const State& state,

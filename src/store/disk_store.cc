@@ -91,7 +91,7 @@ absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(
     // A reader that may not write, or finds the disk full, does without.
     const auto lock = LockForMaintenance(directory, /*patience=*/{});
     if (lock.ok() && replica.log.Poll().value_or(false)) {
-      SaveSnapshot(directory, replica, *kind).IgnoreError();
+      SaveSnapshot(directory, *kind, &replica).IgnoreError();
     }
   }
   return store;
@@ -314,22 +314,28 @@ absl::Status DiskStore::NoteUpkeep(const std::function<absl::Status()>& work) {
   return status;
 }
 
+absl::Status DiskStore::UpdateSnapshot() {
+  if (!IsSnapshotDue(*replica_)) return absl::OkStatus();
+  TAMIS_RETURN_IF_ERROR(NoteWrite(
+      SaveSnapshot(directory_, SnapshotFile::kUpdate, replica_.get())));
+  NoteChange();
+  return absl::OkStatus();
+}
+
 absl::Status DiskStore::DoUpkeep(const std::stop_token& stop) {
   if (maintenance_bytes_ == 0) return absl::OkStatus();
   {
     const std::scoped_lock maintaining(maintenance_mutex_);
     TAMIS_ASSIGN_OR_RETURN(const File lock,
                            LockForMaintenance(directory_, /*patience=*/{}));
-    TAMIS_ASSIGN_OR_RETURN(const auto replica, LoadAside());
-    if (const std::optional<Rewrite> due = DueHere(*replica->state)) {
-      TAMIS_RETURN_IF_ERROR(RewriteLog(replica.get(), *due, {}, stop).status());
-    } else if (IsSnapshotDue(*replica)) {
-      const SnapshotFile kind = replica->snapshot.exists()
-                                    ? SnapshotFile::kUpdate
-                                    : SnapshotFile::kWhole;
-      TAMIS_RETURN_IF_ERROR(
-          NoteWrite(SaveSnapshot(directory_, *replica, kind)));
-    }
+    std::unique_lock writing(write_mutex_);
+    TAMIS_RETURN_IF_ERROR(CatchUp(/*locked=*/false));
+    const std::optional<Rewrite> due = DueHere(*replica_->state);
+    if (!due) return UpdateSnapshot();
+    writing.unlock();
+    TAMIS_ASSIGN_OR_RETURN(const auto replica,
+                           LoadAside({.to_replay = due == Rewrite::kReplay}));
+    TAMIS_RETURN_IF_ERROR(RewriteLog(replica.get(), *due, {}, stop).status());
   }
   return AdoptRewritten();
 }
@@ -349,8 +355,9 @@ absl::Status DiskStore::ReplayAsRequested(
         LockForMaintenance(directory_, options_.long_lived ? File::Patience()
                                                            : File::kForever));
     while (true) {
-      TAMIS_ASSIGN_OR_RETURN(const auto replica,
-                             LoadAside({.stop_at_request = true}));
+      TAMIS_ASSIGN_OR_RETURN(
+          const auto replica,
+          LoadAside({.stop_at_request = true, .to_replay = true}));
       if (!replica->state->replay_requested()) return AdoptRewritten();
       TAMIS_ASSIGN_OR_RETURN(
           const auto state,

@@ -15,7 +15,7 @@ namespace tamis {
 
 // A store in a model directory, which other processes may have open too.
 //
-// Replays, snapshots and exports load a replica of their own, as another
+// Replays and exports load a replica of their own, as another
 // process would, so the one that serves readers and writers is never held up.
 class DiskStore final : public Store {
  public:
@@ -55,12 +55,13 @@ class DiskStore final : public Store {
 
   DiskStore(std::string directory, const Options& options);
 
-  // REQUIRES for these five: write_mutex_ is held.
+  // REQUIRES for these six: write_mutex_ is held.
   absl::Status CatchUp(bool locked);
   absl::Status Reload(bool locked);
   void Adopt(std::unique_ptr<Replica> replica);
   absl::Status Fail(const absl::Status& status);
   void CheckLock();
+  absl::Status UpdateSnapshot();
 
   absl::Status CheckWritable(const State& state) const;
   absl::Status NoteWrite(const absl::Status& status);

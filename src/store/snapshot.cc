@@ -16,6 +16,10 @@ constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '4'};
 enum Part { kFitted, kChanging, kFittedRest, kChangingRest };
 
 struct Header {
+  uint64_t ChangingBytes() const {
+    return parts[kChanging].size + parts[kChangingRest].size;
+  }
+
   std::array<char, 8> magic = kMagic;
   // Of kFitted, the smaller files have only the checksum.
   std::array<SealedPart, 4> parts;
@@ -60,7 +64,7 @@ struct Reading {
       return absl::AbortedError(opened.file.path() + " is of another log");
     }
     snapshot.point = point;
-    snapshot.changing_bytes = parts[kChanging].size + parts[kChangingRest].size;
+    snapshot.changing_bytes = opened.header.ChangingBytes();
     snapshot.only_scoring = options.only_scoring && point == end;
     return snapshot.only_scoring ? absl::OkStatus()
                                  : Read(opened, kChangingRest);
@@ -122,7 +126,7 @@ absl::StatusOr<Snapshot> Snapshot::Read(const std::string& directory, Log* log,
 void Snapshot::Write(SnapshotFile kind, const State& state,
                      const LogPoint& later,
                      const std::function<uint64_t(uint32_t)>& place,
-                     NewFile* file) const {
+                     NewFile* file) {
   Header header;
   header.parts[kFitted].checksum = fitted_checksum;
   file->Append(BytesOf(header));
@@ -146,6 +150,10 @@ void Snapshot::Write(SnapshotFile kind, const State& state,
     });
   }
   file->Overwrite(0, BytesOf(header));
+  if (kind == SnapshotFile::kScoring) return;
+  point = later;
+  fitted_checksum = header.parts[kFitted].checksum;
+  changing_bytes = header.ChangingBytes();
 }
 
 }  // namespace tamis

@@ -45,10 +45,10 @@ struct Snapshot {
                                        const Options& options, State* state);
 
   // `place` gives the offset in the log of each entry of the ledger. Unless it
-  // is written whole, the state must have been loaded from this snapshot.
+  // is written whole, the state must have come from this snapshot, which then
+  // moves on to the `later` point.
   void Write(SnapshotFile kind, const State& state, const LogPoint& later,
-             const std::function<uint64_t(uint32_t)>& place,
-             NewFile* file) const;
+             const std::function<uint64_t(uint32_t)>& place, NewFile* file);
 
   bool exists() const { return point.offset > 0; }
 

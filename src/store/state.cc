@@ -77,10 +77,7 @@ absl::Status State::Apply(const Record& record) {
     case RecordType::kPosition:
       position_ = Decoder(record.payload()).Get<Position>();
       replay_requested_ |= position_.replay == Position::kReplayNow;
-      if (position_.replay == Position::kReplayNext) {
-        Prepare();
-        following_ = false;
-      }
+      if (position_.replay == Position::kReplayNext) AwaitReplay();
       return absl::OkStatus();
     case RecordType::kLesson:
       break;
@@ -163,6 +160,11 @@ absl::Status State::Follow(const Ledger::Swap& swap) {
 
 void State::Prepare() {
   if (following_) model_->Prepare(options_, ledger_.History());
+}
+
+void State::AwaitReplay() {
+  Prepare();
+  following_ = false;
 }
 
 void State::MakeRoom(RwLock* readers) {

@@ -61,6 +61,9 @@ class State {
   // quick. They may go on meanwhile.
   void MakeRoom(RwLock* readers);
 
+  // From now on only the ledger changes, which is all that a replay needs.
+  void AwaitReplay();
+
   // A new state with the same lessons, and the records in `added` applied. It
   // retires what does not fit the limits.
   absl::StatusOr<std::unique_ptr<State>> Rewritten(
@@ -140,7 +143,7 @@ class State {
   uint64_t wasted_bytes_ = 0;
   Position position_;
   bool replay_requested_ = false;
-  // Whether the model follows the ledger. Otherwise a replay is about to come.
+  // Whether the model follows the ledger. Otherwise a replay is to come.
   bool following_ = false;
 };
 

@@ -18,7 +18,10 @@ template <typename T>
 class Array {
  public:
   Array() = default;
-  explicit Array(size_t zeros) { Extend(zeros); }
+  explicit Array(size_t zeros) {
+    Extend(zeros);
+    memory_.Populate();
+  }
   explicit Array(Decoder* in) : values_(in->GetArray<T>()) {
     if (in->transient()) Reserve(size());
   }

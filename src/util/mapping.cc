@@ -63,6 +63,10 @@ void Mapping::Grow(size_t size) {
   size_ = size;
 }
 
+void Mapping::Populate() const {
+  if (!on_heap_) madvise(data_, size_, MADV_POPULATE_WRITE);
+}
+
 void Mapping::Release() const { madvise(data_, size_, MADV_DONTNEED); }
 
 }  // namespace tamis

@@ -31,6 +31,10 @@ class Mapping {
   size_t size() const { return size_; }
   std::string_view bytes() const { return {data_, size_}; }
 
+  // Gets all of its pages now. That is quicker than one by one, above all for
+  // those that would be read before they are written.
+  void Populate() const;
+
   // Appends zeros to anonymous memory, which may move. Much of it moves without
   // being copied.
   void Grow(size_t size);
