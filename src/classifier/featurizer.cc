@@ -18,6 +18,7 @@ struct Workspace {
   MessageParser parser;
   Fields fields;
   Vectorizer vectorizer;
+  RowEncoder rows;
   std::string text;
 };
 
@@ -91,7 +92,8 @@ absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
                : BadData("a table model takes rows, not text or mail");
   }
   if (row) {
-    TAMIS_RETURN_IF_ERROR(EncodeRow(document.cells, options_, &workspace.text));
+    TAMIS_RETURN_IF_ERROR(
+        workspace.rows.Encode(document.cells, options_, &workspace.text));
     return Named{{.row = workspace.text}};
   }
 

@@ -213,9 +213,11 @@ Survey SurveyColumns(const Corpus& corpus, const ModelOptions& options,
   std::vector<std::string> rows(corpus.items.size());
   std::map<std::string, Series, std::less<>> table;
   std::vector<uint64_t> sizes(corpus.labels.size());
+  RowEncoder encoder;
   for (size_t row = 0; row < rows.size(); ++row) {
     ++sizes[corpus.truth[row]];
-    if (!EncodeRow(corpus.items[row].cells, options, &rows[row]).ok()) continue;
+    if (!encoder.Encode(corpus.items[row].cells, options, &rows[row]).ok())
+      continue;
     ForEachCell(rows[row], [&](auto name, auto value) {
       Series& series = table[std::string(name)];
       series.values.resize(rows.size());

@@ -86,6 +86,7 @@ struct Item {
   absl::Status error;
   Document::Type type = Document::Type::kText;
   std::string content;
+  std::vector<Cell> spare_cells;  // Clear() keeps their memory for reuse.
   std::vector<Cell> cells;
   std::string label;
   bool several_labels = false;  // Then it has an error, too.

@@ -9,6 +9,7 @@ void Item::Clear() {
   type = Document::Type::kText;
   if (content.capacity() > kMaxKeptBytes) std::string().swap(content);
   content.clear();
+  if (!cells.empty()) spare_cells = std::move(cells);
   cells.clear();
   label.clear();
   several_labels = false;

@@ -64,6 +64,8 @@ void Fill(const Row& row, const Layout& layout, const InputOptions& options,
   }
   if (options.table) item->type = Document::Type::kRow;
   if (!options.table && !options.keep_columns) return;
+  std::vector<Cell> cells = std::move(item->spare_cells);
+  size_t count = 0;
   for (size_t i = 0; i < layout.names.size(); ++i) {
     const std::string& name = layout.names[i];
     if (options.keep_columns) {
@@ -71,9 +73,15 @@ void Fill(const Row& row, const Layout& layout, const InputOptions& options,
     }
     // A column without a name holds row numbers, or nothing.
     if (options.table && !name.empty() && i != layout.label && i != layout.id) {
-      item->cells.push_back({name, std::string(field(i)), layout.decimal_mark});
+      Cell& cell = count < cells.size() ? cells[count] : cells.emplace_back();
+      ++count;
+      if (cell.column != name) cell.column = name;
+      cell.value = field(i);
+      cell.decimal_mark = layout.decimal_mark;
     }
   }
+  cells.resize(count);
+  item->cells = std::move(cells);
 }
 
 }  // namespace

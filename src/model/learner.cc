@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "util/buffer.h"
+
 namespace tamis {
 
 size_t Learner::Fit(std::span<const Sample> samples,
@@ -19,6 +21,10 @@ size_t Learner::Fit(std::span<const Sample> samples,
         (MemoryBytes() > options.max_memory || options.stop.stop_requested())) {
       return i;
     }
+    const Features& later = samples[std::min(i + 4, count - 1)].features;
+    PrefetchBytes(later.vector.keys);
+    PrefetchBytes(later.vector.counts);
+    PrefetchBytes(later.row);
     if (i >= first_held_out) {
       Prepare();
       Score(samples[i].features, &scores);

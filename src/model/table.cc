@@ -143,9 +143,14 @@ class TableLearner final : public Learner {
   void Score(const Features& features, Scores* scores) const override {
     scores->values.assign(lessons().size(), 0);
     scores->familiar = 0;
+    auto next = columns_.begin();
     ForEachCell(features.row, [&](auto name, auto value) {
-      const auto column = columns_.find(name);
+      // Cells come in the order of the columns.
+      const auto column = next != columns_.end() && next->first == name
+                              ? next
+                              : columns_.find(name);
       if (column == columns_.end()) return;
+      next = std::next(column);
       AddCell(name, column->second, value, scores);
     });
   }
@@ -153,10 +158,12 @@ class TableLearner final : public Learner {
   void Apply(const Sample& sample, int sign) override {
     const uint32_t label = sample.label;
     CountLesson(label, sign);
+    auto next = columns_.begin();
     ForEachCell(sample.features.row, [&](auto name, auto value) {
-      auto place = columns_.find(name);
-      if (place == columns_.end())
-        place = columns_.emplace(name, Column()).first;
+      const auto place = next != columns_.end() && next->first == name
+                             ? next
+                             : columns_.try_emplace(std::string(name)).first;
+      next = std::next(place);
       Column& column = place->second;
       column.stale = true;
       const auto category = column.FindOrAdd(value);

@@ -94,6 +94,20 @@ std::optional<double> ReadNumber(std::string_view cell, char decimal_mark) {
   return plain ? PlainValue(*plain) : std::nullopt;
 }
 
+bool IsShortestNumber(std::string_view cell, char decimal_mark) {
+  // A double keeps any 15 digits. Below 0.0001 an exponent is shorter.
+  if (cell.empty() || cell.size() > 15 || cell.starts_with("0.000"))
+    return false;
+  size_t point = cell.size();
+  for (size_t i = 0; i < cell.size(); ++i) {
+    if (cell[i] >= '0' && cell[i] <= '9') continue;
+    if (cell[i] != '.' || point < i) return false;
+    point = i;
+  }
+  if (point == 0 || (point > 1 && cell[0] == '0')) return false;
+  return point == cell.size() || (decimal_mark == '.' && cell.back() > '0');
+}
+
 std::optional<char> EvidentDecimalMark(std::string_view cell) {
   const std::optional<Parts> parts = TakeApart(cell);
   if (!parts) return std::nullopt;

@@ -28,6 +28,10 @@ std::optional<char> EvidentDecimalMark(std::string_view cell);
 // Whether the number in `cell` depends on the decimal mark.
 bool IsAmbiguousNumber(std::string_view cell);
 
+// A quick test for the commonest cells. If it holds, `cell` is a number whose
+// shortest exact form it is itself.
+bool IsShortestNumber(std::string_view cell, char decimal_mark);
+
 }  // namespace tamis
 
 #endif  // TAMIS_TEXT_NUMBERS_H_

@@ -18,7 +18,9 @@ namespace {
 bool IsMissing(std::string_view value) {
   constexpr std::array<std::string_view, 10> kMarks = {
       "", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"};
-  return std::find(kMarks.begin(), kMarks.end(), value) != kMarks.end();
+  return (value.empty() || value[0] == '?' || value[0] == '#' ||
+          (value[0] | 0x20) == 'n') &&
+         std::find(kMarks.begin(), kMarks.end(), value) != kMarks.end();
 }
 
 bool HasColumn(const std::vector<std::string>& names, std::string_view column) {
@@ -40,60 +42,101 @@ std::string CategoryOf(std::string_view value) {
       .toUTF8String(composed);
 }
 
-// However a number is written, it is one value.
-absl::StatusOr<std::string> ValueOf(std::string_view column,
-                                    std::string_view value, char decimal_mark,
-                                    const ModelOptions& options) {
-  if (HasColumn(options.categorical, column)) {
-    // Codes like 007 and 1.10 keep their zeros.
-    return PlainNumber(value, decimal_mark).value_or(CategoryOf(value));
+absl::Status CheckText(std::string_view text, std::string_view column) {
+  if (text.size() > kMaxCellBytes) {
+    return OverLimit(
+        "column '{}' has more than {} bytes; leave it out with "
+        "--ignore-column",
+        Printable(column, 40), kMaxCellBytes);
   }
-  if (const std::optional<double> number = ReadNumber(value, decimal_mark)) {
-    return fmt::to_string(*number);
+  if (text.find('\0') != std::string_view::npos || !IsUtf8(text)) {
+    return BadData("column '{}' is not text", Printable(column, 40));
   }
-  if (HasColumn(options.numeric, column)) {
-    return BadData("'{}' in column '{}' is not a number", Printable(value, 40),
-                   column);
-  }
-  return CategoryOf(value);
+  return absl::OkStatus();
+}
+
+// Whether a value is a word that no rule would change.
+bool IsPlainWord(std::string_view value) {
+  return value.size() <= kMaxCellBytes &&
+         std::ranges::all_of(value, [](char c) {
+           return (c >= 'a' && c <= 'z') || c == '_' || c == '-' || c == ' ';
+         });
 }
 
 }  // namespace
 
-absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
-                       std::string* row) {
-  thread_local std::vector<std::pair<std::string, std::string>> present;
-  present.clear();
+void RowEncoder::Plan(std::span<const Cell> cells,
+                      const ModelOptions& options) {
+  const auto is_same = [cells](const Column& column) {
+    return cells[column.cell].column == column.written;
+  };
+  if (columns_.size() == cells.size() &&
+      std::ranges::all_of(columns_, is_same) &&
+      categorical_ == options.categorical && numeric_ == options.numeric &&
+      ignored_ == options.ignored) {
+    return;
+  }
+  categorical_ = options.categorical;
+  numeric_ = options.numeric;
+  ignored_ = options.ignored;
+  columns_.clear();
   for (const Cell& cell : cells) {
-    const std::string_view column = Trim(cell.column);
+    const std::string_view name = Trim(cell.column);
+    Role role = Role::kFree;
+    if (HasColumn(numeric_, name)) role = Role::kNumeric;
+    if (HasColumn(categorical_, name)) role = Role::kCategorical;
+    if (HasColumn(ignored_, name)) role = Role::kIgnored;
+    columns_.push_back({columns_.size(), cell.column, Lower(name), role,
+                        CheckText(name, name)});
+  }
+  std::ranges::sort(columns_, {}, &Column::folded);
+}
+
+// However a number is written, it is one value.
+absl::Status RowEncoder::AppendValue(const Column& column,
+                                     std::string_view value, char decimal_mark,
+                                     std::string* row) {
+  if ((column.role != Role::kNumeric && IsPlainWord(value)) ||
+      IsShortestNumber(value, decimal_mark)) {
+    *row += value;
+    return absl::OkStatus();
+  }
+  const std::string_view name = Trim(column.written);
+  TAMIS_RETURN_IF_ERROR(CheckText(value, name));
+  if (column.role == Role::kCategorical) {
+    // Codes like 007 and 1.10 keep their zeros.
+    *row += PlainNumber(value, decimal_mark).value_or(CategoryOf(value));
+  } else if (const auto number = ReadNumber(value, decimal_mark)) {
+    *row += fmt::to_string(*number);
+  } else if (column.role == Role::kNumeric) {
+    return BadData("'{}' in column '{}' is not a number", Printable(value, 40),
+                   name);
+  } else {
+    *row += CategoryOf(value);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RowEncoder::Encode(std::span<const Cell> cells,
+                                const ModelOptions& options, std::string* row) {
+  Plan(cells, options);
+  row->clear();
+  const Column* last = nullptr;
+  for (const Column& column : columns_) {
+    const Cell& cell = cells[column.cell];
     const std::string_view value = Trim(cell.value);
-    if (IsMissing(value) || HasColumn(options.ignored, column)) continue;
-    for (const std::string_view text : {column, value}) {
-      if (text.size() > kMaxCellBytes) {
-        return OverLimit(
-            "column '{}' has more than {} bytes; leave it out with "
-            "--ignore-column",
-            Printable(column, 40), kMaxCellBytes);
-      }
-      if (text.find('\0') != std::string_view::npos || !IsUtf8(text)) {
-        return BadData("column '{}' is not text", Printable(column, 40));
-      }
+    if (column.role == Role::kIgnored || IsMissing(value)) continue;
+    TAMIS_RETURN_IF_ERROR(column.problem);
+    if (last != nullptr && last->folded == column.folded) {
+      return BadData("two columns are named '{}'; rename one", column.folded);
     }
+    last = &column;
     const char mark =
         cell.decimal_mark != 0 ? cell.decimal_mark : options.decimal_mark;
-    TAMIS_ASSIGN_OR_RETURN(
-        std::string plain,
-        ValueOf(column, value, mark != 0 ? mark : '.', options));
-    present.emplace_back(Lower(column), std::move(plain));
-  }
-  std::sort(present.begin(), present.end());
-  row->clear();
-  for (size_t i = 0; i < present.size(); ++i) {
-    const auto& [column, value] = present[i];
-    if (i > 0 && column == present[i - 1].first) {
-      return BadData("two columns are named '{}'; rename one", column);
-    }
-    row->append(column).append(1, '\0').append(value).append(1, '\0');
+    row->append(column.folded.c_str(), column.folded.size() + 1);
+    TAMIS_RETURN_IF_ERROR(
+        AppendValue(column, value, mark != 0 ? mark : '.', row));
+    *row += '\0';
   }
   return absl::OkStatus();
 }

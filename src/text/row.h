@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "tamis/document.h"
@@ -17,10 +18,32 @@ namespace tamis {
 
 inline constexpr size_t kMaxCellBytes = 4096;
 
-// Replaces `*row`. Column names are trimmed and lower-cased, values trimmed,
-// and numbers written plainly, for PlainValue().
-absl::Status EncodeRow(std::span<const Cell> cells, const ModelOptions& options,
-                       std::string* row);
+// Makes rows of cells. It works out what their columns are only when those
+// differ from the last row's. Not thread-safe.
+class RowEncoder {
+ public:
+  // Replaces `*row`. Column names are trimmed and lower-cased, values trimmed,
+  // and numbers written plainly, for PlainValue().
+  absl::Status Encode(std::span<const Cell> cells, const ModelOptions& options,
+                      std::string* row);
+
+ private:
+  enum class Role { kFree, kCategorical, kNumeric, kIgnored };
+  struct Column {
+    size_t cell;
+    std::string written, folded;
+    Role role;
+    absl::Status problem;  // With its name.
+  };
+
+  void Plan(std::span<const Cell> cells, const ModelOptions& options);
+  static absl::Status AppendValue(const Column& column, std::string_view value,
+                                  char decimal_mark, std::string* row);
+
+  std::vector<Column> columns_;  // In the order of their folded names.
+  // The options that their roles came from.
+  std::vector<std::string> categorical_, numeric_, ignored_;
+};
 
 // Calls visit(column, value) for each cell.
 template <typename Visit>
