@@ -3,7 +3,7 @@
 #include <libpsl.h>
 
 #include <algorithm>
-#include <array>
+#include <vector>
 
 #include "util/hash.h"
 #include "util/strings.h"
@@ -57,7 +57,7 @@ std::string_view Domain(const std::string& host) {
     uint64_t host = 0;  // A hash.
     size_t start = 0;   // Of its domain.
   };
-  thread_local std::array<Known, 1024> recent;
+  thread_local std::vector<Known> recent(512);
   const uint64_t hash = Hash(host);
   Known& known = recent[hash % recent.size()];
   if (known.host != hash) {

@@ -88,7 +88,7 @@ void CorrectedLearner::SetFitted(CountTable counts) {
   features_ = fitted_.index().size();
   weights_ = Weights(fitted_, formula_.label_count(),
                      [this](CountTable::Row row, Weights::Row* folded) {
-                       formula_.Fold(row, flagged_, folded);
+                       formula_.Fold(row, {}, flagged_, folded);
                      });
 }
 
@@ -108,17 +108,29 @@ CorrectedLearner::Reach CorrectedLearner::Change(const Sample& sample,
                                                  CountTable::Change change) {
   const SparseVector& vector = sample.features.vector;
   const std::span<const int32_t> all_terms = formula_.TermWeights(vector);
+  const bool is_fitted = sample.trace->fitted();
+  thread_local std::vector<CountTable::Row> own;
   Reach reach{};
   for (change.section = 0; change.section < kSections; ++change.section) {
     const auto keys = vector.Part(change.section, vector.keys);
     const auto terms = vector.Part(change.section, all_terms);
-    const auto rows = changed_.Add(keys, change, &fitted_);
+    const auto rows = is_fitted ? amended_.Add(keys, change, &fitted_)
+                                : live_.Add(keys, change);
+    own.assign(rows.begin(), rows.end());
+    const auto other =
+        is_fitted ? live_.Find(keys) : amended_.Find(keys, &fitted_);
     weights_.Set(keys, [&](size_t i, Weights::Row* folded) {
-      const double share = formula_.Fold(rows[i], flagged_, folded);
+      const double share =
+          is_fitted ? formula_.Fold(own[i], other[i], flagged_, folded)
+                    : formula_.Fold(other[i], own[i], flagged_, folded);
       reach[change.section] += share * terms[i] / Weights::kOneTerm;
+      // The feature's first lesson has come, or its last has gone.
+      const bool turned =
+          CountTable::Total(own[i]) + CountTable::Total(other[i]) ==
+          (change.sign > 0 ? 1 : 0);
+      if (change.counted && turned) features_ += change.sign;
     });
   }
-  features_ = fitted_.index().size() + static_cast<uint64_t>(changed_.growth());
   return reach;
 }
 
@@ -162,7 +174,8 @@ void CorrectedLearner::Apply(const Sample& sample, int sign) {
 }
 
 void CorrectedLearner::MakeRoom(RwLock* readers) {
-  changed_.MakeRoom(readers);
+  amended_.MakeRoom(readers);
+  live_.MakeRoom(readers);
   weights_.MakeRoom(readers);
 }
 
@@ -263,7 +276,7 @@ uint64_t CorrectedLearner::MemoryBytes() const {
 }
 
 uint64_t CorrectedLearner::AllocatedBytes() const {
-  return fitted_.bytes() + changed_.bytes() + weights_.bytes();
+  return fitted_.bytes() + amended_.bytes() + live_.bytes() + weights_.bytes();
 }
 
 uint64_t CorrectedLearner::Digest(
@@ -273,8 +286,8 @@ uint64_t CorrectedLearner::Digest(
   for (size_t c = 0; c < totals.sizes.size(); ++c) {
     sum += Hash(BytesOf(totals.sizes[c]), label_hashes[c]);
   }
-  return sum + fitted_.Digest(label_hashes, changed_) +
-         changed_.Digest(label_hashes);
+  return sum + fitted_.Digest(label_hashes, amended_) +
+         amended_.Digest(label_hashes) + 3 * live_.Digest(label_hashes);
 }
 
 void CorrectedLearner::Save(const Parts<Encoder>& out) const {
@@ -285,7 +298,8 @@ void CorrectedLearner::Save(const Parts<Encoder>& out) const {
   weights_.Save(out);
   if (!out.for_learning()) return;
   fitted_.Save(out.fitted_rest);
-  changed_.Save(out.changing_rest);
+  amended_.Save(out.changing_rest);
+  live_.Save(out.changing_rest);
 }
 
 void CorrectedLearner::Load(const Parts<Decoder>& in) {
@@ -296,7 +310,8 @@ void CorrectedLearner::Load(const Parts<Decoder>& in) {
   weights_.Load(in);
   if (!in.for_learning()) return;
   fitted_.Load(in.fitted_rest);
-  changed_.Load(in.changing_rest);
+  amended_.Load(in.changing_rest);
+  live_.Load(in.changing_rest);
 }
 
 }  // namespace tamis

@@ -69,7 +69,9 @@ class CorrectedLearner final : public Learner {
 
   Formula formula_;
   CountTable fitted_;
-  CountTable changed_;  // Whole rows, which stand in for those in fitted_.
+  // For fitted lessons that go or come back: rows that stand in for fitted_'s.
+  CountTable amended_;
+  CountTable live_;  // The lessons since the replay.
   Weights weights_;
   uint64_t bytes_per_feature_;  // As the last replay found it.
   uint64_t features_ = 0;

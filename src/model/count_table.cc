@@ -14,6 +14,8 @@ using Entry = CountTable::Entry;
 
 constexpr uint64_t kIndexBytesPerFeature = 12;
 
+thread_local std::vector<CountTable::Row> found_rows;
+
 int32_t WrappedSum(int32_t sum, int64_t amount) {
   return static_cast<int32_t>(sum + amount);
 }
@@ -39,15 +41,12 @@ size_t CountTable::AddTo(const Change& change, uint32_t count, Entry* room,
                          size_t size) {
   EntryFor(change.label, room, &size).count += change.sign * count;
   if (change.trace != nullptr) {
-    const auto sum = change.trace->stage == Trace::Stage::kLive
-                         ? &Entry::live_steps
-                         : &Entry::fitted_steps;
     for (const Step& step : change.trace->steps) {
       if (step.amount == 0 || step.section != change.section) continue;
       const int64_t amount = int64_t{change.sign} * step.amount;
-      int32_t& gain = EntryFor(change.label, room, &size).*sum;
+      int32_t& gain = EntryFor(change.label, room, &size).steps;
       gain = WrappedSum(gain, amount);
-      int32_t& loss = EntryFor(step.rival, room, &size).*sum;
+      int32_t& loss = EntryFor(step.rival, room, &size).steps;
       loss = WrappedSum(loss, -amount);
     }
   }
@@ -56,47 +55,35 @@ size_t CountTable::AddTo(const Change& change, uint32_t count, Entry* room,
   return size;
 }
 
-std::span<const CountTable::Row> CountTable::RowsAt(
-    std::span<const uint32_t> places) const {
-  thread_local std::vector<Row> rows;
-  rows.resize(places.size());
-  for (size_t i = 0; i < places.size(); ++i) rows[i] = RowAt(places[i]);
-  return rows;
-}
-
 std::span<const CountTable::Row> CountTable::Find(
-    std::span<const uint32_t> keys) const {
+    std::span<const uint32_t> keys, const CountTable* under) const {
   thread_local std::vector<uint32_t> places;
+  if (under == nullptr) {
+    found_rows.assign(keys.size(), {});
+  } else if (under->Find(keys); index_.size() == 0) {
+    return found_rows;
+  }
   places.assign(keys.size(), 0);
   index_.Find(keys, places.data());
-  return RowsAt(places);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (under == nullptr || places[i] != 0) found_rows[i] = RowAt(places[i]);
+  }
+  return found_rows;
 }
 
 std::span<const CountTable::Row> CountTable::Add(std::span<const uint32_t> keys,
                                                  const Change& change,
                                                  const CountTable* under) {
   thread_local std::vector<uint32_t*> opened;
-  thread_local std::vector<uint32_t> places;
   thread_local std::vector<Entry> room;
   opened.resize(keys.size());
-  places.resize(keys.size());
   index_.Open(keys, opened.data());
-  thread_local std::vector<uint32_t> new_keys;
-  GrowTo(keys.size(), &new_keys);
-  size_t new_count = 0;
-  for (size_t i = 0; i < keys.size(); ++i) {
-    __builtin_prefetch(&entries_[*opened[i]]);
-    new_keys[new_count] = keys[i];
-    new_count += *opened[i] == 0 ? 1 : 0;
-  }
-  const std::span<const Row> first_rows =
-      under == nullptr ? std::span<const Row>()
-                       : under->Find({new_keys.data(), new_count});
-  auto first_row = first_rows.begin();
+  for (const uint32_t* place : opened) __builtin_prefetch(&entries_[*place]);
+  if (under != nullptr) under->Find(keys);
   for (size_t i = 0; i < keys.size(); ++i) {
     uint32_t& place = *opened[i];
     const Row old =
-        place == 0 && under != nullptr ? *first_row++ : RowAt(place);
+        place == 0 && under != nullptr ? found_rows[i] : RowAt(place);
     GrowTo(old.size() + 1 + Trace().steps.size(), &room);
     std::ranges::copy(old, room.begin());
     const uint32_t count = change.counts.empty() ? 1 : change.counts[i];
@@ -107,9 +94,10 @@ std::span<const CountTable::Row> CountTable::Add(std::span<const uint32_t> keys,
       place = static_cast<uint32_t>(entries_.Extend(std::bit_ceil(row.size())));
     }
     std::ranges::copy(row, entries_.mutable_data() + place);
-    places[i] = place;
   }
-  return RowsAt(places);
+  found_rows.resize(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) found_rows[i] = RowAt(*opened[i]);
+  return found_rows;
 }
 
 uint64_t CountTable::MemoryBytes() const {
@@ -130,9 +118,7 @@ uint64_t CountTable::Digest(std::span<const uint64_t> label_hashes,
     over.index_.Find({&key, 1}, &newer);
     for (const Entry& entry : RowAt(newer == 0 ? place : 0)) {
       const std::array<uint32_t, 3> values = {
-          key, entry.count,
-          static_cast<uint32_t>(entry.fitted_steps) ^
-              std::rotl(static_cast<uint32_t>(entry.live_steps), 16)};
+          key, entry.count, static_cast<uint32_t>(entry.steps)};
       if (values[1] == 0 && values[2] == 0) continue;
       sum += Hash(BytesOf(values), label_hashes[entry.label]);
     }

@@ -22,7 +22,7 @@ class CountTable {
     uint16_t row_size : 15;  // These two are set in a row's first entry.
     uint16_t section : 1;
     uint32_t count;
-    int32_t fitted_steps, live_steps;
+    int32_t steps;
   };
   using Row = std::span<const Entry>;  // Empty for an unknown feature.
 
@@ -52,11 +52,13 @@ class CountTable {
                       size_t size);
 
   // The rows of `keys`. They are valid until the table changes, or this thread
-  // calls Find() or Add() again.
-  std::span<const Row> Find(std::span<const uint32_t> keys) const;
+  // calls Find() or Add() again. A feature that is not here has its row in
+  // `under`, if that is given.
+  std::span<const Row> Find(std::span<const uint32_t> keys,
+                            const CountTable* under = nullptr) const;
 
   // Makes the change, and returns the new rows as Find() does. A feature that
-  // is new here starts with its row in `under`, if that is given.
+  // is new here starts with its row in `under`.
   std::span<const Row> Add(std::span<const uint32_t> keys, const Change& change,
                            const CountTable* under = nullptr);
 
@@ -89,8 +91,6 @@ class CountTable {
   void Load(Decoder* in);
 
  private:
-  std::span<const Row> RowsAt(std::span<const uint32_t> places) const;
-
   KeyIndex index_;
   // A row has room up to the next power of two, and moves when that is full.
   Array<Entry> entries_;

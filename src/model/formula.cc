@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "util/buffer.h"
+
 namespace tamis {
 namespace {
 
@@ -18,6 +20,35 @@ int16_t ToWeight(float value) {
   constexpr float kMost = std::numeric_limits<int16_t>::max();
   const float scaled = std::clamp(value * Weights::kOne, -kMost, kMost);
   return static_cast<int16_t>(scaled + std::copysign(0.5F, scaled));
+}
+
+// One label's entries in the two rows of a feature.
+struct Sum {
+  uint16_t label;
+  uint32_t count;
+  int32_t fitted_steps, live_steps;
+};
+
+// Valid until this thread's next call.
+std::span<const Sum> Merge(CountTable::Row fitted, CountTable::Row live) {
+  thread_local std::vector<Sum> sums;
+  // By label. What other rows have left here points at no entry of that label.
+  thread_local std::vector<uint16_t> places(kMaxLabelNumbers);
+  GrowTo(fitted.size() + live.size(), &sums);
+  size_t size = 0;
+  for (const CountTable::Entry& entry : fitted) {
+    places[entry.label] = size;
+    sums[size++] = {entry.label, entry.count, entry.steps, 0};
+  }
+  for (const CountTable::Entry& entry : live) {
+    size_t place = places[entry.label];
+    if (place >= size || sums[place].label != entry.label) {
+      sums[place = size++] = {entry.label};
+    }
+    sums[place].count += entry.count;
+    sums[place].live_steps = entry.steps;
+  }
+  return {sums.data(), size};
 }
 
 }  // namespace
@@ -130,38 +161,47 @@ std::span<const int32_t> Formula::TermWeights(
   return weights;
 }
 
-float Formula::Fold(CountTable::Row row, uint32_t flagged,
-                    Weights::Row* folded) const {
+float Formula::Fold(CountTable::Row fitted, CountTable::Row live,
+                    uint32_t flagged, Weights::Row* folded) const {
   folded->Clear();
-  const uint32_t lessons = CountTable::Total(row);
+  const uint32_t fitted_lessons = CountTable::Total(fitted);
+  const uint32_t lessons = fitted_lessons + CountTable::Total(live);
   if (lessons == 0) return 0;
-  const int section = row[0].section;
-  Spread counted(*this, section);
-  for (const CountTable::Entry& entry : row) {
-    if (entry.count > 0) counted.Add(entry.label, Evidence(entry.count));
-  }
+  const int section = (live.empty() ? fitted : live)[0].section;
+  const auto gain_of = [&](const auto& entries, int rarity) {
+    Spread spread(*this, section);
+    for (const auto& entry : entries) {
+      if (entry.count > 0) spread.Add(entry.label, Evidence(entry.count));
+    }
+    return Gain(spread.Width(), rarity);
+  };
+  const std::span<const Sum> sums = Merge(fitted, live);
   const int rarity = Rarity(lessons);
   const float g = BayesShare(rarity);
-  const float q = Gain(counted.Width(), rarity);
+  const float q = gain_of(sums, rarity);
+  const float p = lessons == fitted_lessons || fitted_lessons == 0
+                      ? q
+                      : gain_of(fitted, Rarity(fitted_lessons));
   const float live_share = q * q / static_cast<float>(lessons);
 
   Spread strength(*this, section);  // In units of g.
-  bool corrected_live = false;
+  bool always_kept = min_strength_ == 0;
   int64_t fitted_sum = 0;
-  for (const CountTable::Entry& entry : row) {
-    const float steps = q * static_cast<float>(entry.fitted_steps) +
-                        live_share * static_cast<float>(entry.live_steps);
-    const float value = g * Evidence(entry.count) + steps * (1.0F / Step::kOne);
+  for (const Sum& sum : sums) {
+    const float steps = p * static_cast<float>(sum.fitted_steps) +
+                        live_share * static_cast<float>(sum.live_steps);
+    const float value = g * Evidence(sum.count) + steps * (1.0F / Step::kOne);
     if (value == 0) continue;
-    strength.Add(entry.label, value / g);
-    corrected_live |= entry.live_steps != 0;
-    folded->flagged |= entry.label == flagged && entry.count > 0;
-    folded->weights.push_back({entry.label, ToWeight(value)});
-    if (entry.label < label_count()) fitted_sum += ToWeight(value);
+    always_kept |= sum.live_steps != 0;
+    if (!always_kept) strength.Add(sum.label, value / g);
+    folded->flagged |= sum.label == flagged && sum.count > 0;
+    const int16_t weight = ToWeight(value);
+    folded->weights.push_back({sum.label, weight});
+    if (sum.label < label_count()) fitted_sum += weight;
   }
   const float width = g * strength.Width();
-  if (!corrected_live && width * width * static_cast<float>(lessons) <
-                             min_strength_ * min_strength_) {
+  if (!always_kept && width * width * static_cast<float>(lessons) <
+                          min_strength_ * min_strength_) {
     folded->Clear();
     return live_share;
   }

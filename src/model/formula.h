@@ -1,12 +1,14 @@
 // The formula of the corrected kind. A section with distinct features F scores
 //
-//   score(c) = x * sum over f in F of t(f) * (g(f) nb(c,f) + q(f) w[c,f]
+//   score(c) = x * sum over f in F of t(f) * (g(f) nb(c,f) + p(f) w[c,f]
 //                                             + q(f)^2 v[c,f] / lessons with f)
 //
 //   nb  is the Naive Bayes log likelihood, log((count + alpha) / label's size);
 //   g   fades it for features that most lessons have: bayes_share * rarity;
 //   w   is the sum of the steps of a replay, which correct its mistakes;
 //   q   the gain, grows with how far the labels' nb lie apart;
+//   p   is q without the live lessons. Lessons of one label would otherwise
+//       strengthen all of w that favours it, and so tilt every verdict;
 //   v   is the sum of the live steps, which thus go to the rare features;
 //   t   grows with how often the document repeats the feature;
 //   x   the scale, shrinks with the size of F.
@@ -106,9 +108,11 @@ class Formula {
   // That for each key. Valid until this thread's next call.
   std::span<const int32_t> TermWeights(const SparseVector& vector) const;
 
-  // Folds one feature's row. `flagged` is the number of the flagged label.
-  // Returns how much of a live step the feature takes.
-  float Fold(CountTable::Row row, uint32_t flagged, Weights::Row* folded) const;
+  // Folds one feature, from its rows of fitted and of live lessons. `flagged`
+  // is the number of the flagged label. Returns how much of a live step it
+  // takes.
+  float Fold(CountTable::Row fitted, CountTable::Row live, uint32_t flagged,
+             Weights::Row* folded) const;
 
  private:
   static float ToFloat(int64_t fixed) {

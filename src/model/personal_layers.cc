@@ -81,7 +81,7 @@ void PersonalLayers::Score(const Features& features, Scores* scores) const {
   ForEachTerm(features, [&](const Term& term) {
     rarity += term.rarity;
     for (const CountTable::Entry& entry : term.row) {
-      const double value = term.weight * entry.live_steps;
+      const double value = term.weight * entry.steps;
       scores->values[entry.label] += value;
       if (term.section == kHeaders) scores->header_values[entry.label] += value;
       if (entry.count == 0) continue;
@@ -99,8 +99,8 @@ void PersonalLayers::Explain(const Question& question,
     if (question.headers_only && term.section == kBody) return;
     double steps = 0;
     for (const CountTable::Entry& entry : term.row) {
-      if (entry.label == question.label) steps += entry.live_steps;
-      if (entry.label == question.rival) steps -= entry.live_steps;
+      if (entry.label == question.label) steps += entry.steps;
+      if (entry.label == question.rival) steps -= entry.steps;
     }
     if (steps == 0) return;
     explanation->contributions.push_back(

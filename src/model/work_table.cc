@@ -232,15 +232,15 @@ size_t WorkTable::Spell(uint32_t row, std::span<const Stray>* strays,
     const Block& block = blocks_[row + i / kLanes];
     const CountTable::Entry entry = {.label = block.labels[i % kLanes],
                                      .count = counts_[row * kLanes + i],
-                                     .fitted_steps = block.steps[i % kLanes]};
+                                     .steps = block.steps[i % kLanes]};
     entries[size] = entry;
-    size += (entry.count | entry.fitted_steps) != 0 ? 1 : 0;
+    size += (entry.count | entry.steps) != 0 ? 1 : 0;
   }
   for (; !strays->empty() && strays->front().row == row;
        *strays = strays->subspan(1)) {
     const Stray& stray = strays->front();
     if (entries[size - 1].label != stray.label) entries[size++] = {stray.label};
-    int32_t& steps = entries[size - 1].fitted_steps;
+    int32_t& steps = entries[size - 1].steps;
     steps = WrappedSum(steps, -int64_t{stray.amount});
   }
   size = std::max<size_t>(size, 1);

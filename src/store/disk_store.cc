@@ -92,6 +92,7 @@ absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(
     const auto lock = LockForMaintenance(directory, /*patience=*/{});
     if (lock.ok() && replica.log.Poll().value_or(false)) {
       SaveSnapshot(directory, *kind, &replica).IgnoreError();
+      store->NoteChange();
     }
   }
   return store;
@@ -315,9 +316,10 @@ absl::Status DiskStore::NoteUpkeep(const std::function<absl::Status()>& work) {
 }
 
 absl::Status DiskStore::UpdateSnapshot() {
-  if (!IsSnapshotDue(*replica_)) return absl::OkStatus();
-  TAMIS_RETURN_IF_ERROR(NoteWrite(
-      SaveSnapshot(directory_, SnapshotFile::kUpdate, replica_.get())));
+  if (IsSnapshotDue(*replica_)) {
+    TAMIS_RETURN_IF_ERROR(NoteWrite(
+        SaveSnapshot(directory_, SnapshotFile::kUpdate, replica_.get())));
+  }
   NoteChange();
   return absl::OkStatus();
 }

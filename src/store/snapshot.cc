@@ -11,7 +11,7 @@ namespace tamis {
 namespace {
 
 // Change this with the layout of anything that State::Save() writes.
-constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '4'};
+constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '5'};
 
 enum Part { kFitted, kChanging, kFittedRest, kChangingRest };
 

@@ -90,6 +90,7 @@ class Oracle {
       Step(sample, reading, reading.reach, 12 * cooling, 2 * cooling,
            &Entry::fitted);
     }
+    at_replay_ = features_;
   }
 
   void Learn(const Sample& sample) {
@@ -142,6 +143,23 @@ class Oracle {
     return std::ranges::max(likelihoods) - std::ranges::min(likelihoods);
   }
 
+  static double LessonsIn(const std::vector<Entry>& row, uint32_t left_out) {
+    double lessons = left_out == kNoLabel ? 0 : -1;
+    for (const Entry& entry : row) lessons += entry.count;
+    return lessons;
+  }
+
+  double Rarity(double lessons) const {
+    const double share =
+        1 - std::log(lessons + kAlpha) / std::log(lessons_ + 2);
+    return std::max(std::round(63 * share), 1.0) / 63;
+  }
+
+  double Gain(const std::vector<Entry>& row, uint32_t left_out) const {
+    return (0.3 + std::min(Spread(row, left_out), 8.0)) *
+           Rarity(LessonsIn(row, left_out));
+  }
+
   Reading Read(const Features& features, uint32_t left_out) const {
     const SparseVector& vector = features.vector;
     std::vector<double> terms(vector.keys.size(), 1);
@@ -155,18 +173,16 @@ class Oracle {
       const auto found = features_.find(vector.keys[i]);
       if (found == features_.end()) continue;
       const std::vector<Entry>& row = found->second;
-      double lessons = left_out == kNoLabel ? 0 : -1;
-      for (const Entry& entry : row) lessons += entry.count;
+      const double lessons = LessonsIn(row, left_out);
       if (lessons == 0) {
         reading.reach += 1;
         continue;
       }
-      const double rarity =
-          std::max(std::round(63 * (1 - std::log(lessons + kAlpha) /
-                                            std::log(lessons_ + 2))),
-                   1.0) /
-          63;
-      const double q = (0.3 + std::min(Spread(row, left_out), 8.0)) * rarity;
+      const double rarity = Rarity(lessons);
+      const double q = Gain(row, left_out);
+      const auto fitted = at_replay_.find(vector.keys[i]);
+      const double p =
+          fitted == at_replay_.end() ? q : Gain(fitted->second, left_out);
       reading.reach += terms[i] * q;
       reading.live_reach += terms[i] * q * q / lessons;
       for (size_t c = 0; c < row.size(); ++c) {
@@ -174,7 +190,7 @@ class Oracle {
             std::log((row[c].count - (c == left_out ? 1 : 0) + kAlpha) /
                      (sizes_[c] + smoothing_));
         reading.scores[c] += reading.scale * terms[i] *
-                             (0.5 * rarity * nb + q * row[c].fitted +
+                             (0.5 * rarity * nb + p * row[c].fitted +
                               q * q * row[c].live / lessons);
       }
     }
@@ -209,7 +225,7 @@ class Oracle {
     }
   }
 
-  std::map<uint32_t, std::vector<Entry>> features_;
+  std::map<uint32_t, std::vector<Entry>> features_, at_replay_;
   std::vector<double> sizes_, fitted_sizes_;
   double lessons_ = 0, smoothing_ = 0, min_size_ = 0;
   std::vector<std::vector<double>> held_out_;
@@ -378,18 +394,20 @@ TEST(Weights, AddUpTheRowsThatTheyWereGiven) {
 
 TEST(Fold, DropsOnlyWeakFeaturesOfALargeModel) {
   const auto kept = [](uint64_t vocabulary, CountTable::Entry first,
-                       CountTable::Entry second) {
+                       CountTable::Entry second, CountTable::Row live = {}) {
     const Formula formula(TuningOf(TextOptions()), kAlpha,
                           {10000, {vocabulary}, {{1000000}, {1000000}}});
     second.label = 1;
     Weights::Row folded;
-    formula.Fold(std::array{first, second}, kNoLabel, &folded);
+    formula.Fold(std::array{first, second}, live, kNoLabel, &folded);
     return folded.rarity > 0;
   };
   EXPECT_FALSE(kept(500000, {.count = 9}, {.count = 9}));
   EXPECT_FALSE(kept(500000, {.count = 1}, {}));
   EXPECT_TRUE(kept(500000, {.count = 9}, {}));
-  EXPECT_TRUE(kept(500000, {.count = 1, .live_steps = 1}, {.live_steps = -1}));
+  const std::array<CountTable::Entry, 2> stepped = {
+      {{.count = 1, .steps = 1}, {.label = 1, .steps = -1}}};
+  EXPECT_TRUE(kept(500000, {}, {}, stepped));
   EXPECT_TRUE(kept(5000, {.count = 1}, {}));
   EXPECT_FALSE(kept(5000, {}, {}));
 }
