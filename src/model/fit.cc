@@ -1,6 +1,7 @@
 #include "model/fit.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <vector>
 
@@ -85,6 +86,8 @@ Fitted Fit(std::span<const Sample> samples, size_t labels, uint32_t flagged,
   const size_t passes = features <= kMaxFeaturesForTwoPasses ? 2 : 1;
   const double max_step =
       tuning.max_step * (passes == 1 ? kSinglePassFactor : 1);
+  const auto doublings = static_cast<double>(std::bit_width(labels / 4));
+  const double margin = tuning.margin + tuning.margin_growth * doublings;
   Corrector corrector(formula, &table);
   for (size_t done = 0; done < passes * count; ++done) {
     if (options.stop.stop_requested()) return {};
@@ -95,7 +98,7 @@ Fitted Fit(std::span<const Sample> samples, size_t labels, uint32_t flagged,
     __builtin_prefetch(samples[(done + 2) % count].trace);
     Scores* const held_out = corrector.Correct(
         done % count, sample,
-        {tuning.margin, cooling * tuning.max_loss, cooling * max_step});
+        {margin, cooling * tuning.max_loss, cooling * max_step});
     if (done < count) options.held_out(sample, held_out);
   }
   return {count, table.totals(), std::move(table).Finish()};

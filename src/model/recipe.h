@@ -57,7 +57,10 @@ struct Tuning {
   // of the number of lessons that have it, is below this.
   float min_strength;
 
-  double margin;       // The lead that a replay wants for each section.
+  double margin;  // The lead that a replay wants for each section.
+  // The best of many rivals comes closer, so the margin grows by this much for
+  // each doubling of the labels.
+  double margin_growth;
   double live_margin;  // That for a lesson between replays.
   // In a replay, one lesson corrects no more loss than `max_loss`, and moves no
   // weight further than `max_step`, so that a wrong label does bounded harm.
