@@ -17,12 +17,24 @@ namespace {
 constexpr std::array<uint64_t, kSections> kCommonPart = {2, 10};
 constexpr uint64_t kMinCommonLessons = 5;
 
+// With few lessons of each label, a model is far weaker halfway through its
+// replay than at the end, and its held-out scores are too gloomy to calibrate
+// on.
+constexpr size_t kFewLessonsPerLabel = 20;
+constexpr size_t kFewLessons = 2000;
+constexpr size_t kFolds = 10;
+
 }  // namespace
 
 CorrectedLearner::CorrectedLearner(const ModelOptions& options)
-    : alpha_(Alpha(options)),
-      mail_(options.profile == Profile::kMail),
-      formula_(TuningOf(options), alpha_, {}),
+    : CorrectedLearner(TuningOf(options), Alpha(options),
+                       options.profile == Profile::kMail) {}
+
+CorrectedLearner::CorrectedLearner(const Tuning& tuning, double alpha,
+                                   bool mail)
+    : alpha_(alpha),
+      mail_(mail),
+      formula_(tuning, alpha, {}),
       bytes_per_feature_(MinMemoryBytes(1)) {}
 
 void CorrectedLearner::AddLabel(bool flagged) {
@@ -34,6 +46,45 @@ void CorrectedLearner::AddLabel(bool flagged) {
 
 size_t CorrectedLearner::Fit(std::span<const Sample> samples,
                              const FitOptions& options) {
+  const size_t count = FitOnce(samples, options);
+  if (count == samples.size() && count >= 2 * kFolds && !mail_ &&
+      count < std::min(kFewLessonsPerLabel * lessons().size(), kFewLessons)) {
+    CrossValidate(samples, options);
+  }
+  return count;
+}
+
+// Gives the lessons new held-out scores, from models that really lack them.
+void CorrectedLearner::CrossValidate(std::span<const Sample> samples,
+                                     const FitOptions& options) const {
+  Scores scores;
+  for (size_t fold = 0; fold < kFolds; ++fold) {
+    std::vector<Trace> traces(samples.size());
+    std::vector<Sample> others;
+    for (size_t i = 0; i < samples.size(); ++i) {
+      if (i % kFolds != fold)
+        others.emplace_back(samples[i]).trace = &traces[i];
+    }
+    CorrectedLearner part(formula_.tuning(), alpha_, mail_);
+    for (size_t c = 0; c < lessons().size(); ++c) part.AddLabel(c == flagged_);
+    if (part.FitOnce(others, {options.max_memory / 2, options.stop}) <
+        others.size()) {
+      return;
+    }
+    for (size_t i = fold; i < samples.size(); i += kFolds) {
+      part.Score(samples[i].features, &scores);
+      const double lowest = std::ranges::min(scores.values);
+      for (size_t c = 0; c < lessons().size(); ++c) {
+        if (part.lessons()[c] == 0) scores.values[c] = lowest - 1;
+      }
+      samples[i].trace->stage = Trace::Stage::kFitted;
+      options.held_out(samples[i], &scores);
+    }
+  }
+}
+
+size_t CorrectedLearner::FitOnce(std::span<const Sample> samples,
+                                 const FitOptions& options) {
   for (const Sample& sample : samples) Count(sample, 1);
   Fitted fitted = tamis::Fit(samples, lessons().size(), flagged_,
                              formula_.tuning(), alpha_, options);

@@ -55,6 +55,11 @@ class CorrectedLearner final : public Learner {
                  const Reach& reach) const;
 
  private:
+  CorrectedLearner(const Tuning& tuning, double alpha, bool mail);
+
+  size_t FitOnce(std::span<const Sample> samples, const FitOptions& options);
+  void CrossValidate(std::span<const Sample> samples,
+                     const FitOptions& options) const;
   void SetTotals(Totals totals);
   void LoadFit(Decoder* in);
   void SetFitted(CountTable counts);

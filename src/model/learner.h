@@ -18,8 +18,10 @@ namespace tamis {
 struct FitOptions {
   uint64_t max_memory = UINT64_MAX;
   std::stop_token stop;
-  // Told how lessons score in a model that lacks them.
-  std::function<void(const Sample&, Scores*)> held_out;
+  // Told how lessons score in a model that lacks them. A later call for a
+  // lesson replaces an earlier one.
+  std::function<void(const Sample&, Scores*)> held_out = [](const Sample&,
+                                                            Scores*) {};
 };
 
 // Asks why a document's `label` leads its `rival`.
