@@ -182,6 +182,8 @@ void Log::ReleasePages() const {
 LogWriter::LogWriter(const std::string& path, NewFile::Owner owner)
     : file_(path, owner), end_{RandomId(), Log::kHeaderBytes, 0} {
   file_.Append(BytesOf(Header()));
+  // Every commit rewrites the header, which must not make a huge page dirty.
+  file_.Flush(/*sync=*/false).IgnoreError();
 }
 
 absl::StatusOr<std::vector<uint64_t>> LogWriter::WriteBase(const State& state) {

@@ -184,13 +184,14 @@ NewFile::~NewFile() {
 void NewFile::Append(std::string_view bytes) {
   while (status_.ok() && !bytes.empty()) {
     const std::string_view piece =
-        bytes.substr(0, kBufferBytes - buffer_.size());
+        bytes.substr(0, kBufferBytes - size_ % kBufferBytes);
     bytes.remove_prefix(piece.size());
     size_ += piece.size();
     if (piece.size() == kBufferBytes) {
       status_ = file_.WriteAt(size_ - piece.size(), piece);
-    } else if (buffer_.append(piece).size() == kBufferBytes) {
-      Flush(/*sync=*/false).IgnoreError();
+    } else {
+      buffer_ += piece;
+      if (size_ % kBufferBytes == 0) Flush(/*sync=*/false).IgnoreError();
     }
   }
 }
