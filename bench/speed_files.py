@@ -136,10 +136,29 @@ GOALS = {"imdb": (2.5, 2.5, 1.5), SHORT: (2, 2, 1), "banking77": (3, 3, 1),
          "waimai_zh": (2, 2, 1)}
 
 
-def bulk_text(name: str, bench: Bench) -> Lines:
+def cyrillic(word: str) -> str:
+    return "".join(chr(ord(letter) - ord("a") + ord("а")) for letter in word)
+
+
+def hangul(word: str) -> str:
+    """A syllable for each two letters."""
+    return "".join(chr(ord("가") + int(word[i:i + 2], 36))
+                   for i in range(0, len(word), 2))
+
+
+def respelled(spell: Callable[[str], str], documents: Documents) -> Documents:
+    return [d._replace(content=re.sub(
+        "[a-z]+", lambda word: spell(word[0]),
+        d.content.decode().lower()).encode()) for d in documents]
+
+
+def bulk_text(name: str, bench: Bench,
+              spell: Callable[[str], str] | None = None) -> Lines:
     work = Work(bench.read(name, "train"), bench.read(name, "test"))
     if name != "imdb":
         work = Work(varied(work.train, 5), list(work.test) * 50)
+    if spell:
+        work = Work(*(respelled(spell, part) for part in work))
     ours, vw = tamis(bench, work), cache(lambda: vowpal_wabbit(bench, work))
     scoring, goals = f"score {len(work.test)}", GOALS[name]
     yield against(scoring, ours.score, "Vowpal Wabbit", lambda: vw().score,
@@ -199,6 +218,8 @@ def tenfold(bench: Bench) -> Lines:
 ROWS: dict[str, Row] = {
     "bulk-mail": bulk_mail,
     **{f"bulk-{name}": partial(bulk_text, name) for name in GOALS},
+    **{f"bulk-{spell.__name__}": partial(bulk_text, SHORT, spell=spell)
+       for spell in (cyrillic, hangul)},
     "threads": threads,
     "filter": one_filter,
     "tenfold": tenfold,

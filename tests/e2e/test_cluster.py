@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import fcntl
 import json
 import random
 import re
@@ -323,6 +324,29 @@ def test_a_large_change_travels_in_small_pieces(tamis, redis):
     assert tamis.info("late")["lessons"] == {"pos": 700, "neg": 1}
     tamis("rebuild", "-m", "late", *log)
     assert redis.call("EXISTS users:large:1") == ":0"
+
+
+def test_a_bulk_change_waits_for_its_replay(tamis, redis):
+    log = ("--log", redis.url)
+    tamis("learn", "-m", "a", *log,
+          tamis.write("old.tsv", samples.reviews(range(60))))
+    with node(tamis, redis, "b") as daemon:
+        def verdict():
+            return daemon.ask({"text": "xylophone"})[0]["probabilities"]
+
+        settled(tamis, "a", "b")
+        before = verdict()
+        with open(tamis.folder / "b/lock") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # No replay can start.
+            tamis("learn", "-m", "a", *log, "--label", "new", "-",
+                  stdin="xylophone\n" * 300)
+            wait_until(lambda: "new" in tamis.info("b")["lessons"])
+            assert verdict() == before
+            tamis("export", "-m", "b", "backup")
+        assert settled(tamis, "a", "b")["lessons"]["new"] == 300
+        wait_until(lambda: verdict().get("new", 0) > 0.5)
+    assert tamis.score("-", model="backup",
+                       stdin="xylophone\n")[0]["label"] == "new"
 
 
 def test_the_manuals_user_has_enough_rights(tamis, redis):

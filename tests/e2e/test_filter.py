@@ -75,6 +75,22 @@ def test_mail_over_the_limit_is_scored_and_passes_whole(tamis):
     assert marked.startswith(b"X-Spam-Flag: YES\n")
 
 
+def test_a_damaged_file_for_scoring_is_passed_over(tamis):
+    def filtered():
+        return tamis("filter", "-m", "model", stdin=DOUBTFUL).stdout
+
+    learn_mail(tamis)
+    before = filtered()
+    tamis("learn", "-m", "model", "--label", "spam", "-", stdin=DOUBTFUL)
+    after = filtered()
+    assert after != before
+    file = tamis.folder / "model/snapshot-scoring"
+    whole = file.read_bytes()
+    for damaged in whole[:-9], whole[:200] + bytes(len(whole) - 200), b"":
+        file.write_bytes(damaged)
+        assert filtered() == after
+
+
 def test_wrong_options_still_pass_the_mail(tamis):
     done = tamis("filter", "--modle", "model", stdin=SPAM, code=64)
     assert done.stdout.endswith(SPAM)

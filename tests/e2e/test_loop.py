@@ -59,6 +59,22 @@ def test_suggested_lessons_leave_the_model_honest(tamis):
     assert 0.72 < tamis.info()["recent_accuracy"] < figures["accuracy"] + 0.05
 
 
+def test_few_lessons_of_many_labels_are_judged_fairly(tamis):
+    rng = random.Random(1)
+
+    def rows(count):
+        return tsv((f"topic{label}", " ".join(
+            f"w{rng.randrange(12) + 8 * label}" if rng.random() < 0.3
+            else f"common{rng.randrange(30)}" for _ in range(8)))
+            for label in rng.choices(range(60), k=count))
+
+    tamis("learn", "-m", "model", tamis.write("train.tsv", rows(600)))
+    [figures] = tamis.lines("eval", "-m", "model", "--json",
+                            tamis.write("test.tsv", rows(3000)))
+    assert abs(tamis.info()["recent_accuracy"] - figures["accuracy"]) < 0.06
+    assert figures["calibration_error"] < 0.06
+
+
 def test_the_daemon_suggests_what_the_command_does(tamis):
     samples.learn_reviews(tamis)
     file = tamis.write("a.tsv", samples.reviews(range(50, 150)))

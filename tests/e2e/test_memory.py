@@ -122,11 +122,13 @@ def test_a_lesson_costs_few_writes_in_a_large_model(tamis):
     before = snapshot.stat()
     assert before.st_size > 20 * MB
     with Daemon(tamis, "-m", "model", "--quiet") as daemon:
-        start = counter(daemon.process, "io", "wchar")
+        start = {name: counter(daemon.process, "io", name)
+                 for name in ("wchar", "write_bytes")}
         for label, text in texts(300, 400):
             teach(daemon, [{"label": label, "text": text}])
         wait_until((tamis.folder / "model/snapshot-update").exists)
-        assert counter(daemon.process, "io", "wchar") - start < 300 * 80000
+        for name, count in start.items():
+            assert counter(daemon.process, "io", name) - count < 300 * 50000
     assert snapshot.stat().st_ino == before.st_ino
     expected = tamis.info()
     snapshot.unlink()

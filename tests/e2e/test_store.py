@@ -169,6 +169,10 @@ def test_rebuild_erases_what_was_forgotten(tamis):
         }
 
     assert traces() == {"log", "snapshot"}
+    teach(tamis, "ham", message("ham", 98) + b"xylophone\n")
+    tamis("filter", "-m", "model", stdin=secret)
+    assert traces() == {"log", "snapshot", "snapshot-scoring"}
+    forget(tamis, "-", stdin=message("ham", 98) + b"xylophone\n")
     forget(tamis, "-", stdin=secret)
     tamis("export", "-m", "model", "backup")
     assert key not in (tamis.folder / "backup").read_bytes()

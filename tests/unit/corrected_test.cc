@@ -8,7 +8,10 @@
 #include <cmath>
 #include <deque>
 #include <map>
+#include <numeric>
 #include <set>
+#include <shared_mutex>
+#include <thread>
 #include <vector>
 
 #include "model/fit.h"
@@ -65,10 +68,6 @@ class Lessons {
   Vectorizer vectorizer_;
   std::deque<Kept> kept_;
 };
-
-FitOptions Unwatched() {
-  return {.held_out = [](const Sample&, Scores*) {}};
-}
 
 // The text recipe as docs/models.md gives it, in floating point, over maps. It
 // takes its own steps. With up to three labels, all others are a lesson's
@@ -284,8 +283,8 @@ TEST(Fit, MakesTheSumOfItsLessons) {
   for (const uint32_t labels : {1, 2, 5, 60}) {
     Lessons lessons(labels);
     const std::vector<Sample> samples = lessons.Set(400, labels);
-    const Fitted fitted = Fit(samples, labels, kNoLabel,
-                              TuningOf(TextOptions()), kAlpha, Unwatched());
+    const Fitted fitted =
+        Fit(samples, labels, kNoLabel, TuningOf(TextOptions()), kAlpha, {});
     CountTable sum;
     for (const Sample& sample : samples) {
       sum.Add(sample.features.vector.keys,
@@ -299,10 +298,24 @@ TEST(Fit, MakesTheSumOfItsLessons) {
   }
 }
 
+TEST(Fit, DoesNotDependOnHowManyLessonsItHasRoomToList) {
+  const auto digest = [](uint64_t max_memory) {
+    Lessons lessons(1);
+    const std::vector<Sample> samples = lessons.Set(4000, 2);
+    const Fitted fitted = Fit(samples, 2, kNoLabel, TuningOf(TextOptions()),
+                              kAlpha, {max_memory});
+    EXPECT_EQ(fitted.lessons, samples.size());
+    return fitted.counts.Digest(std::array<uint64_t, 2>{1, 2});
+  };
+  // None of them, some, and all.
+  EXPECT_EQ(digest(UINT64_MAX), digest(600000));
+  EXPECT_EQ(digest(UINT64_MAX), digest(1 << 30));
+}
+
 TEST(Fit, StopsAtItsMemoryLimit) {
   Lessons lessons(1);
   const std::vector<Sample> samples = lessons.Set(400, 2);
-  FitOptions options = Unwatched();
+  FitOptions options;
   options.max_memory = MinMemoryBytes(500);
   const size_t count =
       Fit(samples, 2, kNoLabel, TuningOf(TextOptions()), kAlpha, options)
@@ -322,7 +335,7 @@ TEST(Corrected, ChangesFoldAsAWholeTableDoes) {
     Lessons lessons(labels);
     std::vector<Sample> samples = lessons.Set(300, labels);
     const auto changed = NewLearner(labels);
-    changed->Fit(samples, Unwatched());
+    changed->Fit(samples, {});
     changed->AddLabel(/*flagged=*/false);
     std::vector<Sample> live;
     for (uint32_t i = 0; i < 30; ++i) {
@@ -454,6 +467,28 @@ TEST(StaticIndex, FindsItsKeysAndNoOthers) {
         ASSERT_EQ(found[i], i % 2 * i);
       }
     }
+  }
+}
+
+TEST(KeyIndex, CanBeReadWhileItGrows) {
+  KeyIndex index;
+  std::vector<uint32_t> keys(1000);
+  std::iota(keys.begin(), keys.end(), 1);
+  std::vector<uint32_t*> places(keys.size());
+  index.Open(keys, places.data());
+  for (size_t i = 0; i < keys.size(); ++i) *places[i] = keys[i];
+  const size_t bytes = index.bytes();
+  const auto has_all = [&] {
+    std::vector<uint32_t> found(keys.size());
+    index.Find(keys, found.data());
+    return found == keys;
+  };
+  RwLock readers;
+  std::jthread grower([&] { index.Reserve(500000, &readers); });
+  for (bool grown = false; !grown;) {
+    const std::shared_lock lock(readers);
+    ASSERT_TRUE(has_all());
+    grown = index.bytes() > bytes;
   }
 }
 

@@ -365,14 +365,39 @@ TEST_F(StoreTest, AUsersLessonsRetireOnlyTheLargestUsers) {
   EXPECT_EQ(Verdicts("modest"), modest);
 }
 
+TEST_F(StoreTest, AModelOpenedOnlyToScoreKeepsUpAndCannotChange) {
+  Start({});
+  LearnTogether(Fresh(200), {}, model_.get());
+  const auto open = [&] {
+    return Must(
+        Classifier::Open(path(), {.background = false, .only_scoring = true}));
+  };
+  const auto first = open();
+  for (const Row& row : Fresh(4)) {
+    const Document document = Document::Text(row.text);
+    Must(model_->Learn(document, "label0", {}));
+    const std::vector<double> expected = Must(model_->Score(document)).scores;
+    Must(first->Refresh());
+    EXPECT_EQ(Must(first->Score(document)).scores, expected);
+    // One applies the lesson and saves the result, which the next one reads.
+    EXPECT_EQ(Must(open()->Score(document)).scores, expected);
+    EXPECT_TRUE(fs::exists(path() + "/snapshot-scoring"));
+    EXPECT_EQ(Must(open()->Score(document)).scores, expected);
+    EXPECT_FALSE(open()->Learn(document, "label1", {}).ok());
+  }
+  EXPECT_EQ(LessonCount(*model_), 204);
+}
+
 TEST_F(StoreTest, AHugeBatchKeepsAsMuchAsFits) {
   constexpr uint64_t kLimit = 16 << 10;
-  for (const char* user : {"", "someone"}) {
+  // The larger batch is too much even for the ledger to take at once.
+  for (const auto& [user, count] :
+       {std::pair("", 60000), std::pair("someone", 15000)}) {
     Start({.per_user = true, .max_memory = kLimit});
     const Report report =
-        LearnTogether(Fresh(15000), {.user = user}, model_.get());
+        LearnTogether(Fresh(count), {.user = user}, model_.get());
     const ModelInfo info = Must(model_->Describe(/*full=*/false));
-    EXPECT_EQ(LessonCount(*model_) + report.retired, 15000);
+    EXPECT_EQ(LessonCount(*model_) + report.retired, count);
     EXPECT_LE(info.memory_bytes, kLimit);
     EXPECT_GT(info.memory_bytes, kLimit / 2);
   }

@@ -1,15 +1,20 @@
 #include <gtest/gtest.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <string>
 #include <vector>
 
 #include "mail/identity.h"
+#include "text/key_collector.h"
 #include "text/normalizer.h"
+#include "text/row.h"
 #include "text/tokenizer.h"
 #include "text/vectorizer.h"
 #include "unit/support.h"
+#include "util/buffer.h"
 
 namespace tamis {
 namespace {
@@ -164,6 +169,99 @@ TEST(Hashes, OfMailArePinned) {
                 "From: a@example.org\nSubject: Lunch today\n"
                 "Message-ID: <1@example.org>\n\nAt noon?\nFrom the hall.\n"),
             0x598b45a35df3f573);
+}
+
+// Narrow keys repeat and collide at every size.
+TEST(KeyCollector, AgreesWithAMapOnEverySimdTarget) {
+  ForEachSimdTarget([] {
+    Dice dice(1);
+    KeyCollector collector;
+    for (const size_t size : {0, 1, 15, 16, 17, 300, 5000}) {
+      std::vector<uint64_t> hashes(size + kMaxLanes);
+      for (uint64_t& hash : hashes) hash = uint64_t{1 + dice.Below(4095)} << 52;
+      std::vector<uint32_t> keys;
+      std::map<uint32_t, uint32_t> counts;
+      for (const uint64_t hash : std::span(hashes).first(size)) {
+        if (++counts[hash >> 52] == 1) keys.push_back(hash >> 52);
+      }
+      collector.Start(/*bits=*/12, /*sections=*/false);
+      collector.Add({hashes.data(), size}, kBody);
+      const SparseVector vector = collector.vector();
+      ASSERT_TRUE(std::ranges::equal(vector.keys, keys));
+      for (size_t i = 0; i < keys.size(); ++i) {
+        ASSERT_EQ(vector.counts[i], counts[keys[i]]);
+      }
+      for (const Repeat repeat : vector.repeats) {
+        counts[keys[repeat.place]] -= repeat.count - 1;
+      }
+      for (const auto& [key, count] : counts) ASSERT_EQ(count, 1);
+    }
+  });
+}
+
+TEST(Vectorizer, CutsWordsOfEveryLengthIntoGrams) {
+  Vectorizer vectorizer;
+  for (const char32_t first : {U'a', U'а', U'가'}) {
+    std::string word;
+    Words letters = {"<"};
+    for (int size = 1; size <= 13; ++size) {
+      icu::UnicodeString(static_cast<UChar32>(first + size))
+          .toUTF8String(letters.emplace_back());
+      word += letters.back();
+      Words edged = letters;
+      edged.emplace_back(">");
+      Words expected;
+      for (size_t i = 0; size > 2 && i + 4 <= edged.size(); ++i) {
+        expected.push_back(
+            std::accumulate(&edged[i], &edged[i] + 4, std::string("part:")));
+      }
+      vectorizer.FromText(word, {},
+                          {.lengths = {.short_text = 1},
+                           .names = Vectorizer::Names::kFeatures});
+      Words found = vectorizer.names();
+      std::erase_if(
+          found, [](const auto& name) { return !name.starts_with("part:"); });
+      EXPECT_EQ(found, expected);
+    }
+  }
+}
+
+TEST(RowEncoder, WritesANumberAlikeHoweverItCame) {
+  Dice dice(1);
+  RowEncoder encoder;
+  const auto encoded = [&](const std::string& value) {
+    std::string row;
+    Must(encoder.Encode(std::array{Cell{"x", value}}, {}, &row));
+    return row;
+  };
+  for (int i = 0; i < 3000; ++i) {
+    std::string number;
+    for (uint32_t left = 1 + dice.Below(17); left > 0; --left) {
+      number += "0000123456789"[dice.Below(13)];
+    }
+    if (const uint32_t point = dice.Below(8);
+        point > 0 && point < number.size()) {
+      number.insert(point, ".");
+    }
+    // An exponent takes it the long way round.
+    ASSERT_EQ(encoded(number), encoded(number + "e0")) << number;
+  }
+}
+
+TEST(RowEncoder, NoticesOtherColumnsAndOptions) {
+  RowEncoder encoder;
+  const auto encoded = [&](const std::vector<Cell>& cells,
+                           const ModelOptions& options) {
+    std::string row;
+    Must(encoder.Encode(cells, options, &row));
+    std::ranges::replace(row, '\0', '|');
+    return row;
+  };
+  const std::vector<Cell> cells = {{"B", "007"}, {"a", "x"}};
+  EXPECT_EQ(encoded(cells, {}), "a|x|b|7|");
+  EXPECT_EQ(encoded(cells, {.categorical = {"b"}}), "a|x|b|007|");
+  EXPECT_EQ(encoded(cells, {.ignored = {"b"}}), "a|x|");
+  EXPECT_EQ(encoded({{"B", "1"}, {"c", "x"}}, {.ignored = {"b"}}), "c|x|");
 }
 
 TEST(Vectorizer, CountsRepeatsInBothForms) {
