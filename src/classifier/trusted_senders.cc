@@ -19,7 +19,7 @@ absl::Status TrustedSenders::Reload() {
   Entries entries;
   absl::Status faults;
   std::string_view rest = text;
-  if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
+  rest = WithoutByteOrderMark(rest);
   for (size_t number = 1; !rest.empty(); ++number) {
     std::string_view line = TakeUntil(&rest, '\n');
     line = Trim(TakeUntil(&line, '#'));

@@ -13,7 +13,6 @@
 namespace tamis {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr size_t kMaxEnvelopeBytes = 1000;
 
 bool IsSeparator(std::string_view bytes, bool after_blank_line) {
@@ -137,7 +136,7 @@ class MboxReader {
 }  // namespace
 
 bool LooksLikeMbox(std::string_view start) {
-  if (start.starts_with(kByteOrderMark)) start.remove_prefix(3);
+  start = WithoutByteOrderMark(start);
   start.remove_prefix(std::min(start.find_first_not_of("\r\n"), start.size()));
   return IsSeparator(start, /*after_blank_line=*/true);
 }

@@ -130,8 +130,8 @@ void AppendBytes(const EncodedWord& word, std::string* out) {
 std::string_view DecodeText(std::string_view bytes, std::string_view charset,
                             std::string* buffer) {
   // A byte-order mark outranks the label.
-  if (bytes.starts_with("\xef\xbb\xbf")) {
-    bytes.remove_prefix(3);
+  if (bytes.starts_with(kByteOrderMark)) {
+    bytes = WithoutByteOrderMark(bytes);
     charset = "utf-8";
   } else if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
     if (!StartsWithIgnoreCase(charset, "utf-32")) charset = "utf-16";

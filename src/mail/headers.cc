@@ -51,8 +51,8 @@ size_t LineEnd(std::string_view text, size_t from) {
 }  // namespace
 
 HeaderReader::HeaderReader(std::string_view message) {
-  size_t start = message.starts_with("\xef\xbb\xbf") ? 3 : 0;
-  const std::string_view line = message.substr(start);
+  const std::string_view line = WithoutByteOrderMark(message);
+  size_t start = message.size() - line.size();
   if (line.starts_with("From ") && HeaderName(line).empty()) {
     start = LineEnd(message, start);
   }

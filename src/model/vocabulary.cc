@@ -17,7 +17,7 @@ void PrefetchKeys(std::span<const Sample> samples, size_t i) {
 }
 
 // Counts the different keys among one in kSampling, in an eighth of the lessons
-// and in a quarter. Each later doubling brings at most as large a growth.
+// and in a quarter. Each later doubling brings a little less growth.
 size_t EstimateSize(std::span<const Sample> samples, size_t most) {
   constexpr uint32_t kSampling = 128;
   absl::flat_hash_set<uint32_t> chosen;

@@ -168,7 +168,7 @@ absl::Status ApiRequest::Check() const {
 bool ParseApiRequests(std::string_view json, bool allow_array,
                       const ApiRequest& defaults,
                       std::vector<ApiRequest>* requests) {
-  if (json.starts_with("\xef\xbb\xbf")) json.remove_prefix(3);
+  json = WithoutByteOrderMark(json);
   if (absl::Status size = CheckJsonSize(json); !size.ok()) {
     requests->emplace_back().error = std::move(size);
     return false;

@@ -2,6 +2,7 @@
 // a command letter and a payload, whose strings end in NUL.
 
 #include <algorithm>
+#include <array>
 #include <boost/endian/conversion.hpp>
 #include <map>
 
@@ -221,12 +222,10 @@ class MilterProtocol final : public Protocol {
   HeaderStyle style() const { return service_->options().header_style; }
 
   bool IsStandardName(std::string_view name) const {
-    const MailVerdict spam = {.points = MailVerdict::kSpamPoints,
-                              .probability = 1};
-    return std::ranges::any_of(spam.Headers(style()),
-                               [name](const auto& header) {
-                                 return EqualsIgnoreCase(header.first, name);
-                               });
+    const auto& [flag, level, points, probability, status] = NamesIn(style());
+    return std::ranges::any_of(
+        std::array{flag, level, points, probability, status},
+        [name](std::string_view own) { return EqualsIgnoreCase(own, name); });
   }
 
   void ReadBody(std::string_view bytes) {

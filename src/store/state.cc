@@ -29,8 +29,10 @@ static_assert(kMaxLessons * 5 / 4 * sizeof(Trace) < 4'000'000'000);
 // lesson this many bytes, for its entries in the ledgers.
 constexpr uint64_t kTableFactor = 2;
 constexpr uint64_t kMemoryPerLesson = 400;
-constexpr uint64_t kMinShed = 50000;
 constexpr uint64_t kSpareBytes = uint64_t{4} << 20;
+
+// A replay takes in at least this many records before it retires any.
+constexpr uint64_t kMinIntake = 50000;
 
 // Lessons that no longer count leave rows behind. The state is compacted when
 // they come to this part of those that count.
@@ -298,7 +300,7 @@ absl::StatusOr<std::unique_ptr<State>> State::Replayed(
   state->retired_ = retired_;
   // Even the ledger may not fit the memory, if it has all of them at once.
   const size_t most =
-      std::max(options_.max_memory / kMemoryPerLesson, kMinShed);
+      std::max(options_.max_memory / kMemoryPerLesson, kMinIntake);
   while (!added.empty()) {
     const auto some = added.first(std::min(added.size(), most));
     added = added.subspan(some.size());

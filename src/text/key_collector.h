@@ -18,7 +18,8 @@ class KeyCollector {
   // then replaced by the section.
   void Start(int bits, bool sections);
 
-  // REQUIRES: each section is added once, and the body first.
+  // REQUIRES: each section is added once, and the body first. There is room to
+  // read kMaxLanes more hashes.
   void Add(std::span<const uint64_t> hashes, Section section);
 
   // Whether one of the hashes just added was the first with its key.

@@ -38,6 +38,13 @@ inline bool StartsWithIgnoreCase(std::string_view text,
   return absl::StartsWithIgnoreCase(ToAbsl(text), ToAbsl(prefix));
 }
 
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";  // UTF-8's.
+
+inline std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size()
+                                                      : 0);
+}
+
 // Removes the text up to the first `separator` from `*rest` and returns it.
 inline std::string_view TakeUntil(std::string_view* rest, char separator) {
   const size_t end = rest->find(separator);

@@ -76,9 +76,8 @@ absl::Status AddConfigFile(const Command& command,
                            const po::options_description& options,
                            Arguments* arguments) {
   const std::string path = arguments->Get("config");
-  TAMIS_ASSIGN_OR_RETURN(std::string text, ReadFile(path));
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  std::istringstream stream(text);
+  TAMIS_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  std::istringstream stream{std::string(WithoutByteOrderMark(text))};
   absl::StatusOr<Arguments> more;
   try {
     more = Collect(command, po::parse_config_file(stream, options));
