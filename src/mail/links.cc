@@ -67,7 +67,8 @@ std::string_view Domain(const std::string& host) {
                        ? 0
                        : static_cast<size_t>(domain - host.c_str())};
   }
-  return std::string_view(host).substr(std::min(known.start, host.size()));
+  const std::string_view whole = host;
+  return whole.substr(std::min(known.start, whole.size()));
 }
 
 void Links::Add(std::string host) {

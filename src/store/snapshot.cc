@@ -53,7 +53,7 @@ struct Reading {
                             Log* log) {
     const auto& parts = opened.header.parts;
     TAMIS_RETURN_IF_ERROR(Read(opened, kChanging));
-    const LogPoint point = decoders[kChanging]->Get<LogPoint>();
+    const auto point = decoders[kChanging]->Get<LogPoint>();
     // The log may have grown, and been saved again, since it was opened.
     TAMIS_ASSIGN_OR_RETURN(const bool same_log, log->Poll());
     const LogPoint& end = log->end();

@@ -121,18 +121,20 @@ void KeyCollector::Start(int bits, bool sections) {
 void KeyCollector::Add(std::span<const uint64_t> hashes, Section section) {
   const size_t count = hashes.size();
   const size_t room = count + kMaxLanes;
-  const int slot_bits = std::bit_width(count * (count < 2048 ? 6 : 2) + 1);
+  // Spare slots make collisions rare, but a long text's would leave the cache.
+  const size_t slots = std::bit_ceil(count * (count < 2048 ? 6 : 2) + 2);
   GrowTo(size_ + room, &keys_);
   GrowTo(size_ + room, &counts_);
   GrowTo(repeat_count_ + room, &repeats_);
   GrowTo(room, &occurrences_);
-  GrowTo(2 * room + (size_t{1} << slot_bits), &scratch_);
+  GrowTo(2 * room + slots, &scratch_);
 
   const size_t first = size_;
   HWY_DYNAMIC_DISPATCH(CutToKeys)
   (hashes.data(), count, bits_, sections_ ? ~1U : ~0U, section, &keys_[first]);
   HWY_DYNAMIC_DISPATCH(CountOccurrences)
-  (&keys_[first], count, slot_bits, scratch_.data(), occurrences_.data());
+  (&keys_[first], count, std::countr_zero(slots), scratch_.data(),
+   occurrences_.data());
   size_ += HWY_DYNAMIC_DISPATCH(DropRepetitions)(
       occurrences_.data(), count, &keys_[first], &counts_[first]);
   repeat_count_ += HWY_DYNAMIC_DISPATCH(ListRepeats)(

@@ -53,28 +53,47 @@ inline uint64_t HashToken(std::string_view token) {
   return XXH3_64bits(Pad(token.data(), token.size()).data(), kWidth);
 }
 
+// A bit for each byte that starts a character.
+inline uint64_t CharacterStarts(std::string_view word) {
+  uint64_t starts = 0;
+  for (size_t first = 0; first < word.size(); first += kWidth) {
+    const Padded bytes = Pad(word.data() + first, kWidth);
+    for (size_t i = 0; i < bytes.size(); ++i) {
+      // The others are 10xxxxxx. The product gathers one bit from each byte.
+      const uint64_t tops = (~bytes[i] | bytes[i] << 1) & 0x8080808080808080;
+      starts |= tops * 0x2040810204081 >> 56 << (first + 8 * i);
+    }
+  }
+  return starts & ((uint64_t{1} << word.size()) - 1);
+}
+
 // These two write each run of kGramLength characters in the word between '<'
 // and '>', and return how many there are. A lone one says no more than the
 // word, and does not count. They may write past the last.
 size_t WriteGrams(std::string_view word, Padded* grams) {
-  std::array<char, kMaxGramWordBytes + 2 + kWidth> edged{'<'};
-  edged[1 + word.copy(&edged[1], word.size())] = '>';
-  std::array<uint8_t, kMaxGramWordBytes + 3> starts;
-  size_t characters = 1;
-  starts[0] = 0;
-  for (size_t i = 0; i < word.size(); ++i) {
-    starts[characters] = static_cast<uint8_t>(i + 1);
-    characters += (word[i] & 0xc0) != 0x80 ? 1 : 0;
+  const uint64_t starts = CharacterStarts(word) | uint64_t{1} << word.size();
+  const auto next = [](uint64_t bits) { return bits & (bits - 1); };
+  uint64_t ends = next(next(next(starts)));
+  if (ends == 0) return 0;
+  using Wide = unsigned __int128;
+  const auto between = [word](uint64_t start, uint64_t end) {
+    const auto from = static_cast<size_t>(std::countr_zero(start));
+    return Pad(word.data() + from,
+               std::min(std::countr_zero(end) - from, kWidth));
+  };
+  grams[0] = std::bit_cast<Padded>(
+      std::bit_cast<Wide>(between(starts, ends)) << 8 | '<');
+  size_t count = 1;
+  uint64_t from = starts;
+  for (; (ends = next(ends)) != 0; from = next(from)) {
+    grams[count++] = between(from, ends);
   }
-  starts[characters++] = static_cast<uint8_t>(word.size() + 1);
-  starts[characters] = static_cast<uint8_t>(word.size() + 2);
-  if (characters <= kGramLength) return 0;
-  for (size_t i = 0; i + kGramLength <= characters; ++i) {
-    grams[i] =
-        Pad(&edged[starts[i]],
-            std::min<size_t>(starts[i + kGramLength] - starts[i], kWidth));
-  }
-  return characters - kGramLength + 1;
+  const size_t size =
+      std::min(word.size() - std::countr_zero(from), kWidth - 1);
+  grams[count] = std::bit_cast<Padded>(
+      std::bit_cast<Wide>(Pad(word.data() + word.size() - size, size)) |
+      Wide{'>'} << 8 * size);
+  return count + 1;
 }
 
 inline size_t WriteAsciiGrams(std::string_view word, Padded* grams) {
@@ -197,8 +216,8 @@ void Vectorizer::AddCharacterGrams(std::string_view field, size_t words) {
     const std::string_view word = tokens_[w];
     if (word.size() > kMaxGramWordBytes) continue;
     const size_t first = count;
-    count += ascii || IsAscii(word) ? WriteAsciiGrams(word, grams + first)
-                                    : WriteGrams(word, grams + first);
+    count += ascii ? WriteAsciiGrams(word, grams + first)
+                   : WriteGrams(word, grams + first);
     if (names == Names::kNone) [[likely]] {
       continue;
     }
