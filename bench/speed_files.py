@@ -147,9 +147,11 @@ def hangul(word: str) -> str:
 
 
 def respelled(spell: Callable[[str], str], documents: Documents) -> Documents:
-    return [d._replace(content=re.sub(
-        "[a-z]+", lambda word: spell(word[0]),
-        d.content.decode().lower()).encode()) for d in documents]
+    def respell(text: str) -> str:
+        return re.sub("[a-z]+", lambda word: spell(word[0]), text.lower())
+
+    return [d._replace(content=respell(d.content.decode()).encode())
+            for d in documents]
 
 
 def bulk_text(name: str, bench: Bench,

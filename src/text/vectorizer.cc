@@ -17,7 +17,6 @@
 namespace tamis {
 namespace {
 
-constexpr size_t kGramLength = 4;
 constexpr size_t kMaxGramWordBytes = 40;
 constexpr size_t kGramsAtOnce = 7;
 constexpr int kNegationReach = 8;
@@ -67,7 +66,7 @@ inline uint64_t CharacterStarts(std::string_view word) {
   return starts & ((uint64_t{1} << word.size()) - 1);
 }
 
-// These two write each run of kGramLength characters in the word between '<'
+// These two write each run of four characters in the word between '<'
 // and '>', and return how many there are. A lone one says no more than the
 // word, and does not count. They may write past the last.
 size_t WriteGrams(std::string_view word, Padded* grams) {
