@@ -121,7 +121,8 @@ class Classifier {
   virtual absl::StatusOr<std::vector<Recognition>> Recognize(
       std::span<const Document> documents, std::string_view user) const = 0;
 
-  // Makes the changes in order, sharing writes to disk, and answers for each.
+  // Makes the changes in order, and answers for each. They share writes to
+  // disk, also with those of other threads.
   virtual std::vector<absl::StatusOr<Receipt>> Apply(
       std::span<const Change> changes) = 0;
   absl::StatusOr<Receipt> Learn(const Document& document,

@@ -28,6 +28,8 @@ enum class Profile {
 
 // What a model is. docs/models.md describes each option.
 struct ModelOptions {
+  bool operator==(const ModelOptions&) const = default;
+
   // These are fixed when the model is created.
 
   Kind kind = Kind::kCorrected;

@@ -1,14 +1,23 @@
 #include "classifier/changes.h"
 
+#include <algorithm>
+#include <condition_variable>
+
 #include "absl/container/flat_hash_set.h"
 #include "classifier/lesson_maker.h"
 #include "classifier/planner.h"
 #include "classifier/writer.h"
+#include "util/guarded.h"
 #include "util/status.h"
 #include "util/strings.h"
 
 namespace tamis {
 namespace {
+
+// When a write fails only after this long, as while another process holds the
+// lock, those that follow get the same answer at once for as long again. Were
+// each to wait in its turn, a queue of them would take minutes.
+constexpr auto kStallTime = std::chrono::seconds(1);
 
 struct Request {
   absl::StatusOr<Record> lesson;
@@ -16,7 +25,7 @@ struct Request {
   absl::StatusOr<Receipt> receipt;
 };
 
-absl::StatusOr<Record> Stage(const Featurizer& featurizer, const Change& change,
+absl::StatusOr<Record> MakeLesson(const Featurizer& featurizer, const Change& change,
                              Spool* spool) {
   const LessonMaker maker(change.options);
   TAMIS_RETURN_IF_ERROR(maker.Check());
@@ -53,8 +62,9 @@ absl::StatusOr<Receipt> Decide(const Change& change, const Record& record,
   return Receipt{decision.outcome, std::string(decision.label)};
 }
 
-}  // namespace
-
+// How many of the first changes can be made together: they all learn or all
+// forget, and no text or message comes twice, so that its receipts tell of one
+// change each.
 size_t RunLength(std::span<const Change> changes) {
   absl::flat_hash_set<std::string_view> contents;
   size_t run = 0;
@@ -70,51 +80,121 @@ size_t RunLength(std::span<const Change> changes) {
   return run;
 }
 
-void ApplyTogether(Store* store, std::shared_ptr<const Featurizer> featurizer,
-                   std::span<const Change> changes,
-                   std::vector<absl::StatusOr<Receipt>>* receipts) {
-  const bool learning = changes[0].label.has_value();
-  if (learning && featurizer->options().profile == Profile::kUndecided) {
-    featurizer = *Featurizer::Make(featurizer->OptionsFor(changes[0].document));
-  }
-  Spool spool;
-  std::vector<Request> requests(changes.size());
-  for (size_t i = 0; i < changes.size(); ++i) {
-    Request& request = requests[i];
-    request.lesson = Stage(*featurizer, changes[i], &spool);
-    if (request.lesson.ok()) Score(*store, *request.lesson, &request.before);
-  }
+}  // namespace
 
+// Changes of one caller that are made together.
+struct ChangeQueue::Run {
+  bool learning() const { return changes[0].label.has_value(); }
+
+  std::span<const Change> changes;
+  std::shared_ptr<const Featurizer> featurizer;
+  Spool spool;
+  std::vector<Request> requests;  // One for each change.
+
+  std::optional<absl::Status> written;
+  std::condition_variable turn;
+};
+
+std::vector<absl::StatusOr<Receipt>> ChangeQueue::Apply(
+    std::span<const Change> changes) {
+  std::vector<absl::StatusOr<Receipt>> receipts;
+  Result after;
+  while (receipts.size() < changes.size()) {
+    const std::span<const Change> rest = changes.subspan(receipts.size());
+    Run run;
+    run.changes = rest.first(RunLength(rest));
+    std::unique_lock first(first_lesson_mutex_, std::defer_lock);
+    if (const absl::Status staged = Stage(&run, &first); !staged.ok()) {
+      receipts.insert(receipts.end(), run.changes.size(), staged);
+      continue;
+    }
+    const absl::Status written = Commit(&run);
+    for (auto& [lesson, before, receipt] : run.requests) {
+      if (!written.ok()) receipt = lesson.ok() ? written : lesson.status();
+      if (receipt.ok()) {
+        Score(*store_, *lesson, &after);
+        receipt->before = Probability(before, receipt->label);
+        receipt->after = Probability(after, receipt->label);
+      }
+      receipts.push_back(std::move(receipt));
+    }
+  }
+  return receipts;
+}
+
+absl::Status ChangeQueue::Stage(Run* run, std::unique_lock<std::mutex>* first) {
+  std::shared_ptr<const Featurizer>& featurizer = run->featurizer;
+  TAMIS_ASSIGN_OR_RETURN(featurizer, scorer_->featurizer());
+  if (run->learning() && featurizer->options().profile == Profile::kUndecided) {
+    first->lock();
+    TAMIS_ASSIGN_OR_RETURN(featurizer, scorer_->featurizer());
+    featurizer =
+        *Featurizer::Make(featurizer->OptionsFor(run->changes[0].document));
+  }
+  for (const Change& change : run->changes) {
+    Request& request = run->requests.emplace_back();
+    request.lesson = MakeLesson(*featurizer, change, &run->spool);
+    if (request.lesson.ok()) Score(*store_, *request.lesson, &request.before);
+  }
+  return absl::OkStatus();
+}
+
+// Returns once the run has been written, by this thread or another.
+absl::Status ChangeQueue::Commit(Run* run) {
+  std::unique_lock lock(mutex_);
+  waiting_.push_back(run);  // From here on nothing may throw.
+  run->turn.wait(lock, [&] { return run->written || waiting_[0] == run; });
+  if (run->written) return *run->written;
+
+  const auto end = std::ranges::find_if(waiting_, [run](const Run* other) {
+    return other->learning() != run->learning() ||
+           other->featurizer->options() != run->featurizer->options();
+  });
+  auto count = end - waiting_.begin();
+  absl::Status written;
+  written.Update(Guarded([&] {
+    const std::vector<Run*> runs(waiting_.begin(), end);
+    lock.unlock();
+    written = WriteUnlessStalled(runs);
+  }));
+  if (!lock.owns_lock()) lock.lock();
+  // The next write is more urgent than the answers to this one.
+  if (count < std::ssize(waiting_)) waiting_[count]->turn.notify_one();
+  for (; count > 0; --count, waiting_.pop_front()) {
+    waiting_[0]->written = written;
+    waiting_[0]->turn.notify_one();
+  }
+  return written;
+}
+
+absl::Status ChangeQueue::WriteUnlessStalled(std::span<Run* const> runs) {
+  Run& leader = *runs[0];
   const auto plan = [&](const State& state,
                         std::vector<Record>* records) -> absl::Status {
-    Planner planner(state, &spool, records);
-    if (learning) TAMIS_RETURN_IF_ERROR(planner.Expect(featurizer->options()));
+    Planner planner(state, &leader.spool, records);
+    if (leader.learning()) {
+      TAMIS_RETURN_IF_ERROR(planner.Expect(leader.featurizer->options()));
+    }
     const size_t preamble = records->size();
-    for (size_t i = 0; i < changes.size(); ++i) {
-      Request& request = requests[i];
-      request.receipt = request.lesson.ok()
-                            ? Decide(changes[i], *request.lesson, &planner)
-                            : request.lesson.status();
+    for (Run* run : runs) {
+      for (size_t i = 0; i < run->changes.size(); ++i) {
+        auto& [lesson, before, receipt] = run->requests[i];
+        receipt = lesson.ok() ? Decide(run->changes[i], *lesson, &planner)
+                              : lesson.status();
+      }
     }
     // A lesson that was refused does not decide the profile.
     if (records->size() == preamble) records->clear();
     return planner.Finish();
   };
-  const absl::Status written = Write(store, plan, WriteMode::kEvents).status();
-
-  Result after;
-  for (Request& request : requests) {
-    if (!written.ok()) {
-      request.receipt = request.lesson.ok() ? written : request.lesson.status();
-    }
-    if (request.receipt.ok()) {
-      Score(*store, *request.lesson, &after);
-      request.receipt->before =
-          Probability(request.before, request.receipt->label);
-      request.receipt->after = Probability(after, request.receipt->label);
-    }
-    receipts->push_back(std::move(request.receipt));
+  const Clock::time_point start = Clock::now();
+  if (start < stalled_at_ + kStallTime) return stall_;
+  absl::Status written = Write(store_, plan, WriteMode::kEvents).status();
+  if (absl::IsUnavailable(written) && Clock::now() > start + kStallTime) {
+    stall_ = written;
+    stalled_at_ = Clock::now();
   }
+  return written;
 }
 
 }  // namespace tamis

@@ -1,27 +1,52 @@
 #ifndef TAMIS_CLASSIFIER_CHANGES_H_
 #define TAMIS_CLASSIFIER_CHANGES_H_
 
-#include <memory>
+#include <chrono>
+#include <deque>
+#include <mutex>
 #include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "classifier/featurizer.h"
+#include "classifier/scorer.h"
 #include "store/store.h"
 #include "tamis/classifier.h"
 
 namespace tamis {
 
-// How many of the first changes can be made together: they all learn or all
-// forget, and no text or message comes twice, so that its receipts tell of one
-// change each.
-size_t RunLength(std::span<const Change> changes);
+// Learns and forgets documents as they come. Each thread reads and scores its
+// own, and threads that are ready at the same time share one write to disk.
+// Thread-safe.
+class ChangeQueue {
+ public:
+  // Both must outlive the queue.
+  ChangeQueue(Store* store, const Scorer* scorer)
+      : store_(store), scorer_(scorer) {}
 
-// Makes changes that all learn, or all forget, with one write. Appends a
-// receipt for each.
-void ApplyTogether(Store* store, std::shared_ptr<const Featurizer> featurizer,
-                   std::span<const Change> changes,
-                   std::vector<absl::StatusOr<Receipt>>* receipts);
+  // As in Classifier.
+  std::vector<absl::StatusOr<Receipt>> Apply(std::span<const Change> changes);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Run;
+
+  absl::Status Stage(Run* run, std::unique_lock<std::mutex>* first);
+  absl::Status Commit(Run* run);
+  absl::Status WriteUnlessStalled(std::span<Run* const> runs);
+
+  Store* const store_;
+  const Scorer* const scorer_;
+
+  // Held from staging to writing by a lesson that may decide the profile, since
+  // that says how the next ones are to be read.
+  std::mutex first_lesson_mutex_;
+
+  std::mutex mutex_;
+  std::deque<Run*> waiting_;  // The first writes for those like it.
+  // Only the first of waiting_ touches these.
+  absl::Status stall_;
+  Clock::time_point stalled_at_ = Clock::time_point::min();
+};
 
 }  // namespace tamis
 

@@ -87,7 +87,7 @@ absl::StatusOr<Others> LoadOthers(std::span<const std::string> paths) {
 class StoredClassifier final : public Classifier {
  public:
   StoredClassifier(std::unique_ptr<Store> store, bool background)
-      : store_(std::move(store)), scorer_(store_.get()) {
+      : store_(std::move(store)), scorer_(store_.get()), changes_(store_.get(), &scorer_) {
     if (background) caretaker_.emplace(store_.get());
   }
 
@@ -111,18 +111,7 @@ class StoredClassifier final : public Classifier {
 
   std::vector<absl::StatusOr<Receipt>> Apply(
       std::span<const Change> changes) override {
-    std::vector<absl::StatusOr<Receipt>> receipts;
-    while (!changes.empty()) {
-      const size_t run = RunLength(changes);
-      const auto featurizer = scorer_.featurizer();
-      if (featurizer.ok()) {
-        ApplyTogether(store_.get(), *featurizer, changes.first(run), &receipts);
-      } else {
-        receipts.insert(receipts.end(), run, featurizer.status());
-      }
-      changes = changes.subspan(run);
-    }
-    return receipts;
+    return changes_.Apply(changes);
   }
 
   std::unique_ptr<Batch> NewBatch(const LessonOptions& options) override {
@@ -275,6 +264,7 @@ class StoredClassifier final : public Classifier {
 
   const std::unique_ptr<Store> store_;
   const Scorer scorer_;
+  ChangeQueue changes_;
   std::optional<Caretaker> caretaker_;  // Stops before the store goes.
 };
 

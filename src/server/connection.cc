@@ -107,10 +107,10 @@ void Connection::Proceed(Protocol::Step step) {
   queued_ += produced_;
   Empty(&produced_);
   const bool has_room = ChargeOutput();
+  if (step == Protocol::Step::kClose) phase_ = Phase::kFinishing;
   Write();
 
   if (step == Protocol::Step::kClose) {
-    phase_ = Phase::kFinishing;
     if (std::exchange(loading_, false)) --loop_->load;
     Finish();
   } else if (!has_room) {
@@ -157,8 +157,10 @@ void Connection::Write() {
   if (writing_ || unsent() == 0) return;
   if (sending_.empty()) sending_.swap(queued_);
   writing_ = true;
-  socket_.async_write_some(
-      asio::buffer(sending_.data() + sent_, sending_.size() - sent_),
+  // The last reply and the end of the stream then go out in one packet.
+  const int flags = phase_ == Phase::kFinishing ? MSG_MORE : 0;
+  socket_.async_send(
+      asio::buffer(sending_.data() + sent_, sending_.size() - sent_), flags,
       Handler(&Connection::OnWritten));
 }
 
@@ -187,7 +189,7 @@ void Connection::Finish() {
     socket_.shutdown(Socket::shutdown_send, ignored);
   }
   if (ended_ || reading_) return;
-  start_ = end_ = input_.size();
+  start_ = end_;
   Read();
 }
 

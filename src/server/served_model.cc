@@ -4,14 +4,6 @@
 #include "util/status.h"
 
 namespace tamis {
-namespace {
-
-// When changes fail only after this long, as while another process holds the
-// lock, those that follow get the same answer at once for as long again. Were
-// each to wait in its turn, a queue of them would take minutes.
-constexpr auto kStallTime = std::chrono::seconds(1);
-
-}  // namespace
 
 ServedModel::ServedModel(std::string name, std::string path,
                          OpenOptions options)
@@ -71,60 +63,15 @@ absl::StatusOr<std::string> ServedModel::Token() const {
   return open->Token();
 }
 
-std::vector<absl::StatusOr<Receipt>> ServedModel::ApplyUnlessStalled(
-    Classifier* classifier, std::span<const Change> changes) {
-  const Clock::time_point start = Clock::now();
-  if (start < stalled_at_ + kStallTime) return {changes.size(), stall_};
-  std::vector<absl::StatusOr<Receipt>> receipts = classifier->Apply(changes);
-  const auto failed = std::ranges::find_if(receipts, [](const auto& one) {
-    return absl::IsUnavailable(one.status());
-  });
-  if (failed != receipts.end() && Clock::now() > start + kStallTime) {
-    stall_ = failed->status();
-    stalled_at_ = Clock::now();
-  }
-  return receipts;
-}
-
 std::vector<absl::StatusOr<Receipt>> ServedModel::Apply(
     std::span<const Change> changes) {
   const absl::StatusOr<Classifier*> open = classifier();
   if (!open.ok()) return {changes.size(), open.status()};
-
-  Caller self{changes};
-  self.receipts.reserve(
-      changes.size());  // Nothing may throw once in the queue.
-  std::unique_lock lock(mutex_);
-  callers_.push_back(&self);
-  self.turn.wait(lock, [&] { return self.done || callers_.front() == &self; });
-  if (self.done) return std::move(self.receipts);
-
-  const size_t group = callers_.size();
   std::vector<absl::StatusOr<Receipt>> receipts;
-  const absl::Status failure = Guarded([&] {
-    std::vector<Change> all;
-    for (const Caller* caller : callers_) {
-      all.insert(all.end(), caller->changes.begin(), caller->changes.end());
-    }
-    lock.unlock();
-    receipts = ApplyUnlessStalled(*open, all);
-  });
-  if (!lock.owns_lock()) lock.lock();
-
-  auto next = std::make_move_iterator(receipts.begin());
-  for (size_t i = 0; i < group; ++i, callers_.pop_front()) {
-    Caller* caller = callers_.front();
-    if (failure.ok()) {
-      caller->receipts.assign(next, next + std::ssize(caller->changes));
-      next += std::ssize(caller->changes);
-    } else {
-      caller->receipts.assign(caller->changes.size(), failure);
-    }
-    caller->done = true;
-    caller->turn.notify_one();
-  }
-  if (!callers_.empty()) callers_.front()->turn.notify_one();
-  return std::move(self.receipts);
+  const absl::Status thrown =
+      Guarded([&] { receipts = (*open)->Apply(changes); });
+  if (!thrown.ok()) return {changes.size(), thrown};
+  return receipts;
 }
 
 }  // namespace tamis

@@ -2,9 +2,6 @@
 #define TAMIS_SERVER_SERVED_MODEL_H_
 
 #include <atomic>
-#include <chrono>
-#include <condition_variable>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -45,23 +42,10 @@ class ServedModel {
   // The contents of MODEL/token as they are now.
   absl::StatusOr<std::string> Token() const;
 
-  // Classifier::Apply(), but changes from threads that call at the same time
-  // share one write to disk.
+  // As in Classifier, but it throws nothing.
   std::vector<absl::StatusOr<Receipt>> Apply(std::span<const Change> changes);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  struct Caller {
-    std::span<const Change> changes;
-    std::vector<absl::StatusOr<Receipt>> receipts;
-    bool done = false;
-    std::condition_variable turn;
-  };
-
-  std::vector<absl::StatusOr<Receipt>> ApplyUnlessStalled(
-      Classifier* classifier, std::span<const Change> changes);
-
   const std::string name_;
   const std::string path_;
   const OpenOptions options_;
@@ -72,13 +56,8 @@ class ServedModel {
   std::atomic<Classifier*> classifier_ = nullptr;
   std::atomic<bool> may_take_mail_ = true;
 
-  // Only the first of callers_ touches these.
-  absl::Status stall_;
-  Clock::time_point stalled_at_ = Clock::time_point::min();
-
-  mutable std::mutex mutex_;  // Guards these two.
+  mutable std::mutex mutex_;  // Guards failure_.
   absl::Status failure_;
-  std::deque<Caller*> callers_;  // The first writes for all.
 };
 
 }  // namespace tamis
