@@ -9,18 +9,18 @@
 namespace tamis {
 namespace {
 
-// The features of a few documents, which are scored under one lock, and each
-// while the next one's weights are on their way from memory.
+// The features of a few documents. Their keys are looked up together, and each
+// is scored while the next one's weights are on their way from memory.
 class Group {
  public:
   // Takes as many of the documents as make a group, and at least one.
   void Extract(const Featurizer& featurizer,
                std::span<const Document> documents, std::string_view user,
                std::span<absl::Status> statuses) {
-    size_t keys = 0;
+    keys_.clear();
     size_t asked = 0;
-    for (size_ = 0;
-         size_ < std::min(documents.size(), kMaxDocuments) && keys < kMaxKeys;
+    for (size_ = 0; size_ < std::min(documents.size(), kMaxDocuments) &&
+                    keys_.size() < kMaxKeys;
          ++size_) {
       // Another core may just have written them.
       while (asked < std::min(size_ + kLookAhead, documents.size())) {
@@ -32,16 +32,28 @@ class Group {
       Member& member = members_[size_];
       member.features = features.value_or(Features());
       if (featurizer.options().per_user) member.features.user = user;
-      keys += member.features.vector.keys.size();
       // The featurizer's buffers last until the next document.
-      if (size_ + 1 < documents.size() && keys < kMaxKeys) member.Keep();
+      const std::span<const uint32_t> keys = member.features.vector.keys;
+      keys_.insert(keys_.end(), keys.begin(), keys.end());
+      if (size_ + 1 < documents.size() && keys_.size() < kMaxKeys) {
+        member.Keep();
+      }
     }
   }
 
   size_t size() const { return size_; }
 
   void Score(const Model& model, std::span<Result> results,
-             std::span<const absl::Status> statuses) const {
+             std::span<const absl::Status> statuses) {
+    GrowTo(keys_.size(), &found_);
+    model.LookUp(keys_, found_.data());
+    for (size_t i = 0, first = 0; i < size_; ++i) {
+      Features& features = members_[i].features;
+      const size_t size = features.vector.keys.size();
+      features.vector.keys = std::span(keys_).subspan(first, size);
+      features.found = found_.data() + first;
+      first += size;
+    }
     for (size_t i = 0; i < size_; ++i) {
       if (i + 1 < size_) model.Prefetch(members_[i + 1].features);
       if (statuses[i].ok()) model.Decide(members_[i].features, &results[i]);
@@ -61,20 +73,20 @@ class Group {
     }
 
     void Keep() {
-      Copy(&features.vector.keys, &keys);
       Copy(&features.vector.counts, &counts);
       Copy(&features.vector.repeats, &repeats);
       features.row = row.assign(features.row);
     }
 
     Features features;
-    std::vector<uint32_t> keys, counts;
+    std::vector<uint32_t> counts;
     std::vector<Repeat> repeats;
     std::string row;
   };
 
   std::array<Member, kMaxDocuments> members_;
   size_t size_ = 0;
+  std::vector<uint32_t> keys_, found_;  // Of all members.
 };
 
 }  // namespace

@@ -230,8 +230,23 @@ void CorrectedLearner::MakeRoom(RwLock* readers) {
   weights_.MakeRoom(readers);
 }
 
+void CorrectedLearner::LookUp(std::span<const uint32_t> keys,
+                              uint32_t* found) const {
+  weights_.Find(keys, found);
+}
+
+std::span<const uint32_t> CorrectedLearner::HandlesOf(
+    const Features& features) const {
+  const std::span<const uint32_t> keys = features.vector.keys;
+  if (features.found != nullptr) return {features.found, keys.size()};
+  thread_local std::vector<uint32_t> handles;
+  handles.resize(keys.size());
+  LookUp(keys, handles.data());
+  return handles;
+}
+
 void CorrectedLearner::Prefetch(const Features& features) const {
-  weights_.Prefetch(features.vector.keys);
+  weights_.Prefetch(HandlesOf(features));
 }
 
 // The scores of the labels that the last replay had average 0.
@@ -261,10 +276,9 @@ void CorrectedLearner::ToScores(const Weights::Sums& sums, int section,
 }
 
 void CorrectedLearner::Score(const Features& features, Scores* scores) const {
-  thread_local std::vector<uint32_t> handles;
   thread_local Weights::Sums sums;
   const SparseVector& vector = features.vector;
-  weights_.Find(vector.keys, &handles);
+  const std::span<const uint32_t> handles = HandlesOf(features);
   const std::span<const int32_t> terms = formula_.TermWeights(vector);
   scores->values.assign(lessons().size(), 0);
   scores->header_values.clear();
@@ -272,7 +286,7 @@ void CorrectedLearner::Score(const Features& features, Scores* scores) const {
   double resemblance = 0;
   int sections = 0;
   for (int section = 0; section < kSections; ++section) {
-    const auto part = vector.Part(section, std::span(handles));
+    const auto part = vector.Part(section, handles);
     if (part.empty()) continue;
     weights_.Sum(part, vector.Part(section, terms), lessons().size(), &sums);
     ToScores(sums, section, part.size(),
@@ -294,8 +308,7 @@ void CorrectedLearner::Score(const Features& features, Scores* scores) const {
 void CorrectedLearner::Explain(const Question& question,
                                Explanation* explanation) const {
   const SparseVector& vector = question.features.vector;
-  std::vector<uint32_t> handles;
-  weights_.Find(vector.keys, &handles);
+  const std::span<const uint32_t> handles = HandlesOf(question.features);
   const std::span<const int32_t> terms = formula_.TermWeights(vector);
   Weights::Sums sums;
   std::vector<double> values;

@@ -34,6 +34,7 @@ class CorrectedLearner final : public Learner {
   void Learn(const Sample& sample) override;
   void Apply(const Sample& sample, int sign) override;
   void MakeRoom(RwLock* readers) override;
+  void LookUp(std::span<const uint32_t> keys, uint32_t* found) const override;
   void Prefetch(const Features& features) const override;
   void Score(const Features& features, Scores* scores) const override;
   void Explain(const Question& question,
@@ -47,6 +48,8 @@ class CorrectedLearner final : public Learner {
 
   // The rest is for the personal layers, which learn by the same rule.
   const Formula& formula() const { return formula_; }
+  // Valid until this thread's next call.
+  std::span<const uint32_t> HandlesOf(const Features& features) const;
   const Weights& weights() const { return weights_; }
   uint32_t flagged_label() const { return flagged_; }
   // Puts into a lesson's trace the live steps that its `scores` call for.

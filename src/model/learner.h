@@ -85,7 +85,11 @@ class Learner {
   // meanwhile under `readers`, which is taken only to put a table in place.
   virtual void MakeRoom(RwLock* /*readers*/) {}
 
-  // Asks for the memory that Score() will need.
+  // Together these spare Score() most waiting for memory. The first may set a
+  // value for each of many documents' keys, which is valid until the learner
+  // changes. The second asks for what one document will need.
+  virtual void LookUp(std::span<const uint32_t> /*keys*/,
+                      uint32_t* /*found*/) const {}
   virtual void Prefetch(const Features& /*features*/) const {}
 
   // Values of labels without lessons are unspecified.

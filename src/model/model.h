@@ -67,6 +67,10 @@ class Model {
   void Prepare(const ModelOptions& options,
                std::span<const LabelHistory> history);
 
+  // These two are as in Learner.
+  void LookUp(std::span<const uint32_t> keys, uint32_t* found) const {
+    learner_->LookUp(keys, found);
+  }
   void Prefetch(const Features& features) const {
     learner_->Prefetch(features);
   }

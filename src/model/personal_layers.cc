@@ -12,8 +12,7 @@ void PersonalLayers::ForEachTerm(const Features& features, Visit visit) const {
   const auto table = tables_.find(features.user);
   if (table == tables_.end()) return;
   const SparseVector& vector = features.vector;
-  thread_local std::vector<uint32_t> handles;
-  shared_.weights().Find(vector.keys, &handles);
+  const auto handles = shared_.HandlesOf(features);
   const auto terms = shared_.formula().TermWeights(vector);
   const auto rows = table->second.Find(vector.keys);
   for (size_t i = 0; i < rows.size(); ++i) {

@@ -22,6 +22,8 @@ struct Features {
   SparseVector vector;
   std::string_view row;   // For a table: see row.h.
   std::string_view user;  // Empty unless a personal layer is meant.
+  // What Model::LookUp() has found for each key, if it has been called.
+  const uint32_t* found = nullptr;
 };
 
 // Weight that moves from `rival` to a lesson's own label, on each feature of

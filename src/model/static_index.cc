@@ -55,7 +55,6 @@ namespace tamis {
 namespace {
 
 constexpr size_t kKeysPerGroup = 2;
-constexpr size_t kPrefetchedKeys = 16;
 
 }  // namespace
 
@@ -118,15 +117,6 @@ bool StaticIndex::Place(std::span<const Slot> items) {
     slots[table.SlotOf(item.key, steerings[table.GroupOf(item.key)])] = item;
   }
   return true;
-}
-
-void StaticIndex::Prefetch(std::span<const uint32_t> keys) const {
-  const Layout table = layout();
-  for (const uint32_t key :
-       keys.first(std::min(kPrefetchedKeys, keys.size()))) {
-    __builtin_prefetch(
-        &slots_[table.SlotOf(key, steering_[table.GroupOf(key)])]);
-  }
 }
 
 void StaticIndex::Find(std::span<const uint32_t> keys, uint32_t* values) const {

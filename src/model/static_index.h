@@ -42,9 +42,6 @@ class StaticIndex {
     return steering_.size() + slots_.values().size_bytes();
   }
 
-  // Asks for the slots of the first few keys.
-  void Prefetch(std::span<const uint32_t> keys) const;
-
   // Sets values[i] to that of keys[i], or to 0.
   void Find(std::span<const uint32_t> keys, uint32_t* values) const;
 

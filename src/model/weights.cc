@@ -248,16 +248,18 @@ void Weights::Set(std::span<const uint32_t> keys,
   }
 }
 
-void Weights::Prefetch(std::span<const uint32_t> keys) const {
-  fitted_.Prefetch(keys);
-  changed_.Prefetch(keys);
+void Weights::Find(std::span<const uint32_t> keys, uint32_t* handles) const {
+  fitted_.Find(keys, handles);
+  changed_.Find(keys, handles);
 }
 
-void Weights::Find(std::span<const uint32_t> keys,
-                   std::vector<uint32_t>* handles) const {
-  handles->resize(keys.size());
-  fitted_.Find(keys, handles->data());
-  changed_.Find(keys, handles->data());
+void Weights::Prefetch(std::span<const uint32_t> handles) const {
+  if (fitted_labels_ <= kMaxLabelsInHandle) return;
+  const LayerRows layers = {rows_[kFitted].values().data(),
+                            rows_[kChanged].values().data()};
+  for (const uint32_t handle : handles) {
+    __builtin_prefetch(RowOf(handle, layers));
+  }
 }
 
 void Weights::Sum(std::span<const uint32_t> handles,

@@ -64,11 +64,11 @@ class Weights {
 
   void MakeRoom(RwLock* readers) { changed_.MakeRoom(readers); }
 
-  void Prefetch(std::span<const uint32_t> keys) const;
-
   // Sets a handle for each key, which is valid until the weights change.
-  void Find(std::span<const uint32_t> keys,
-            std::vector<uint32_t>* handles) const;
+  void Find(std::span<const uint32_t> keys, uint32_t* handles) const;
+
+  // Asks for the memory that Sum() will need.
+  void Prefetch(std::span<const uint32_t> handles) const;
 
   // Sets `*sums`, for `labels` labels in all.
   void Sum(std::span<const uint32_t> handles,

@@ -389,8 +389,8 @@ TEST(Weights, AddUpTheRowsThatTheyWereGiven) {
       expected.flagged_rarity += row.flagged ? term * row.rarity : 0;
       expected.familiar += row.rarity > 0 ? 1 : 0;
     }
-    std::vector<uint32_t> handles;
-    weights.Find(keys, &handles);
+    std::vector<uint32_t> handles(keys.size());
+    weights.Find(keys, handles.data());
     ForEachSimdTarget([&] {
       Weights::Sums sums;
       weights.Sum(handles, terms, labels, &sums);
