@@ -31,10 +31,11 @@ constexpr uint64_t kBytesPerCategory = 96;
 class Moments {
  public:
   void Add(double value, int sign) {
-    const Wide fixed(static_cast<__int128>(std::ldexp(value, kFractionBits)));
+    const auto fixed = static_cast<__int128>(value * kOne);
+    const Wide change(sign * fixed);
     count_ += static_cast<uint64_t>(sign);
-    sum_ += sign * fixed;
-    squares_ += sign * fixed * fixed;
+    sum_ += change;
+    squares_ += change * Wide(fixed);
   }
 
   void Add(const Moments& other) {
@@ -47,14 +48,12 @@ class Moments {
 
   // REQUIRES for both: count() > 0.
   double Mean() const {
-    return std::ldexp(sum_.convert_to<double>(), -kFractionBits) /
-           static_cast<double>(count_);
+    return sum_.convert_to<double>() / kOne / static_cast<double>(count_);
   }
   double Variance() const {
     const Wide spread = squares_ * count_ - sum_ * sum_;
     const auto count = static_cast<double>(count_);
-    return std::ldexp(spread.convert_to<double>(), -2 * kFractionBits) /
-           (count * count);
+    return spread.convert_to<double>() / (kOne * kOne) / (count * count);
   }
 
   void Save(Encoder* out) const {
@@ -71,7 +70,7 @@ class Moments {
 
  private:
   using Wide = boost::multiprecision::int512_t;
-  static constexpr int kFractionBits = 64;
+  static constexpr double kOne = 0x1p64;
 
   uint64_t count_ = 0;
   Wide sum_, squares_;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
+#include <latch>
 #include <map>
 #include <memory>
 #include <string>
@@ -457,6 +458,32 @@ TEST_F(StoreTest, ThreadsAndReplaysLoseNothing) {
   Must(model_->Refresh());
   EXPECT_EQ(LessonCount(*model_), rows.size());
   EXPECT_EQ(Digest(*model_), Digest(*expected));
+}
+
+TEST_F(StoreTest, ThreadsThatShareWritesEachGetTheirOwnReceipts) {
+  constexpr size_t kThreads = 8;
+  constexpr int kRounds = 12;
+  Start({});
+  std::latch go(kThreads);
+  RunInParallel(kThreads, [&](size_t thread) {
+    const std::string label = "label" + std::to_string(thread);
+    go.arrive_and_wait();
+    for (int round = 0; round < kRounds; ++round) {
+      const std::string text =
+          "Subject: " + label + "\n\nround " + std::to_string(round);
+      // Whichever sort comes first decides how all of them are read.
+      const Document document =
+          thread % 2 == 0 ? Document::Mail(text) : Document::Text(text);
+      const Receipt learned = Must(model_->Learn(document, label));
+      EXPECT_EQ(learned.outcome, Outcome::kLearned);
+      EXPECT_EQ(learned.label, label);
+      if (round % 2 == 0) continue;
+      const Receipt forgotten = Must(model_->Forget(document));
+      EXPECT_EQ(forgotten.outcome, Outcome::kForgotten);
+      EXPECT_EQ(forgotten.label, label);
+    }
+  });
+  EXPECT_EQ(LessonCount(*model_), kThreads * kRounds / 2);
 }
 
 }  // namespace
