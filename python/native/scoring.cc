@@ -93,15 +93,15 @@ class RowWriter {
   }
 
   size_t Best(const Result& result) const {
-    size_t best = 0;
-    double most = 0;
-    for (const auto [place, column] : columns_) {
-      if (result.probabilities[place] <= most) continue;
-      most = result.probabilities[place];
-      best = column;
-      if (most > 0.5) break;
+    const auto probability = [&](const Column& one) {
+      return result.probabilities[one.place];
+    };
+    // The verdict's label is among them, unless the model was taught directly.
+    auto best = std::ranges::find(columns_, result.probability, probability);
+    if (best == columns_.end()) {
+      best = std::ranges::max_element(columns_, {}, probability);
     }
-    return best;
+    return best == columns_.end() ? 0 : best->column;
   }
 
   double Value(const Result& result, size_t place) const {

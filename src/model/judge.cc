@@ -1,11 +1,10 @@
 #include "model/judge.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
-#include "util/exponentiate.h"
+#include "util/vector_math.h"
 
 namespace tamis {
 namespace {
@@ -126,37 +125,10 @@ bool HeadersSuffice(const Rules& rules, const Scores& scores) {
 }  // namespace
 
 Leaders Leaders::Of(std::span<const double> scores) {
-  if (scores.size() == 1) return {};
-  // Four pairs of leaders, which do not have to wait for each other.
-  constexpr size_t kWays = 4;
-  std::array<double, kWays> firsts;
-  firsts.fill(-std::numeric_limits<double>::infinity());
-  std::array<double, kWays> seconds = firsts;
-  const auto enter = [&](size_t way, double score) {
-    seconds[way] = std::max(seconds[way], std::min(firsts[way], score));
-    firsts[way] = std::max(firsts[way], score);
-  };
-  size_t next = 0;
-  for (; next + kWays <= scores.size(); next += kWays) {
-    for (size_t way = 0; way < kWays; ++way) enter(way, scores[next + way]);
-  }
-  for (size_t way = 1; next > 0 && way < kWays; ++way) {
-    enter(0, firsts[way]);
-    enter(0, seconds[way]);
-  }
-  for (const double score : scores.subspan(next)) enter(0, score);
-  const double first = firsts[0];
-  const double second = seconds[0];
-  Leaders leaders = {.lead = first - second};
-  while (leaders.first + 1 < scores.size() && scores[leaders.first] != first) {
-    ++leaders.first;
-  }
-  while (
-      leaders.second + 1 < scores.size() &&
-      (scores[leaders.second] != second || leaders.second == leaders.first)) {
-    ++leaders.second;
-  }
-  return leaders;
+  if (scores.size() < 2) return {};
+  const size_t first = PlaceOfLargest(scores, scores.size());
+  const size_t second = PlaceOfLargest(scores, first);
+  return {first, second, scores[first] - scores[second]};
 }
 
 double Discounted(double lead, double resemblance, double full_resemblance) {

@@ -51,11 +51,7 @@ constexpr size_t RoundUp(size_t size, size_t step) {
   return (size + step - 1) / step * step;
 }
 
-using LayerRows = std::array<const uint32_t*, 2>;
-
-const uint32_t* RowOf(uint32_t handle, const LayerRows& layers) {
-  return layers[handle >> 1 & 1] + (handle >> 2);
-}
+using LayerRows = std::array<std::span<const uint32_t>, 2>;
 
 }  // namespace
 }  // namespace tamis
@@ -64,19 +60,17 @@ const uint32_t* RowOf(uint32_t handle, const LayerRows& layers) {
 HWY_BEFORE_NAMESPACE();
 namespace tamis::HWY_NAMESPACE {
 
-// Adds up the words that hold a whole row, and returns whether there are
-// others. The compiler turns this loop into vector instructions.
-bool SumHandles(const uint32_t* words, const int32_t* terms, size_t size,
+// Adds up handles that hold a whole row. The compiler turns this loop into
+// vector instructions.
+void SumHandles(const uint32_t* words, const int32_t* terms, size_t size,
                 int32_t* weights, Weights::Sums* sums) {
   int32_t first = 0;
   int32_t second = 0;
   int32_t rarity = 0;
   int32_t flagged_rarity = 0;
   int32_t familiar = 0;
-  uint32_t any = 0;
   for (size_t i = 0; i < size; ++i) {
-    any |= words[i];
-    const uint32_t word = words[i] & ((words[i] & kElsewhere) - 1);
+    const uint32_t word = words[i];
     first += terms[i] * (static_cast<int32_t>(word << 12) >> 20);
     second += terms[i] * (static_cast<int32_t>(word) >> 20);
     const int32_t weighted = terms[i] * RarityIn(word);
@@ -89,7 +83,6 @@ bool SumHandles(const uint32_t* words, const int32_t* terms, size_t size,
   sums->rarity += rarity;
   sums->flagged_rarity += flagged_rarity;
   sums->familiar += static_cast<size_t>(familiar);
-  return (any & kElsewhere) != 0;
 }
 
 void AddSparse(const uint32_t* row, int32_t term, int32_t* weights) {
@@ -101,59 +94,95 @@ void AddSparse(const uint32_t* row, int32_t term, int32_t* weights) {
   }
 }
 
-void AddDense(std::span<const uint32_t* const> rows, const int32_t* terms,
-              int32_t* weights) {
+// Some of the rows of one layer.
+struct RowList {
+  void AppendWhere(hn::Mask<WordTag> chosen, Words some_places,
+                   Words some_terms) HWY_ATTR {
+    AppendIf(chosen, some_places, &places[size]);
+    size += AppendIf(chosen, some_terms, &terms[size]);
+  }
+
+  size_t size = 0;
+  std::array<uint32_t, kStretch + kMaxLanes> places, terms;
+};
+
+// Adds the weights from label `first` on, kVectors vectors of them at a time,
+// and returns the first label that is left.
+template <size_t kVectors>
+size_t AddDense(const uint32_t* rows, const RowList& list, size_t first,
+                int32_t* weights) {
   const hn::RebindToSigned<WordTag> wide;
   const hn::Rebind<int16_t, WordTag> narrow;
-  for (size_t c = 0; c < 2 * SizeIn(*rows[0]); c += Lanes()) {
-    auto sum = hn::Load(wide, weights + c);
-    for (size_t i = 0; i < rows.size(); ++i) {
-      const auto* values = reinterpret_cast<const int16_t*>(rows[i] + 1);
-      sum = hn::Add(sum,
-                    hn::Mul(hn::PromoteTo(wide, hn::LoadU(narrow, values + c)),
-                            hn::Set(wide, terms[i])));
+  const size_t labels = 2 * SizeIn(rows[list.places[0]]);
+  for (; first + kVectors * Lanes() <= labels; first += kVectors * Lanes()) {
+    std::array<hn::Vec<decltype(wide)>, kVectors> sums;
+    for (size_t v = 0; v < kVectors; ++v) {
+      sums[v] = hn::Load(wide, weights + first + v * Lanes());
     }
-    hn::Store(sum, wide, weights + c);
+    for (size_t i = 0; i < list.size; ++i) {
+      const auto* const values =
+          reinterpret_cast<const int16_t*>(rows + list.places[i] + 1) + first;
+      const auto term = hn::Set(wide, static_cast<int32_t>(list.terms[i]));
+      for (size_t v = 0; v < kVectors; ++v) {
+        const auto some = hn::LoadU(narrow, values + v * Lanes());
+        sums[v] = hn::Add(sums[v], hn::Mul(hn::PromoteTo(wide, some), term));
+      }
+    }
+    for (size_t v = 0; v < kVectors; ++v) {
+      hn::Store(sums[v], wide, weights + first + v * Lanes());
+    }
   }
+  return first;
+}
+
+// Adds the rows that lie in one layer, and leaves in place of their handles
+// ones with the same rarity and no weights. Each sort of row is added in a loop
+// of its own, where branches are foreseen.
+void AddRows(const uint32_t* rows, uint32_t layer, const int32_t* terms,
+             size_t size, uint32_t* handles, int32_t* weights) {
+  RowList dense;
+  RowList sparse;
+  for (size_t i = 0; i < size; i += Lanes()) {
+    const Words some = LoadWords(handles + i);
+    const auto here =
+        hn::Eq(hn::And(some, SameWords(3)), SameWords(layer << 1 | kElsewhere));
+    const Words places = hn::IfThenElseZero(here, hn::ShiftRight<2>(some));
+    const Words firsts = GatherWords(rows, places);
+    const auto is_dense = hn::TestBit(firsts, SameWords(kDense));
+    const Words their_terms =
+        LoadWords(reinterpret_cast<const uint32_t*>(terms + i));
+    dense.AppendWhere(hn::And(here, is_dense), places, their_terms);
+    sparse.AppendWhere(hn::AndNot(is_dense, here), places, their_terms);
+    StoreWords(hn::IfThenElse(here, hn::And(firsts, SameWords(0xfe)), some),
+               handles + i);
+  }
+  for (size_t i = 0; i < sparse.size; ++i) {
+    AddSparse(rows + sparse.places[i], static_cast<int32_t>(sparse.terms[i]),
+              weights);
+  }
+  if (dense.size == 0) return;
+  AddDense<1>(rows, dense, AddDense<4>(rows, dense, 0, weights), weights);
 }
 
 void SumStretch(const LayerRows& layers, const uint32_t* handles,
                 const int32_t* terms, size_t size, int32_t* weights,
                 Weights::Sums* sums) {
-  if (!SumHandles(handles, terms, size, weights, sums)) return;
-  std::array<uint32_t, kStretch> words;
-  std::array<int32_t, kStretch> their_terms;
-  std::array<const uint32_t*, kStretch> rows;
-  size_t count = 0;
-  for (size_t i = 0; i < size; ++i) {
-    const uint32_t elsewhere = handles[i] & kElsewhere;
-    rows[count] = RowOf(handles[i] & -elsewhere, layers);
-    __builtin_prefetch(rows[count]);
-    their_terms[count] = terms[i];
-    count += elsewhere;
+  uint32_t any = 0;
+  for (size_t i = 0; i < size; ++i) any |= handles[i];
+  if ((any & kElsewhere) == 0) {
+    return SumHandles(handles, terms, size, weights, sums);
   }
-  // Each sort of row is added in a loop of its own, where branches are
-  // foreseen.
-  std::array<uint16_t, kStretch> sparse;
-  std::array<const uint32_t*, kStretch> dense_rows;
-  std::array<int32_t, kStretch> dense_terms;
-  size_t dense = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const uint32_t first = *rows[i];
-    __builtin_prefetch(rows[i] + SizeIn(first) / 2);
-    __builtin_prefetch(rows[i] + SizeIn(first));
-    sparse[i - dense] = static_cast<uint16_t>(i);
-    dense_rows[dense] = rows[i];
-    dense_terms[dense] = their_terms[i];
-    dense += first & kDense;
-    words[i] = first & 0xfe;  // A handle with its rarity, and no weights.
+  std::array<uint32_t, kStretch + kMaxLanes> words;
+  std::array<int32_t, kStretch + kMaxLanes> padded_terms;
+  std::fill_n(std::copy_n(handles, size, words.begin()), kMaxLanes, 0);
+  std::fill_n(std::copy_n(terms, size, padded_terms.begin()), kMaxLanes, 0);
+  size = RoundUp(size, kMaxLanes);
+  for (uint32_t layer = 0; layer < layers.size(); ++layer) {
+    if (layers[layer].empty()) continue;
+    AddRows(layers[layer].data(), layer, padded_terms.data(), size,
+            words.data(), weights);
   }
-  for (const size_t i : std::span(sparse).first(count - dense)) {
-    AddSparse(rows[i], their_terms[i], weights);
-  }
-  if (dense > 0)
-    AddDense({dense_rows.data(), dense}, dense_terms.data(), weights);
-  SumHandles(words.data(), their_terms.data(), count, weights, sums);
+  SumHandles(words.data(), padded_terms.data(), size, weights, sums);
 }
 
 }  // namespace tamis::HWY_NAMESPACE
@@ -253,13 +282,13 @@ void Weights::Find(std::span<const uint32_t> keys, uint32_t* handles) const {
   changed_.Find(keys, handles);
 }
 
+inline const uint32_t* Weights::RowOf(uint32_t handle) const {
+  return rows_[handle >> 1 & 1].values().data() + (handle >> 2);
+}
+
 void Weights::Prefetch(std::span<const uint32_t> handles) const {
   if (fitted_labels_ <= kMaxLabelsInHandle) return;
-  const LayerRows layers = {rows_[kFitted].values().data(),
-                            rows_[kChanged].values().data()};
-  for (const uint32_t handle : handles) {
-    __builtin_prefetch(RowOf(handle, layers));
-  }
+  for (const uint32_t handle : handles) __builtin_prefetch(RowOf(handle));
 }
 
 void Weights::Sum(std::span<const uint32_t> handles,
@@ -267,8 +296,7 @@ void Weights::Sum(std::span<const uint32_t> handles,
                   Sums* sums) const {
   alignas(64) std::array<int32_t, RoundUp(kMaxLabelNumbers, kDenseStep)>
       partial;
-  const LayerRows layers = {rows_[kFitted].values().data(),
-                            rows_[kChanged].values().data()};
+  const LayerRows layers = {rows_[kFitted].values(), rows_[kChanged].values()};
   sums->weights.assign(labels, 0);
   sums->rarity = sums->flagged_rarity = 0;
   sums->familiar = 0;
@@ -283,9 +311,7 @@ void Weights::Sum(std::span<const uint32_t> handles,
 }
 
 int Weights::Rarity(uint32_t handle) const {
-  return RarityIn((handle & kElsewhere) == 0
-                      ? handle
-                      : rows_[handle >> 1 & 1][handle >> 2]);
+  return RarityIn((handle & kElsewhere) == 0 ? handle : *RowOf(handle));
 }
 
 uint64_t Weights::bytes() const {

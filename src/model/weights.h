@@ -87,6 +87,7 @@ class Weights {
   enum Layer { kFitted, kChanged };
 
   uint32_t Pack(const Row& row, Layer layer, uint32_t old_handle);
+  const uint32_t* RowOf(uint32_t handle) const;
 
   uint64_t fitted_labels_ = 0;
   StaticIndex fitted_;  // These two give the handles.

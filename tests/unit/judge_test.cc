@@ -17,19 +17,22 @@ namespace {
 
 double Probability(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 
-TEST(Leaders, AreTheFirstTwoOfAStableSort) {
-  Dice dice(1);
-  for (size_t size = 2; size < 100; ++size) {
-    std::vector<double> scores(size);
-    for (double& score : scores) score = -1.0 * dice.Below(size);
-    std::vector<size_t> order(size);
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(),
-                     [&](size_t a, size_t b) { return scores[a] > scores[b]; });
-    const Leaders leaders = Leaders::Of(scores);
-    ASSERT_EQ(leaders.first, order[0]);
-    ASSERT_EQ(leaders.second, order[1]);
-  }
+TEST(Leaders, AreTheFirstTwoOfAStableSortOnEverySimdTarget) {
+  ForEachSimdTarget([] {
+    Dice dice(1);
+    for (size_t size = 2; size < 100; ++size) {
+      std::vector<double> scores(size);
+      for (double& score : scores) score = -1.0 * dice.Below(size);
+      std::vector<size_t> order(size);
+      std::iota(order.begin(), order.end(), 0);
+      std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) {
+        return scores[a] > scores[b];
+      });
+      const Leaders leaders = Leaders::Of(scores);
+      ASSERT_EQ(leaders.first, order[0]);
+      ASSERT_EQ(leaders.second, order[1]);
+    }
+  });
 }
 
 TEST(Calibrator, FindsTheCurveThatTheLeadsCameFrom) {
