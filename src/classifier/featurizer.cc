@@ -10,9 +10,6 @@
 namespace tamis {
 namespace {
 
-// Up to this size, making the buffers anew would cost more than scoring.
-constexpr size_t kKeptDocumentBytes = size_t{512} << 10;
-
 struct Workspace {
   size_t largest_document = 0;
   MessageParser parser;
@@ -54,9 +51,9 @@ absl::StatusOr<std::shared_ptr<const Featurizer>> Featurizer::Make(
   return featurizer;
 }
 
-void Featurizer::FreeLargeBuffers() {
+void Featurizer::FreeBuffers(size_t kept_bytes) {
   if (thread_workspace != nullptr &&
-      thread_workspace->largest_document > kKeptDocumentBytes) {
+      thread_workspace->largest_document > kept_bytes) {
     thread_workspace = nullptr;
   }
 }

@@ -34,8 +34,9 @@ class Featurizer {
 
   ~Featurizer();
 
-  // Frees this thread's buffers if a large document has made them grow.
-  static void FreeLargeBuffers();
+  // Frees this thread's buffers if they have served a document of over
+  // `kept_bytes`. That ends the life of its last features.
+  static void FreeBuffers(size_t kept_bytes);
 
   const ModelOptions& options() const { return options_; }
 

@@ -20,6 +20,11 @@ constexpr auto kLingerTime = std::chrono::seconds(5);
 // When the daemon stops, a client that has only just connected may still speak.
 constexpr auto kGreetingTime = std::chrono::milliseconds(500);
 
+// A thread that computes keeps its buffers for documents of up to this size,
+// since making them anew would cost more than scoring. The threads that wait
+// for the disk are many, and keep none.
+constexpr size_t kKeptDocumentBytes = size_t{512} << 10;
+
 // Keeps the memory for next time, unless it is more than the budget overlooks.
 void Empty(std::string* buffer) {
   if (buffer->capacity() > Limits::kQuickBytes) std::string().swap(*buffer);
@@ -125,7 +130,8 @@ void Connection::Proceed(Protocol::Step step) {
     asio::post(loop_->pools->For(step),
                [this, step, done = Handler(&Connection::OnWorked)]() mutable {
                  const Protocol::Step next = Advance(step);
-                 Featurizer::FreeLargeBuffers();
+                 Featurizer::FreeBuffers(
+                     step == Protocol::Step::kWait ? 0 : kKeptDocumentBytes);
                  // Moved, so that the last reference goes on the loop's thread.
                  asio::post(loop_->context,
                             [done = std::move(done), next] { done(next); });
