@@ -32,7 +32,15 @@ constexpr std::array<Asset, 3> kAssets = {{
     {
         "/page.js",
         "text/javascript; charset=utf-8",
-#include "server/web/page.js.inc"
+#include "server/web/script/common.js.inc"
+// These only declare, so their order does not matter.
+#include "server/web/script/daemon.js.inc"
+#include "server/web/script/labelling.js.inc"
+#include "server/web/script/model.js.inc"
+#include "server/web/script/playground.js.inc"
+#include "server/web/script/traffic.js.inc"
+// This one starts the page.
+#include "server/web/script/events.js.inc"
     },
 }};
 
