@@ -14,7 +14,7 @@
 
 namespace tamis {
 
-// What a client may ask of the daemon. docs/api.md says what happens past each.
+// What a client may ask of the daemon. See docs/limits.md.
 struct Limits {
   // A request's first line and headers, in every protocol.
   static constexpr size_t kMaxHeadBytes = size_t{64} << 10;

@@ -73,7 +73,7 @@ Command ForgetCommand() {
           "  tamis forget -m spam --dry-run --user bob --since 2d\n"
           "  tamis forget -m spam --user bob --disputed\n",
           {{"Options",
-            {kModelOption,
+            {kDirectoryOption,
              {"dry-run", "", "say what would happen, and change nothing"},
              kSharedLogOption}},
            {"Selection (lessons that match all that are given)",

@@ -24,15 +24,15 @@ absl::Status Run(const Arguments& arguments) {
 }  // namespace
 
 Command ImportCommand() {
-  return {
-      "import",
-      "Restore a model from an export",
-      "-m MODEL [--force] FILE",
-      "  tamis import -m spam spam.tamis\n",
-      {{"Options", {kModelOption, {"force", "", "replace an existing model"}}}},
-      1,
-      1,
-      Run};
+  return {"import",
+          "Restore a model from an export",
+          "-m MODEL [--force] FILE",
+          "  tamis import -m spam spam.tamis\n",
+          {{"Options",
+            {kDirectoryOption, {"force", "", "replace an existing model"}}}},
+          1,
+          1,
+          Run};
 }
 
 }  // namespace tamis::cli

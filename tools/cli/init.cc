@@ -61,13 +61,13 @@ absl::Status Run(const Arguments& arguments) {
 
 Command InitCommand() {
   return {"init",
-          "Make a model, or change a model's limits",
+          "Make a model, or change a model's limits and thresholds",
           "-m MODEL [--from SOURCE] [MODEL OPTIONS]",
           "  tamis init -m spam --profile mail --labels ham,spam\n"
           "  tamis init -m reviews --from builtin:sentiment\n"
           "  tamis init -m spam --max-memory 256M --protect ham=0.0001\n",
           {{"Options",
-            {kModelOption,
+            {kDirectoryOption,
              {"from", "SOURCE",
               "start with the options and lessons of builtin:sentiment, an "
               "export or a model"},

@@ -288,7 +288,7 @@ Command LearnCommand() {
       "export.csv\n"
       "  tamis learn -m iris --kind table --label-column species iris.csv\n",
       {{"Options",
-        {kModelOption,
+        {kDirectoryOption,
          {"batch", "NAME",
           "a name to undo these lessons by (default: the time)"},
          {"user", "USER", "who gave these lessons"},

@@ -30,7 +30,7 @@ Command MergeCommand() {
       "Add the lessons of other models or exports; repeating it adds nothing",
       "-m MODEL OTHER...",
       "  tamis merge -m all shard-1 shard-2 backup.tamis\n",
-      {{"Options", {kModelOption, kSharedLogOption}}},
+      {{"Options", {kDirectoryOption, kSharedLogOption}}},
       1,
       kAnyNumber,
       Run};

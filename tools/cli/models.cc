@@ -80,7 +80,7 @@ OptionGroup ModelOptionGroup() {
         "learned)"},
        {"priors", "PRIORS", "learned (default), uniform, or LABEL=P,..."},
        {"max-memory", "SIZE",
-        "old lessons retire at this size of tables (default: 1G)"},
+        "old lessons retire to keep memory within this (default: 1G)"},
        {"max-disk", "SIZE",
         "old lessons retire at this size of lessons (default: 16G)"}}};
 }

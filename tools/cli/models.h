@@ -16,6 +16,9 @@ inline constexpr Option kModelOption = {
     "model,m", "MODEL",
     "the model's directory, or an export or builtin:sentiment to read "
     "(default: $TAMIS_MODEL)"};
+// For a command that changes the model.
+inline constexpr Option kDirectoryOption = {
+    "model,m", "MODEL", "the model's directory (default: $TAMIS_MODEL)"};
 inline constexpr Option kSharedLogOption = {
     "log", "URL",
     "share lessons through Redis: redis://HOST:PORT/DB (default: $TAMIS_LOG)"};

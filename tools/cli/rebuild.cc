@@ -38,7 +38,7 @@ Command RebuildCommand() {
           "  tamis forget -m spam --batch poisoned && tamis rebuild -m spam\n"
           "  tamis rebuild -m spam --salvage\n",
           {{"Options",
-            {kModelOption,
+            {kDirectoryOption,
              {"salvage", "", "keep what can be read of a damaged log"},
              {"if-due", "", "do only the maintenance that is due"},
              kSharedLogOption}}},
