@@ -25,8 +25,8 @@ struct Request {
   absl::StatusOr<Receipt> receipt;
 };
 
-absl::StatusOr<Record> MakeLesson(const Featurizer& featurizer, const Change& change,
-                             Spool* spool) {
+absl::StatusOr<Record> MakeLesson(const Featurizer& featurizer,
+                                  const Change& change, Spool* spool) {
   const LessonMaker maker(change.options);
   TAMIS_RETURN_IF_ERROR(maker.Check());
   const std::string_view label = Trim(change.label.value_or(""));

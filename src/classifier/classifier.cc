@@ -87,7 +87,9 @@ absl::StatusOr<Others> LoadOthers(std::span<const std::string> paths) {
 class StoredClassifier final : public Classifier {
  public:
   StoredClassifier(std::unique_ptr<Store> store, bool background)
-      : store_(std::move(store)), scorer_(store_.get()), changes_(store_.get(), &scorer_) {
+      : store_(std::move(store)),
+        scorer_(store_.get()),
+        changes_(store_.get(), &scorer_) {
     if (background) caretaker_.emplace(store_.get());
   }
 

@@ -106,33 +106,39 @@ struct RowList {
   std::array<uint32_t, kStretch + kMaxLanes> places, terms;
 };
 
-// Adds the weights from label `first` on, kVectors vectors of them at a time,
-// and returns the first label that is left.
-template <size_t kVectors>
-size_t AddDense(const uint32_t* rows, const RowList& list, size_t first,
-                int32_t* weights) {
+void AddDense(const uint32_t* rows, const RowList& list, int32_t* weights) {
   const hn::RebindToSigned<WordTag> wide;
   const hn::Rebind<int16_t, WordTag> narrow;
+  const auto product = [&](size_t row, size_t label) HWY_ATTR {
+    const auto* const values =
+        reinterpret_cast<const int16_t*>(rows + list.places[row] + 1);
+    return hn::Mul(hn::PromoteTo(wide, hn::LoadU(narrow, values + label)),
+                   hn::Set(wide, static_cast<int32_t>(list.terms[row])));
+  };
   const size_t labels = 2 * SizeIn(rows[list.places[0]]);
-  for (; first + kVectors * Lanes() <= labels; first += kVectors * Lanes()) {
-    std::array<hn::Vec<decltype(wide)>, kVectors> sums;
-    for (size_t v = 0; v < kVectors; ++v) {
-      sums[v] = hn::Load(wide, weights + first + v * Lanes());
-    }
+  // Four vectors of labels at a time, and then one.
+  size_t c = 0;
+  for (const size_t n = Lanes(); c + 4 * n <= labels; c += 4 * n) {
+    auto first = hn::Load(wide, weights + c);
+    auto second = hn::Load(wide, weights + c + n);
+    auto third = hn::Load(wide, weights + c + 2 * n);
+    auto fourth = hn::Load(wide, weights + c + 3 * n);
     for (size_t i = 0; i < list.size; ++i) {
-      const auto* const values =
-          reinterpret_cast<const int16_t*>(rows + list.places[i] + 1) + first;
-      const auto term = hn::Set(wide, static_cast<int32_t>(list.terms[i]));
-      for (size_t v = 0; v < kVectors; ++v) {
-        const auto some = hn::LoadU(narrow, values + v * Lanes());
-        sums[v] = hn::Add(sums[v], hn::Mul(hn::PromoteTo(wide, some), term));
-      }
+      first = hn::Add(first, product(i, c));
+      second = hn::Add(second, product(i, c + n));
+      third = hn::Add(third, product(i, c + 2 * n));
+      fourth = hn::Add(fourth, product(i, c + 3 * n));
     }
-    for (size_t v = 0; v < kVectors; ++v) {
-      hn::Store(sums[v], wide, weights + first + v * Lanes());
-    }
+    hn::Store(first, wide, weights + c);
+    hn::Store(second, wide, weights + c + n);
+    hn::Store(third, wide, weights + c + 2 * n);
+    hn::Store(fourth, wide, weights + c + 3 * n);
   }
-  return first;
+  for (; c < labels; c += Lanes()) {
+    auto sum = hn::Load(wide, weights + c);
+    for (size_t i = 0; i < list.size; ++i) sum = hn::Add(sum, product(i, c));
+    hn::Store(sum, wide, weights + c);
+  }
 }
 
 // Adds the rows that lie in one layer, and leaves in place of their handles
@@ -160,8 +166,7 @@ void AddRows(const uint32_t* rows, uint32_t layer, const int32_t* terms,
     AddSparse(rows + sparse.places[i], static_cast<int32_t>(sparse.terms[i]),
               weights);
   }
-  if (dense.size == 0) return;
-  AddDense<1>(rows, dense, AddDense<4>(rows, dense, 0, weights), weights);
+  if (dense.size > 0) AddDense(rows, dense, weights);
 }
 
 void SumStretch(const LayerRows& layers, const uint32_t* handles,

@@ -64,7 +64,7 @@ absl::StatusOr<std::string> ServedModel::Token() const {
 }
 
 std::vector<absl::StatusOr<Receipt>> ServedModel::Apply(
-    std::span<const Change> changes) {
+    std::span<const Change> changes) const {
   const absl::StatusOr<Classifier*> open = classifier();
   if (!open.ok()) return {changes.size(), open.status()};
   std::vector<absl::StatusOr<Receipt>> receipts;

@@ -43,7 +43,8 @@ class ServedModel {
   absl::StatusOr<std::string> Token() const;
 
   // As in Classifier, but it throws nothing.
-  std::vector<absl::StatusOr<Receipt>> Apply(std::span<const Change> changes);
+  std::vector<absl::StatusOr<Receipt>> Apply(
+      std::span<const Change> changes) const;
 
  private:
   const std::string name_;
