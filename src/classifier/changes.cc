@@ -87,6 +87,7 @@ struct ChangeQueue::Run {
   bool learning() const { return changes[0].label.has_value(); }
 
   std::span<const Change> changes;
+  std::unique_lock<std::mutex> first_lesson;  // If it may decide the profile.
   std::shared_ptr<const Featurizer> featurizer;
   Spool spool;
   std::vector<Request> requests;  // One for each change.
@@ -103,8 +104,7 @@ std::vector<absl::StatusOr<Receipt>> ChangeQueue::Apply(
     const std::span<const Change> rest = changes.subspan(receipts.size());
     Run run;
     run.changes = rest.first(RunLength(rest));
-    std::unique_lock first(first_lesson_mutex_, std::defer_lock);
-    if (const absl::Status staged = Stage(&run, &first); !staged.ok()) {
+    if (const absl::Status staged = Stage(&run); !staged.ok()) {
       receipts.insert(receipts.end(), run.changes.size(), staged);
       continue;
     }
@@ -122,11 +122,11 @@ std::vector<absl::StatusOr<Receipt>> ChangeQueue::Apply(
   return receipts;
 }
 
-absl::Status ChangeQueue::Stage(Run* run, std::unique_lock<std::mutex>* first) {
+absl::Status ChangeQueue::Stage(Run* run) {
   std::shared_ptr<const Featurizer>& featurizer = run->featurizer;
   TAMIS_ASSIGN_OR_RETURN(featurizer, scorer_->featurizer());
   if (run->learning() && featurizer->options().profile == Profile::kUndecided) {
-    first->lock();
+    run->first_lesson = std::unique_lock(first_lesson_mutex_);
     TAMIS_ASSIGN_OR_RETURN(featurizer, scorer_->featurizer());
     featurizer =
         *Featurizer::Make(featurizer->OptionsFor(run->changes[0].document));

@@ -30,7 +30,7 @@ class ChangeQueue {
   using Clock = std::chrono::steady_clock;
   struct Run;
 
-  absl::Status Stage(Run* run, std::unique_lock<std::mutex>* first);
+  absl::Status Stage(Run* run);
   absl::Status Commit(Run* run);
   absl::Status WriteUnlessStalled(std::span<Run* const> runs);
 
