@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 
 #include "absl/strings/str_replace.h"
@@ -15,6 +16,18 @@ constexpr double kLeft = 56, kRight = 384, kTop = 10, kBottom = 256;
 constexpr int kTicks = 4;
 
 }  // namespace
+
+std::string Colour(size_t series) {
+  constexpr std::array<std::string_view, kChartColours> kFirst = {
+      "2f76e0", "e8772e", "1fa27a", "c455b4",
+      "c9a21b", "36b3d1", "dc4b5a", "8791a3"};
+  if (series < kFirst.size()) return fmt::format("--c:#{}", kFirst[series]);
+  // The rest are darker or paler than those, and the golden angle keeps each
+  // hue far from the ones before.
+  return fmt::format("--c:hsl({:.1f},60%,{}%)",
+                     std::fmod(137.508 * static_cast<double>(series), 360),
+                     series % 2 == 0 ? 32 : 76);
+}
 
 std::string Escape(std::string_view text) {
   return absl::StrReplaceAll(OneLine(text, text.size()), {{"&", "&amp;"},
@@ -49,23 +62,22 @@ void Chart::AddLine(const Points& points, size_t colour) {
   for (const auto& [x, y] : points) {
     path += fmt::format("{:.1f},{:.1f} ", X(x), Y(y));
   }
-  marks_ += fmt::format(R"(<polyline class="s{}" points="{}"/>)",
-                        colour % kChartColours, path);
+  marks_ += fmt::format(R"(<polyline style="{}" points="{}"/>)", Colour(colour),
+                        path);
 }
 
 void Chart::AddDot(double x, double y, double radius, std::string_view note) {
   dots_ +=
-      fmt::format(R"(<circle class="s0" cx="{:.1f}" cy="{:.1f}" r="{:.1f}">)"
+      fmt::format(R"(<circle style="{}" cx="{:.1f}" cy="{:.1f}" r="{:.1f}">)"
                   "<title>{}</title></circle>",
-                  X(x), Y(y), radius, Escape(note));
+                  Colour(0), X(x), Y(y), radius, Escape(note));
 }
 
 void Chart::AddBars(const Points& points, double width, size_t colour) {
   for (const auto& [x, y] : points) {
     marks_ += fmt::format(
-        R"(<rect class="s{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"/>)",
-        colour % kChartColours, X(x), Y(y), X(x + width) - X(x) - 1,
-        kBottom - Y(y));
+        R"(<rect style="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"/>)",
+        Colour(colour), X(x), Y(y), X(x + width) - X(x) - 1, kBottom - Y(y));
   }
 }
 

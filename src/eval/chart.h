@@ -1,5 +1,4 @@
-// Small charts as SVG, for the HTML report. Its style sheet colours the classes
-// s0 to s7.
+// Small charts as SVG, for the HTML report.
 
 #ifndef TAMIS_EVAL_CHART_H_
 #define TAMIS_EVAL_CHART_H_
@@ -12,7 +11,12 @@
 
 namespace tamis {
 
+// So many colours are easy to tell apart.
 inline constexpr size_t kChartColours = 8;
+
+// The CSS declaration that gives an element the colour of a series, as the
+// variable --c of the report's style sheet. No two series have the same.
+std::string Colour(size_t series);
 
 // `text` as HTML text or a quoted attribute's value.
 std::string Escape(std::string_view text);

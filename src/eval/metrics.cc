@@ -215,7 +215,7 @@ std::vector<const Prediction*> Suspects(std::span<const Prediction> predictions,
                                         size_t count) {
   std::vector<const Prediction*> wrong;
   for (const Prediction& one : predictions) {
-    if (one.given && one.given != one.truth) wrong.push_back(&one);
+    if (one.truth_was_known && one.given != one.truth) wrong.push_back(&one);
   }
   std::ranges::stable_sort(wrong, {}, [](const Prediction* one) {
     return std::pair(one->probabilities[one->truth], -one->log_odds);

@@ -68,7 +68,7 @@ struct Confusion {
 
 std::vector<Confusion> LargestConfusions(const Metrics& metrics, size_t count);
 
-// The mistakes whose true label is the least probable,
+// The mistakes whose true label the model knew and found the least probable,
 // which are the likeliest to be labelled wrongly; the worst first.
 std::vector<const Prediction*> Suspects(std::span<const Prediction> predictions,
                                         size_t count);

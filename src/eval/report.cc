@@ -49,15 +49,15 @@ std::string Table(const TextRows& rows, std::string_view style) {
 std::string Legend(const std::vector<std::string>& names) {
   std::string html = R"(<p class="legend">)";
   for (size_t i = 0; i < names.size(); ++i) {
-    html += fmt::format(R"(<span class="s{}">{}</span>)", i % kChartColours,
+    html += fmt::format(R"(<span style="{}">{}</span>)", Colour(i),
                         Escape(names[i]));
   }
   return html + "</p>";
 }
 
-std::string Bar(double share, size_t colour) {
-  return fmt::format(R"(<i class="s{}" style="width:{:.2f}%"></i>)",
-                     colour % kChartColours, 99 * share);
+std::string Bar(double share, const Metrics& metrics, size_t label) {
+  return fmt::format(R"(<i style="{};width:{:.2f}%" title="{}"></i>)",
+                     Colour(label), 99 * share, Escape(metrics.labels[label]));
 }
 
 // The `count` labels with the lowest F1, in their own order.
@@ -249,7 +249,7 @@ std::string Distributions(const Evaluation& evaluation) {
                           Escape(Utf8Prefix(column.bands[band], 60)));
       for (size_t c = 0; c < column.counts[band].size(); ++c) {
         const auto count = static_cast<double>(column.counts[band][c]);
-        if (count > 0) rows += Bar(count / longest, c);
+        if (count > 0) rows += Bar(count / longest, evaluation.metrics, c);
       }
       rows += "</td></tr>";
     }
@@ -272,9 +272,9 @@ std::string TopFeatures(const Evaluation& evaluation) {
     if (all[c].empty()) continue;
     std::string rows = R"(<table class="bars">)";
     for (const auto& [name, strength] : all[c]) {
-      rows += fmt::format("<tr><th>{}</th><td>{}</td></tr>",
-                          Escape(Utf8Prefix(name, 80)),
-                          Bar(strength / all[c][0].strength, c));
+      rows += fmt::format(
+          "<tr><th>{}</th><td>{}</td></tr>", Escape(Utf8Prefix(name, 80)),
+          Bar(strength / all[c][0].strength, evaluation.metrics, c));
     }
     html += Card(evaluation.metrics.labels[c], "", rows + "</table>");
   }

@@ -37,6 +37,7 @@ absl::StatusOr<Prediction> Predict(const Classifier& classifier,
     if (corpus.labels.at(c) != (*result.labels)[i]) continue;
     prediction.probabilities[c] = result.probabilities[i++];
     if (corpus.labels[c] == result.label) prediction.given = c;
+    if (c == prediction.truth) prediction.truth_was_known = true;
   }
   return prediction;
 }
@@ -186,22 +187,24 @@ double Accuracy(std::span<const Prediction> predictions) {
          static_cast<double>(std::max<size_t>(predictions.size(), 1));
 }
 
-absl::StatusOr<LearningCurve> MeasureLearningCurve(const Corpus& corpus,
-                                                   const Split& split,
-                                                   const Trial& trial) {
-  std::vector<size_t> mixed = split.train;
-  Shuffle(trial.seed, &mixed);
+absl::StatusOr<LearningCurve> MeasureLearningCurve(
+    const Corpus& corpus, std::span<const Split> splits, const Trial& trial,
+    std::span<const Prediction> predictions) {
   LearningCurve curve;
-  for (size_t halvings = kCurvePoints; halvings-- > 0;) {
-    const size_t size = mixed.size() >> halvings;
-    if (size < corpus.labels.size()) continue;
-    Split part = {{mixed.begin(), mixed.begin() + static_cast<ptrdiff_t>(size)},
-                  split.test};
-    std::ranges::sort(part.train);
+  const size_t whole = splits[0].train.size();
+  for (size_t halvings = kCurvePoints - 1; halvings > 0; --halvings) {
+    if (whole >> halvings < corpus.labels.size()) continue;
+    std::vector<Split> parts(splits.begin(), splits.end());
+    for (Split& part : parts) {
+      Shuffle(trial.seed, &part.train);
+      part.train.resize(part.train.size() >> halvings);
+      std::ranges::sort(part.train);
+    }
     TAMIS_ASSIGN_OR_RETURN(const TrialResult result,
-                           RunSplits(corpus, {&part, 1}, trial));
-    curve.emplace_back(size, Accuracy(result.predictions));
+                           RunSplits(corpus, parts, trial));
+    curve.emplace_back(whole >> halvings, Accuracy(result.predictions));
   }
+  curve.emplace_back(whole, Accuracy(predictions));
   return curve;
 }
 

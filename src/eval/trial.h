@@ -21,7 +21,8 @@ struct Prediction {
 
   size_t item = 0;
   size_t truth = 0;
-  std::optional<size_t> given;  // None from a model without lessons.
+  bool truth_was_known = false;  // Whether the model had that label.
+  std::optional<size_t> given;   // None from a model without lessons.
   Certainty certainty = Certainty::kNotReady;
   double probability = 0;
   double log_odds = 0, score = 0;  // Of `given`, as in Result.
@@ -61,10 +62,11 @@ double Accuracy(std::span<const Prediction> predictions);
 // Accuracy against the number of lessons.
 using LearningCurve = std::vector<std::pair<double, double>>;
 
-// From models trained on growing parts of the split.
-absl::StatusOr<LearningCurve> MeasureLearningCurve(const Corpus& corpus,
-                                                   const Split& split,
-                                                   const Trial& trial);
+// From models trained on growing parts of each split. It ends with the
+// `predictions` that the whole splits gave. REQUIRES: there is a split.
+absl::StatusOr<LearningCurve> MeasureLearningCurve(
+    const Corpus& corpus, std::span<const Split> splits, const Trial& trial,
+    std::span<const Prediction> predictions);
 
 // From successive stretches of an online run.
 LearningCurve OnlineLearningCurve(std::span<const Prediction> predictions);

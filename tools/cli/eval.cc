@@ -144,8 +144,8 @@ absl::Status WriteReport(const std::string& path, const Experiment& experiment,
   LearningCurve curve;
   if (!splits.empty()) {
     TAMIS_ASSIGN_OR_RETURN(
-        curve,
-        MeasureLearningCurve(experiment.corpus, splits[0], experiment.trial));
+        curve, MeasureLearningCurve(experiment.corpus, splits, experiment.trial,
+                                    predictions));
   } else if (!experiment.stored) {
     curve = OnlineLearningCurve(predictions);
   }
