@@ -20,6 +20,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/StaticLibraries.cmake)
 
 # Fused multiply-add would make a model's bits depend on the CPU.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition

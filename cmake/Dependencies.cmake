@@ -3,7 +3,6 @@ include(${CMAKE_CURRENT_LIST_DIR}/LibraryDependencies.cmake)
 # What only the program needs.
 find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
 find_package(nlohmann_json REQUIRED)
-find_library(TAMIS_CSV_LIBRARY csv REQUIRED)
 pkg_check_modules(tamis_compression REQUIRED IMPORTED_TARGET
   libarchive libzstd zlib)
 

@@ -5,4 +5,4 @@ find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(tamis_libraries REQUIRED IMPORTED_TARGET GLOBAL
-  glib-2.0 hiredis icu-i18n icu-uc libhwy libpsl libxxhash re2)
+  hiredis icu-i18n icu-uc libhwy libpsl libxxhash re2)

@@ -14,6 +14,8 @@ Python_add_library(tamis_python MODULE WITH_SOABI
 target_include_directories(tamis_python PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tamis_python PRIVATE
   tamis_library absl::time fmt::fmt nlohmann_json::nlohmann_json pybind11::headers)
+# Most archives cannot go into a module. This one keeps LGPL libraries out of it.
+tamis_link_archives(tamis_python psl)
 target_link_options(tamis_python PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
 set_target_properties(tamis_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY tamis CXX_VISIBILITY_PRESET hidden)

@@ -41,5 +41,5 @@ target_include_directories(tamis_front PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 target_compile_definitions(tamis_front PUBLIC TAMIS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tamis_front PUBLIC
   tamis_library absl::flat_hash_map absl::strings absl::time Boost::headers
-  fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson ${TAMIS_CSV_LIBRARY}
+  fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
   PkgConfig::tamis_compression PkgConfig::tamis_libraries Threads::Threads)

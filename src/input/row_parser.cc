@@ -1,7 +1,5 @@
 #include "input/row_parser.h"
 
-#include <csv.h>
-
 #include <algorithm>
 
 #include "input/input.h"
@@ -11,7 +9,9 @@
 namespace tamis {
 namespace {
 
-// `line` with each \" as the "" that libcsv knows.
+bool IsPadding(char c) { return c == ' ' || c == '\r'; }
+
+// `line` with each \" as the "" of RFC 4180.
 std::string DoubleEscapedQuotes(std::string_view line) {
   std::string doubled(line);
   for (size_t at = 0; (at = doubled.find('\\', at)) < doubled.size() - 1;
@@ -29,19 +29,6 @@ bool Row::blank() const {
            return Trim(field).empty();
          });
 }
-
-RowParser::RowParser(char delimiter, bool quotes)
-    : delimiter_(delimiter),
-      quotes_(quotes),
-      parser_(std::make_unique<csv_parser>()) {
-  csv_init(parser_.get(), 0);
-  csv_set_delim(parser_.get(), static_cast<unsigned char>(delimiter));
-  csv_set_space_func(parser_.get(),
-                     [](unsigned char c) { return c == ' ' ? 1 : 0; });
-  csv_set_blk_size(parser_.get(), size_t{1} << 20);  // It grows by this much.
-}
-
-RowParser::~RowParser() { csv_free(parser_.get()); }
 
 bool RowParser::Peek(Stream* stream, size_t offset, Row* row) {
   const std::optional<Stream::Line> line = stream->PeekLine(offset);
@@ -74,31 +61,63 @@ void RowParser::Split(std::string_view line, Row* row) const {
 }
 
 void RowParser::Restart(bool strict) {
-  csv_set_opts(parser_.get(), 0);
-  csv_fini(parser_.get(), nullptr, nullptr, nullptr);
-  csv_set_opts(parser_.get(), strict ? CSV_STRICT : 0);
+  strict_ = strict;
+  in_quotes_ = false;
   text_.clear();
   ends_.clear();
-  complete_ = false;
 }
 
-RowParser::Progress RowParser::Feed(std::string_view text) {
-  const auto on_field = [](void* bytes, size_t size, void* data) {
-    auto* self = static_cast<RowParser*>(data);
-    if (self->ends_.size() > kMaxColumns) return;
-    self->text_.append(static_cast<const char*>(bytes), size);
-    self->ends_.push_back(self->text_.size());
-  };
-  const auto on_row = [](int, void* data) {
-    static_cast<RowParser*>(data)->complete_ = true;
-  };
-  for (const std::string_view piece : {text, std::string_view("\n")}) {
-    if (csv_parse(parser_.get(), piece.data(), piece.size(), on_field, on_row,
-                  this) != piece.size()) {
+std::string_view RowParser::SkipPadding(std::string_view text) const {
+  while (!text.empty() && IsPadding(text[0]) && text[0] != delimiter_) {
+    text.remove_prefix(1);
+  }
+  return text;
+}
+
+// Moves the rest of a quoted field from `*line` to text_.
+RowParser::Progress RowParser::TakeQuoted(std::string_view* line) {
+  for (size_t quote = 0; (quote = line->find('"')) != std::string_view::npos;) {
+    text_ += line->substr(0, quote);
+    line->remove_prefix(quote + 1);
+    const std::string_view rest = SkipPadding(*line);
+    if (rest.empty() || rest[0] == delimiter_) {
+      *line = rest;
+      return Progress::kComplete;
+    }
+    if (line->starts_with('"')) {
+      line->remove_prefix(1);
+    } else if (strict_) {
       return Progress::kInvalid;
     }
+    text_ += '"';
   }
-  return complete_ ? Progress::kComplete : Progress::kOpen;
+  text_.append(*line).push_back('\n');
+  return Progress::kOpen;
+}
+
+RowParser::Progress RowParser::Feed(std::string_view line) {
+  for (;; line.remove_prefix(1)) {  // The delimiter.
+    if (!in_quotes_) {
+      line = SkipPadding(line);
+      in_quotes_ = line.starts_with('"');
+      if (in_quotes_) line.remove_prefix(1);
+    }
+    if (in_quotes_) {
+      const Progress progress = TakeQuoted(&line);
+      if (progress != Progress::kComplete) return progress;
+      in_quotes_ = false;
+    } else {
+      std::string_view field = line.substr(0, line.find(delimiter_));
+      line.remove_prefix(field.size());
+      if (strict_ && field.find('"') != std::string_view::npos) {
+        return Progress::kInvalid;
+      }
+      while (!field.empty() && IsPadding(field.back())) field.remove_suffix(1);
+      text_ += field;
+    }
+    if (ends_.size() <= kMaxColumns) ends_.push_back(text_.size());
+    if (line.empty()) return Progress::kComplete;
+  }
 }
 
 // Sets the row's extent to the lines that were read.
@@ -120,7 +139,7 @@ RowParser::Progress RowParser::FeedRow(Stream* stream, size_t offset,
   return progress;
 }
 
-// Only libcsv's strict mode notices a quote that was never closed, but it also
+// Only the strict mode notices a quote that was never closed, but it also
 // rejects a quote inside an unquoted field, as in 5" disk. Such a row is read
 // leniently, provided that it ends on its own line.
 void RowParser::ParseQuoted(Stream* stream, size_t offset, Row* row) {

@@ -2,15 +2,12 @@
 #define TAMIS_INPUT_ROW_PARSER_H_
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "input/stream.h"
-
-struct csv_parser;
 
 namespace tamis {
 
@@ -29,8 +26,8 @@ struct Row {
 // takes up its first line only, so the rows after it are not lost.
 class RowParser {
  public:
-  RowParser(char delimiter, bool quotes);
-  ~RowParser();
+  RowParser(char delimiter, bool quotes)
+      : delimiter_(delimiter), quotes_(quotes) {}
 
   // Parses the row that starts `offset` bytes into the stream, and skips
   // nothing. Returns false at the end.
@@ -41,16 +38,18 @@ class RowParser {
 
   void Split(std::string_view line, Row* row) const;
   void Restart(bool strict);
-  Progress Feed(std::string_view text);
+  std::string_view SkipPadding(std::string_view text) const;
+  Progress TakeQuoted(std::string_view* line);
+  Progress Feed(std::string_view line);
   Progress FeedRow(Stream* stream, size_t offset, bool backslashes, Row* row);
   void ParseQuoted(Stream* stream, size_t offset, Row* row);
 
   const char delimiter_;
   const bool quotes_;
-  std::unique_ptr<csv_parser> parser_;
   std::string text_;          // The fields of the row in hand, end to end.
   std::vector<size_t> ends_;  // Of each in text_.
-  bool complete_ = false;
+  bool strict_ = true;        // Whether a stray quote is invalid, or else text.
+  bool in_quotes_ = false;
   bool met_backslash_quote_ = false;  // In the row in hand.
 };
 

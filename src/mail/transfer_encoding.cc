@@ -1,16 +1,17 @@
 #include "mail/transfer_encoding.h"
 
-#include <glib.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 
+#include "absl/strings/escaping.h"
 #include "util/strings.h"
 
 namespace tamis {
 namespace {
+
+bool IsHex(char c) { return absl::ascii_isxdigit(static_cast<uint8_t>(c)); }
 
 int HexValue(char digit) { return (digit & 0xf) + (digit > '9' ? 9 : 0); }
 
@@ -92,19 +93,17 @@ std::string_view TransferDecode(std::string_view content,
 }
 
 void AppendFromBase64(std::string_view text, std::string* out) {
-  const size_t start = out->size();
-  out->resize(start + text.size() / 4 * 3 + 6);
-  auto* const bytes = reinterpret_cast<guchar*>(out->data() + start);
-  gint state = 0;
-  guint saved = 0;
-  size_t size = 0;
-  // The padding completes a last group that the sender left short.
-  for (const std::string_view piece : {text, std::string_view("==")}) {
-    if (piece.empty()) continue;
-    size += g_base64_decode_step(piece.data(), piece.size(), bytes + size,
-                                 &state, &saved);
+  if (out->empty() && absl::Base64Unescape(ToAbsl(text), out)) return;
+  // RFC 2045 has other characters ignored, and some senders pad each line.
+  std::string bytes;
+  while (!text.empty()) {
+    std::string digits(TakeUntil(&text, '='));
+    std::erase_if(digits, [](uint8_t c) {
+      return !absl::ascii_isalnum(c) && c != '+' && c != '/';
+    });
+    if (digits.size() % 4 == 1) digits.pop_back();  // Less than a byte.
+    if (absl::Base64Unescape(digits, &bytes)) *out += bytes;
   }
-  out->resize(start + size);
 }
 
 void AppendUnescaped(std::string_view text, char escape, std::string* out) {
@@ -113,8 +112,7 @@ void AppendUnescaped(std::string_view text, char escape, std::string* out) {
   char* next = out->data() + start;
   while (!text.empty()) {
     next = CopyUntil(&text, escape, next);
-    if (text.size() >= 2 && g_ascii_isxdigit(text[0]) &&
-        g_ascii_isxdigit(text[1])) {
+    if (text.size() >= 2 && IsHex(text[0]) && IsHex(text[1])) {
       *next++ = static_cast<char>(HexValue(text[0]) << 4 | HexValue(text[1]));
       text.remove_prefix(2);
       continue;

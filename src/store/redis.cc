@@ -1,13 +1,14 @@
 #include "store/redis.h"
 
 #include <fcntl.h>
-#include <glib.h>
 #include <hiredis/hiredis.h>
 #include <poll.h>
+#include <re2/re2.h>
 
 #include <csignal>
 
 #include "absl/cleanup/cleanup.h"
+#include "util/percent.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -16,8 +17,6 @@ namespace {
 
 constexpr timeval kConnectTimeout = {1, 0};
 constexpr timeval kReplyTimeout = {5, 0};
-
-std::string_view View(const char* text) { return text == nullptr ? "" : text; }
 
 // hiredis writes without MSG_NOSIGNAL, and a library may not ignore a signal
 // for the whole process.
@@ -52,31 +51,29 @@ Redis::Reply Copy(const redisReply& reply) {
 }  // namespace
 
 absl::StatusOr<RedisUrl> RedisUrl::Parse(const std::string& url) {
-  const std::unique_ptr<GUri, decltype(&g_uri_unref)> uri(
-      g_uri_parse(url.c_str(), G_URI_FLAGS_HAS_PASSWORD, nullptr), g_uri_unref);
-  const absl::Status wrong = WithRemedy(
-      "shared-log",
-      BadUsage(
-          "a shared log's URL has the form "
-          "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?stream=NAME]"));
-  if (uri == nullptr || View(g_uri_get_scheme(uri.get())) != "redis")
-    return wrong;
+  const RE2 form(R"((?i:redis)://(?:(?:([^:@/?#]*):)?([^@/?#]*)@)?)"
+                 R"((?:\[([^\]]+)\]|([^:@/?#\[]+))(?::(\d*))?(?:/(\d*))?)"
+                 R"((?:\?(?:stream=([^#]+))?)?)");
   RedisUrl parsed;
-  parsed.host = View(g_uri_get_host(uri.get()));
-  if (g_uri_get_port(uri.get()) > 0) parsed.port = g_uri_get_port(uri.get());
-  parsed.user = View(g_uri_get_user(uri.get()));
-  parsed.password = View(g_uri_get_password(uri.get()));
-  if (g_uri_get_password(uri.get()) == nullptr)
-    parsed.password.swap(parsed.user);
-  const std::string_view path = View(g_uri_get_path(uri.get()));
-  if (path.size() > 1) parsed.database = path.substr(1);
-  std::string_view query = View(g_uri_get_query(uri.get()));
-  if (!query.empty()) {
-    if (TakeUntil(&query, '=') != "stream" || query.empty()) return wrong;
-    parsed.stream = query;
+  std::string ipv6, port, database, stream;
+  const bool fits =
+      RE2::FullMatch(url, form, &parsed.user, &parsed.password, &ipv6,
+                     &parsed.host, &port, &database, &stream);
+  parsed.host += ipv6;
+  if (!port.empty()) parsed.port = ParseNumber<uint16_t>(port).value_or(0);
+  if (!database.empty()) parsed.database = database;
+  if (!stream.empty()) parsed.stream = stream;
+  if (!fits || parsed.port == 0 || !ParseNumber<uint32_t>(parsed.database)) {
+    return WithRemedy(
+        "shared-log",
+        BadUsage(
+            "a shared log's URL has the form "
+            "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE][?stream=NAME]"));
   }
-  if (parsed.host.empty() || !ParseNumber<uint32_t>(parsed.database))
-    return wrong;
+  for (std::string* part :
+       {&parsed.user, &parsed.password, &parsed.host, &parsed.stream}) {
+    *part = PercentDecode(*part);
+  }
   return parsed;
 }
 

@@ -1,7 +1,5 @@
 // HTTP/1.0 and 1.1 framing, on Beast's parser.
 
-#include <glib.h>
-
 #include <utility>  // Before Boost 1.74's Asio, which forgets it.
 // clang-format off
 #include <boost/beast/http/parser.hpp>
@@ -9,6 +7,7 @@
 
 #include "server/http/exchange.h"
 #include "server/inflate.h"
+#include "util/percent.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -52,10 +51,7 @@ std::string_view View(boost::beast::string_view text) {
 std::string Unescape(std::string_view text) {
   std::string spaced(text);
   std::replace(spaced.begin(), spaced.end(), '+', ' ');
-  char* plain = g_uri_unescape_string(spaced.c_str(), nullptr);
-  if (plain != nullptr) spaced = plain;
-  g_free(plain);
-  return spaced;
+  return PercentDecode(spaced);
 }
 
 void Append(const HttpResponse& response, bool keep_alive, bool head_only,
