@@ -96,28 +96,29 @@ class Answerer {
     }
     TAMIS_ASSIGN_OR_RETURN(Classifier * classifier, model->classifier());
     if (request.op == Op::kSuggest)
-      return AddSuggestions(*classifier, request, json);
+      return AddSuggestions(*classifier, request, &model->claims(), json);
+    // Somebody is trying a document out, so this is not counted as traffic.
     if (request.op == Op::kExplain) {
-      const auto start = std::chrono::steady_clock::now();
       TAMIS_ASSIGN_OR_RETURN(const Explanation explanation,
                              classifier->Explain(DocumentOf(request), user));
-      service_->NoteVerdict(via_, model, VerdictNote::Of(explanation.result),
-                            start);
       AddMembers(explanation, request.top, json);
       if (request.type == Document::Type::kMail)
         json->Member("text", ReadableText(DocumentOf(request).content));
       return absl::OkStatus();
     }
-    Selector selector = {.batch = request.options.batch,
-                         .automatic = request.options.automatic};
+    const std::string& batch = request.options.batch;
+    Selector selector = {.automatic = request.options.automatic,
+                         .disputed = request.disputed};
+    if (!batch.empty()) selector.batch = batch;
     if (!user.empty()) selector.user = user;
     TAMIS_ASSIGN_OR_RETURN(const Report report,
                            classifier->Undo(selector, /*dry_run=*/false));
     const Outcome outcome =
         report.outcomes.empty() ? Outcome::kUnknown : Outcome::kForgotten;
-    service_->journal().Write(fmt::format(
-        "undo via={} model={} outcome={} batch={}", via_,
-        LogValue(model->name()), Name(outcome), LogValue(*selector.batch)));
+    service_->journal().Write(
+        fmt::format("undo via={} model={} outcome={} batch={} user={}", via_,
+                    LogValue(model->name()), Name(outcome), LogValue(batch),
+                    LogValue(user)));
     AddMembers(report, &json->Member("outcome", Name(outcome)));
     return absl::OkStatus();
   }

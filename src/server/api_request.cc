@@ -10,6 +10,7 @@
 #include "input/json_value.h"
 #include "input/readers.h"
 #include "server/limits.h"
+#include "server/upload.h"
 #include "util/guarded.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -25,6 +26,10 @@ constexpr size_t kMaxFieldBytes = 1024;
 bool HoldsContent(std::string_view field) {
   return field == "text" || field == "message_base64" || field == "document" ||
          field == "file_base64";
+}
+
+bool Selects(std::string_view field) {
+  return field == "batch" || field == "user";
 }
 
 absl::Status SetType(Document::Type type, ApiRequest* request) {
@@ -71,9 +76,35 @@ absl::Status SetContent(std::string_view field, element value,
   return SetType(Document::Type::kMail, request);
 }
 
+absl::Status SetSkip(element value, ApiRequest* request) {
+  simdjson::dom::array keys;
+  if (value.get(keys) != simdjson::SUCCESS)
+    return BadData("skip must be a list");
+  for (const element each : keys) {
+    const auto key = ParseNumber<uint64_t>(ScalarText(each).value_or(""));
+    if (!key) return BadData("skip must hold the keys of suggestions");
+    request->skip.push_back(*key);
+  }
+  return absl::OkStatus();
+}
+
+// With no document, forget undoes the lessons that the request selects.
+absl::Status CheckUndo(const ApiRequest& request) {
+  // An unset variable in a script must not widen what is erased.
+  if (request.empty_selector)
+    return BadUsage("the batch or user to undo is empty");
+  if (request.options.batch.empty() && request.options.user.empty()) {
+    return BadData(
+        "give text, message_base64 or row, or a batch or user to undo");
+  }
+  if (request.label) return BadUsage("lessons cannot be undone by label");
+  return absl::OkStatus();
+}
+
 absl::Status SetField(std::string_view field, element value,
                       ApiRequest* request) {
   if (field == "row") return SetRow(value, request);
+  if (field == "skip") return SetSkip(value, request);
   if (HoldsContent(field)) return SetContent(field, value, request);
   if (field == "id" && !value.is_null())
     request->numeric_id = value.is_number();
@@ -83,8 +114,10 @@ absl::Status SetField(std::string_view field, element value,
   if (!text) {
     return BadData("the field '{}' must be a string", OneLine(field));
   }
-  if (value.is_null()) return absl::OkStatus();  // As if it were not there.
-  return request->Set(field, *text);
+  if (!value.is_null()) return request->Set(field, *text);
+  // Otherwise, null is as if the field were not there.
+  request->empty_selector |= Selects(field);
+  return absl::OkStatus();
 }
 
 void Fill(element json, ApiRequest* request) {
@@ -101,6 +134,14 @@ void Fill(element json, ApiRequest* request) {
 
 }  // namespace
 
+absl::Status ParseApiFlag(std::string_view field, std::string_view value,
+                          bool* flag) {
+  if (value != "true" && value != "false")
+    return BadData("{} must be true or false", field);
+  *flag = value == "true";
+  return absl::OkStatus();
+}
+
 std::optional<ApiRequest::Op> ApiRequest::OpNamed(std::string_view name) {
   constexpr std::array<std::string_view, 5> kNames = {
       "score", "explain", "learn", "forget", "suggest"};
@@ -110,13 +151,14 @@ std::optional<ApiRequest::Op> ApiRequest::OpNamed(std::string_view name) {
 }
 
 absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
-  if (HoldsContent(field) || field == "row") {
+  if (HoldsContent(field) || field == "row" || field == "skip") {
     return BadData("{} belongs in the body", field);
   }
   if (value.size() > kMaxFieldBytes) {
     return OverLimit("the field '{}' is longer than {} bytes", OneLine(field),
                      kMaxFieldBytes);
   }
+  empty_selector |= Selects(field) && Trim(value).empty();
   if (field == "op") {
     const std::optional<Op> named = OpNamed(value);
     if (!named)
@@ -130,15 +172,11 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
     if (!number) return BadData("top must be a whole number");
     top = *number;
   } else if (field == "automatic") {
-    if (value != "true" && value != "false")
-      return BadData("automatic must be true or false");
-    options.automatic = value == "true";
+    return ParseApiFlag(field, value, &options.automatic);
+  } else if (field == "disputed") {
+    return ParseApiFlag(field, value, &disputed);
   } else if (field == "label") {
     label = value;
-  } else if (field == "file_name") {
-    file_name = value;
-  } else if (field == "text_column") {
-    text_column = value;
   } else if (field == "model") {
     model = value;
   } else if (field == "token") {
@@ -147,6 +185,10 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
     options.user = value;
   } else if (field == "batch") {
     options.batch = value;
+  } else if (field == "labeller") {
+    labeller = value;
+  } else if (IsUploadField(field)) {
+    upload_fields[std::string(field)] = value;
   } else {
     return BadData("there is no field '{}'", OneLine(field));
   }
@@ -159,10 +201,13 @@ absl::Status ApiRequest::Check() const {
   }
   if (file) return absl::OkStatus();
   if (op == Op::kLearn && !label) return BadData("learn needs a label");
-  if (type || (op == Op::kForget && !options.batch.empty()))
-    return absl::OkStatus();
-  return BadData("give text, message_base64 or row{}",
-                 op == Op::kForget ? ", or a batch to undo" : "");
+  if (op == Op::kForget && !type) return CheckUndo(*this);
+  if (!type) return BadData("give text, message_base64 or row");
+  if (disputed) return BadUsage("disputed is for undoing a batch or a user");
+  // Whatever is sent as mail gets a score, so that it can be delivered.
+  if (type == Document::Type::kMail && (op == Op::kLearn || op == Op::kExplain))
+    return RefuseUnlessMail(content);
+  return absl::OkStatus();
 }
 
 bool ParseApiRequests(std::string_view json, bool allow_array,

@@ -1,6 +1,8 @@
 #ifndef TAMIS_SERVER_API_REQUEST_H_
 #define TAMIS_SERVER_API_REQUEST_H_
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,13 +42,21 @@ struct ApiRequest {
   std::optional<Document::Type> type;
   std::string content;
   std::vector<Cell> cells;
-  std::optional<std::string> file;  // To suggest from.
-  std::string file_name = "file", text_column;
+  std::optional<std::string> file;                   // To suggest from.
+  std::map<std::string, std::string> upload_fields;  // How to read it.
+  std::vector<uint64_t> skip;
+  std::string labeller;
   std::optional<std::string> label;
   std::string model, token;
   LessonOptions options;
+  bool disputed = false;
+  bool empty_selector = false;  // A batch or user was given, as "" or null.
   size_t top = 25;
 };
+
+// Reads a field that is "true" or "false".
+absl::Status ParseApiFlag(std::string_view field, std::string_view value,
+                          bool* flag);
 
 // Appends the request in `json`, or with `allow_array` each one of an array,
 // and returns whether it was an array. Each starts as a copy of `defaults`.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/claims.h"
 #include "server/traffic.h"
 #include "tamis/classifier.h"
 
@@ -30,6 +31,7 @@ class ServedModel {
   const std::string& name() const { return name_; }
   const std::string& path() const { return path_; }
   Traffic& traffic() { return traffic_; }
+  Claims& claims() { return claims_; }
 
   absl::StatusOr<Classifier*> classifier() const;
   absl::Status Health() const;
@@ -52,6 +54,7 @@ class ServedModel {
   const OpenOptions options_;
   RecentVerdicts saved_;
   Traffic traffic_;
+  Claims claims_;
 
   std::unique_ptr<Classifier> owned_;
   std::atomic<Classifier*> classifier_ = nullptr;

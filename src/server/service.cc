@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <filesystem>
+
 #include "output/advice.h"
 #include "util/guarded.h"
 #include "util/status.h"
@@ -125,6 +127,13 @@ absl::Status Service::Authorize(const Peer& peer, const ServedModel& model,
                : Denied("TELL over TCP needs the daemon's --allow-tell");
   }
   const absl::StatusOr<std::string> secret = model.Token();
+  std::error_code error;
+  if (absl::IsNotFound(secret.status()) &&
+      !std::filesystem::is_directory(model.path(), error)) {
+    return BadUsage(
+        "the model is served from a file, which is only read; 'tamis import' "
+        "makes one that can learn");
+  }
   if (absl::IsNotFound(secret.status())) {
     return BadUsage("changing a model over TCP needs its token: {}",
                     Message(secret.status()));

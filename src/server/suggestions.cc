@@ -1,30 +1,46 @@
 #include "server/suggestions.h"
 
+#include <numeric>
+
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/escaping.h"
 #include "eval/suggester.h"
-#include "input/input.h"
+#include "server/upload.h"
 #include "text/numbers.h"
+#include "util/hash.h"
 #include "util/status.h"
 
 namespace tamis {
 namespace {
 
 constexpr size_t kMaxPicks = 1000;
-constexpr uint64_t kMaxDocuments = 500000;
+// Picked beyond those asked for, since other labellers may have the best.
+constexpr size_t kSparePicks = 10 * Claims::kMaxLabellers;
+
+// The same for a document's copies, and wherever it is in its file. An id will
+// not do, since rows may share one.
+uint64_t KeyOf(const Item& item) {
+  uint64_t key = Hash(item.content);
+  for (const Cell& cell : item.cells) key = Mix(key, Hash(cell.value));
+  return key;
+}
 
 class UploadSuggester final : public Suggester {
  public:
-  using Suggester::Suggester;
+  UploadSuggester(const Classifier* classifier, const ApiRequest& request)
+      : Suggester(classifier, request.options.user,
+                  request.top + (request.labeller.empty() ? 0 : kSparePicks)),
+        skipped_(request.skip.begin(), request.skip.end()) {}
 
   absl::Status Add(Item* item) override {
-    if (item->number > kMaxDocuments) {
-      return OverLimit("it has more than {} documents", kMaxDocuments);
-    }
+    ++documents_;
+    if (item->error.ok() && skipped_.contains(KeyOf(*item)))
+      return absl::OkStatus();
     return Suggester::Add(item);
   }
 
-  void AddRefusals(JsonWriter* json) const {
-    json->Member("refused", refused_);
+  void AddCounts(JsonWriter* json) const {
+    json->Member("documents", documents_).Member("refused", refused_);
     if (refused_ > 0) json->Member("first_refusal", Message(first_refusal_));
   }
 
@@ -34,6 +50,8 @@ class UploadSuggester final : public Suggester {
     first_refusal_.Update(problem);
   }
 
+  const absl::flat_hash_set<uint64_t> skipped_;
+  uint64_t documents_ = 0;
   uint64_t refused_ = 0;
   absl::Status first_refusal_;
 };
@@ -62,28 +80,35 @@ void AddDocument(const Item& item, JsonWriter* json) {
 }  // namespace
 
 absl::Status AddSuggestions(const Classifier& classifier,
-                            const ApiRequest& request, JsonWriter* json) {
+                            const ApiRequest& request, Claims* claims,
+                            JsonWriter* json) {
   if (request.top == 0 || request.top > kMaxPicks) {
     return BadData("top must be from 1 to {}", kMaxPicks);
   }
   TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,
                          classifier.Describe(/*full=*/false));
-  InputOptions options = InputOptionsFor(info);
-  if (!request.text_column.empty())
-    options.text_columns = {request.text_column};
-  UploadSuggester suggester(&classifier, request.options.user, request.top);
-  TAMIS_RETURN_IF_ERROR(
-      ReadBytes(request.file_name, *request.file, options, &suggester));
+  UploadSuggester suggester(&classifier, request);
+  TAMIS_RETURN_IF_ERROR(ReadUpload(request, info, &suggester));
   TAMIS_ASSIGN_OR_RETURN(const std::vector<Suggester::Pick> picks,
                          suggester.Finish());
+  std::vector<uint64_t> keys;
+  keys.reserve(picks.size());
+  for (const Suggester::Pick& pick : picks) keys.push_back(KeyOf(pick.item));
+  std::vector<size_t> places(picks.size());
+  std::iota(places.begin(), places.end(), 0);
+  if (!request.labeller.empty())
+    places = claims->Choose(request.labeller, keys, request.top);
+
   json->Key("suggestions").Open('[');
-  for (const auto& [item, result] : picks) {
+  for (const size_t place : places) {
+    const auto& [item, result] = picks[place];
     json->Open('{').Member("id", item.Name());
+    json->Member("key", std::to_string(keys[place]));
     AddMembers(result, json);
     AddDocument(item, json);
     json->Close('}');
   }
-  suggester.AddRefusals(&json->Close(']'));
+  suggester.AddCounts(&json->Close(']'));
   return absl::OkStatus();
 }
 

@@ -4,14 +4,16 @@
 #include "absl/status/status.h"
 #include "output/json.h"
 #include "server/api_request.h"
+#include "server/claims.h"
 #include "tamis/classifier.h"
 
 namespace tamis {
 
-// Answers a request to suggest: reads its file as the command line would, and
-// adds the picks, each with its document. Adds nothing if it fails.
+// Answers a request to suggest: adds the picks from its file, each with its
+// document. Adds nothing if it fails.
 absl::Status AddSuggestions(const Classifier& classifier,
-                            const ApiRequest& request, JsonWriter* json);
+                            const ApiRequest& request, Claims* claims,
+                            JsonWriter* json);
 
 }  // namespace tamis
 

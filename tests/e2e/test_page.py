@@ -27,6 +27,7 @@ def test_score_teach_and_undo_by_keyboard(tamis, browser):
         page.shows("mark.for", "superb")
         assert page.texts("#verdict")[0].startswith("pos, ")
         assert "zzyzx" not in page.texts("mark")
+        daemon.ask({"text": "dull"})
         page.shows("#latency", "up to")
 
         # Past "Open" and "Clear" is the button of the first label.

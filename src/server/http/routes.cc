@@ -136,8 +136,13 @@ HttpResponse Api(const HttpRequest& request, ApiRequest::Op op,
   return response;
 }
 
-void AddModel(ServedModel& model, bool full, JsonWriter* json) {
+void AddModel(ServedModel& model, const Peer& peer, bool full,
+              JsonWriter* json) {
   json->Member("name", model.name());
+  // What no token would put right.
+  const absl::Status denied = Service::Authorize(peer, model, /*token=*/"");
+  if (!denied.ok() && !absl::IsUnauthenticated(denied))
+    json->Member("read_only", Message(denied));
   const absl::StatusOr<ModelInfo> info = model.Describe(full);
   if (info.ok()) {
     AddMembers(*info, json);
@@ -147,7 +152,8 @@ void AddModel(ServedModel& model, bool full, JsonWriter* json) {
   }
 }
 
-HttpResponse Models(const HttpRequest& request, const Service& service) {
+HttpResponse Models(const HttpRequest& request, const Service& service,
+                    const Peer& peer) {
   // A full description reads all of a model from the disk.
   const bool full = request.HeaderOrParameter("brief").empty();
   if (full && !request.turn->Allows(Protocol::Step::kWait))
@@ -156,7 +162,7 @@ HttpResponse Models(const HttpRequest& request, const Service& service) {
   JsonWriter json(&response.body);
   json.Open('{').Key("models").Open('[');
   for (const auto& model : service.models()) {
-    AddModel(*model, full, &json.Open('{'));
+    AddModel(*model, peer, full, &json.Open('{'));
     json.Close('}');
   }
   json.Close(']').Close('}');
@@ -213,7 +219,7 @@ HttpResponse Route(const HttpRequest& request, Service* service,
   if (auto response = RefuseOtherMethods(request, op ? "POST" : "GET"))
     return *std::move(response);
   if (op) return Api(request, *op, service, peer);
-  if (path == "/v1/models") return Models(request, *service);
+  if (path == "/v1/models") return Models(request, *service, peer);
   if (path == "/healthz") return Health(*service);
   if (path == "/metrics") {
     return {.body = service->Metrics(),

@@ -1,0 +1,130 @@
+"""Undoing lessons and labelling files through the daemon's API."""
+
+import base64
+import json
+
+import pytest
+
+import samples
+from daemon import Daemon
+
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
+
+
+@pytest.fixture
+def daemon(tamis):
+    samples.learn_reviews(tamis)
+    with Daemon(tamis, "-m", "model", "--listen", "unix:teach",
+                "--listen", "unix:score,readonly") as daemon:
+        yield daemon
+
+
+def ask(daemon, *requests):
+    return daemon.ask(*requests, address="unix:teach")
+
+
+def post(daemon, path, body):
+    status, reply = daemon.http(
+        "POST", path, json.dumps(body),
+        {"Authorization": f"Bearer {daemon.token()}"})
+    return status, json.loads(reply)
+
+
+def upload(content, **fields):
+    return {"op": "suggest", "file_name": "a.csv",
+            "file_base64": base64.b64encode(content).decode(), **fields}
+
+
+def users(tamis):
+    return {user["name"]: sum(user["lessons"].values())
+            for user in tamis.info()["users"]}
+
+
+def test_one_user_s_lessons_are_undone(daemon, tamis):
+    def lessons(user, kind, label, numbers, **fields):
+        return [{"op": "learn", "text": samples.sentence(kind, number),
+                 "label": label, "user": user, **fields} for number in numbers]
+
+    ask(daemon, *lessons("ann", "pos", "pos", range(100, 104)),
+        *lessons("bob", "pos", "pos", range(110, 113)),
+        *lessons("bob", "neg", "neg", range(110, 112), batch="b"),
+        *lessons("bob", "pos", "neg", [120]))
+    assert users(tamis) == {"ann": 4, "bob": 6}
+    assert "token" in daemon.ask({"op": "forget", "user": "bob"})[0]["reason"]
+    for selector, left in [({"disputed": True}, 5), ({"batch": "b"}, 3)]:
+        ask(daemon, {"op": "forget", "user": "bob", **selector})
+        assert users(tamis) == {"ann": 4, "bob": left}
+    assert [post(daemon, "/v1/forget?user=bob", {})[1]["outcome"]
+            for _ in range(2)] == ["forgotten", "unknown"]
+    assert tamis.info()["lessons"] == {"neg": 60, "pos": 64}
+    assert users(tamis) == {"ann": 4}
+
+
+def test_an_empty_selector_undoes_nothing(daemon, tamis):
+    ask(daemon, {"op": "learn", "text": "fine", "label": "pos", "user": "bob"})
+    before = tamis.info()["digest"]
+    for empty in ("", " ", None):
+        for selector in ({"user": empty}, {"batch": empty},
+                         {"user": empty, "batch": "reviews"},
+                         {"user": "bob", "batch": empty}):
+            assert "is empty" in ask(
+                daemon, {"op": "forget", **selector})[0]["reason"]
+            assert post(daemon, "/v1/forget", selector)[0] == 400
+            assert "is empty" in post(
+                daemon, "/v1/forget", [selector])[1][0]["reason"]
+    for query in ("user=", "user", "user=&batch=reviews", "batch=&user=bob",
+                  "disputed=true", "automatic=true", "user=bob&label=neg"):
+        assert post(daemon, f"/v1/forget?{query}", {})[0] == 400
+    assert tamis.info()["digest"] == before
+
+
+def test_explaining_is_not_traffic(daemon):
+    def verdicts():
+        return daemon.metrics()['tamis_score_seconds_count{model="model"}']
+
+    assert ask(daemon, {"op": "explain", "text": "dull"})[0]["label"] == "neg"
+    assert verdicts() == 0
+    ask(daemon, {"text": "dull"})
+    assert verdicts() == 1
+
+
+def test_a_picture_is_not_learned_as_mail(daemon, tamis):
+    picture = {"message_base64": base64.b64encode(PNG).decode()}
+    assert "PNG image" in ask(
+        daemon, {"op": "learn", "label": "pos", **picture})[0]["reason"]
+    assert tamis.info()["lessons"] == {"neg": 60, "pos": 60}
+
+
+def test_a_file_is_read_as_its_fields_say(daemon):
+    content = "ticket;r\u00e9ponse\nT1;tr\u00e8s \"bien\n".encode("cp1252")
+    fields = {"encoding": "windows-1252", "no_quotes": True}
+    named, numbered, unread, bad = ask(
+        daemon,
+        upload(content, text_column="r\u00e9ponse", id_column="ticket",
+               **fields),
+        upload(content, text_column="2", no_header=True, file_name="a.dat",
+               format="csv", **fields),
+        upload(content), upload(content, no_header="maybe"))
+    assert [(one["id"], one["text"]) for one in named["suggestions"]] == [
+        ("T1", "tr\u00e8s \"bien")]
+    assert numbered["documents"] == 2
+    assert "encoding" in unread["reason"] and "true or false" in bad["reason"]
+
+
+def test_labellers_get_different_rows_and_none_that_they_skipped(daemon):
+    content = ("id,text\n" + "".join(
+        f"same,{samples.sentence('pos', number)}\n"
+        for number in range(200, 225))).encode()
+
+    def keys(**fields):
+        [reply] = ask(daemon, upload(content, **{"top": 10, **fields}))
+        return {one["key"] for one in reply["suggestions"]}
+
+    ann, bob, cyd = (keys(labeller=name) for name in ("ann", "bob", "cyd"))
+    assert (len(ann), len(bob), len(cyd)) == (10, 10, 5)
+    assert ann | bob | cyd == keys(top=100)
+    assert keys(labeller="ann") == keys() == ann
+    assert keys(top=100, skip=list(ann)) == bob | cyd
+    # Rows that others hold are not lost when those have gone.
+    assert keys(labeller="dee", skip=list(ann | bob)) == cyd
+    assert "keys" in ask(daemon, upload(content, skip=["x"]))[0]["reason"]
