@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "input/open_stream.h"
 #include "mail/attached.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -10,8 +11,36 @@
 namespace tamis {
 
 absl::StatusOr<Stream> Emitter::Open(const std::string& path) {
-  path_ = path;
-  return OpenStream(path, sink_, &name_);
+  SetPath(path);
+  TAMIS_ASSIGN_OR_RETURN(OpenedFile file, OpenStream(path, ForSheets(), sink_));
+  name_ = std::move(file.name);
+  is_sheet_ = file.sheet;
+  return std::move(file.stream);
+}
+
+absl::StatusOr<Stream> Emitter::Open(std::string_view path,
+                                     std::string_view bytes) {
+  SetPath(path);
+  if (!bytes.starts_with(Zip::kSignature)) return Stream::Of(bytes);
+  TAMIS_ASSIGN_OR_RETURN(const Zip zip, Zip::InMemory(bytes));
+  is_sheet_ = IsOfficeDocument(zip);
+  if (!is_sheet_) return Stream::Of(bytes);
+  SheetOptions sheet = ForSheets();
+  sheet.max_bytes = kMaxDocumentBytes;  // As if it had been sent as CSV.
+  return OpenSheet(zip, std::move(sheet));
+}
+
+void Emitter::SetPath(std::string_view path) {
+  path_ = name_ = path;
+  is_sheet_ = false;
+}
+
+SheetOptions Emitter::ForSheets() {
+  return {.sheet = options_.sheet,
+          .decimal_mark = options_.decimal_mark == ',' ? ',' : '.',
+          .note = [this](std::string_view text) {
+            Note(fmt::format("{}: {}", path_, text));
+          }};
 }
 
 void Emitter::SetLabel(std::string_view label) {

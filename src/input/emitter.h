@@ -11,6 +11,7 @@
 #include "input/input.h"
 #include "input/mailboxes.h"
 #include "input/stream.h"
+#include "input/workbook.h"
 
 namespace tamis {
 
@@ -29,10 +30,14 @@ class Emitter {
 
   // Makes `path` the file in hand, and opens it.
   absl::StatusOr<Stream> Open(const std::string& path);
-  void SetPath(std::string_view path) { path_ = name_ = path; }
+  // The same for its bytes, of which only a workbook is unpacked.
+  absl::StatusOr<Stream> Open(std::string_view path, std::string_view bytes);
+  void SetPath(std::string_view path);
   const std::string& path() const { return path_; }
   // The name that may tell its format: the path, or the name inside a zip.
   const std::string& name() const { return name_; }
+  // Whether its stream is a sheet of a workbook, as CSV.
+  bool is_sheet() const { return is_sheet_; }
 
   // Labels all that follows, unless --label does.
   void SetLabel(std::string_view label);
@@ -57,6 +62,7 @@ class Emitter {
   void Note(std::string_view text) { sink_->Note(text); }
 
  private:
+  SheetOptions ForSheets();
   bool LabelByPlace();
   absl::Status EmitAttached();
   absl::Status Deliver();
@@ -67,6 +73,7 @@ class Emitter {
   std::string label_;
   std::optional<Place> place_;
   std::string path_, name_;
+  bool is_sheet_ = false;
   Item item_;
   uint64_t count_ = 0;
   std::map<Omission, uint64_t> omissions_;

@@ -268,9 +268,9 @@ class FolderReader {
 bool IsClutter(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   return name.starts_with('.') || name.starts_with("dovecot") ||
-         name.ends_with(".msf") || name == "msgFilterRules.dat" ||
-         name == "popstate.dat" || name == "Thumbs.db" ||
-         name == "desktop.ini" || name == "__MACOSX";
+         name.starts_with("~$") || name.ends_with(".msf") ||
+         name == "msgFilterRules.dat" || name == "popstate.dat" ||
+         name == "Thumbs.db" || name == "desktop.ini" || name == "__MACOSX";
 }
 
 absl::Status ReadFolder(const std::string& path, Emitter* out) {

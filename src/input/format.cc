@@ -189,7 +189,8 @@ Format FormatOfName(std::string_view path) {
   const std::filesystem::path name = PlainName(path);
   const std::string extension = name.extension();
   if (name == "index") return Format::kIndex;
-  if (extension == ".csv") return Format::kCsv;
+  if (extension == ".csv" || extension == ".xlsx" || extension == ".xlsm")
+    return Format::kCsv;
   if (extension == ".tsv" || extension == ".tab") return Format::kTsv;
   if (extension == ".eml") return Format::kMail;
   if (extension == ".mbox" || name == "mbox") return Format::kMbox;
@@ -223,6 +224,7 @@ bool LooksLikeMail(std::string_view start) {
 }
 
 absl::Status ReadStream(Stream stream, Format format, Emitter* out) {
+  if (out->is_sheet()) return ReadRows(&stream, Format::kCsv, out);
   TAMIS_RETURN_IF_ERROR(RefuseKnownBinary(PeekStart(&stream)));
   if (format == Format::kAuto) format = FormatOfName(out->name());
   if (format == Format::kAuto) format = MailFormat(&stream, *out);

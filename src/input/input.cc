@@ -68,8 +68,10 @@ absl::Status ReadBytes(std::string_view name, std::string_view bytes,
     return BadData("an index of other files cannot be read here");
   }
   Emitter out(options, sink);
-  out.SetPath(name);
-  return At(name, ReadStream(Stream::Of(bytes), options.format, &out));
+  absl::StatusOr<Stream> stream = out.Open(name, bytes);
+  return At(name, stream.ok()
+                      ? ReadStream(*std::move(stream), options.format, &out)
+                      : stream.status());
 }
 
 absl::Status ReadInputs(std::span<const std::string> paths,

@@ -39,6 +39,7 @@ absl::StatusOr<Format> ParseFormat(std::string_view name);
 struct InputOptions {
   Format format = Format::kAuto;
   std::string encoding;  // Of rows without a byte-order mark; UTF-8 if empty.
+  std::string sheet;     // Of a workbook: a name, or a number from 1.
 
   // What the documents are for.
   Profile profile = Profile::kUndecided;
@@ -120,8 +121,9 @@ class ItemSink : public PipeWatcher {
 absl::Status ReadInputs(std::span<const std::string> paths,
                         const InputOptions& options, ItemSink* sink);
 
-// The same for the uncompressed bytes of a file that is not here. Its `name`
-// may tell its format. It never leads to another file.
+// The same for the bytes of a file that is not here: a workbook, or a file that
+// is not compressed. Its `name` may tell its format. It never leads to another
+// file.
 absl::Status ReadBytes(std::string_view name, std::string_view bytes,
                        const InputOptions& options, ItemSink* sink);
 

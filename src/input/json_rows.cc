@@ -31,23 +31,55 @@ std::optional<element> Member(object row, std::string_view name) {
   return found;
 }
 
-// The same, or else what a path like "data.text" or "turns.0.text" leads to.
-std::optional<element> Find(object row, std::string_view path) {
-  std::optional<element> found = Member(row, path);
-  if (found || path.find('.') == std::string_view::npos) return found;
-  found = Member(row, TakeUntil(&path, '.'));
-  while (found && found->is_array() && !path.empty()) {
-    const auto index = ParseNumber<size_t>(TakeUntil(&path, '.'));
-    element next;
-    if (!index || found->at(*index).get(next) != simdjson::SUCCESS) return {};
-    found = next;
+// Appends what a path like "data.text", "turns.0.text" or "turns.*.text" leads
+// to, with the elements of a list in its place. Returns whether it leads
+// anywhere, if only into an empty list.
+bool Follow(element value, std::string_view path, std::vector<element>* found) {
+  simdjson::dom::array list;
+  const bool is_list = value.get(list) == simdjson::SUCCESS;
+  if (path.empty() && !is_list) {
+    found->push_back(value);
+    return true;
   }
-  if (!found || path.empty()) return found;
-  return found->get(row) == simdjson::SUCCESS ? Find(row, path) : std::nullopt;
+  object members;
+  const bool is_object = value.get(members) == simdjson::SUCCESS;
+  // A key may have dots of its own.
+  if (const auto whole = is_object ? Member(members, path) : std::nullopt) {
+    return Follow(*whole, {}, found);
+  }
+  const std::string_view step = path.empty() ? "*" : TakeUntil(&path, '.');
+  if (step == "*") {
+    bool any = value.is_null() || (is_list && list.size() == 0);
+    if (is_list) {
+      for (const element each : list) any |= Follow(each, path, found);
+    } else if (is_object) {
+      for (const auto each : members) any |= Follow(each.value, path, found);
+    }
+    return any;
+  }
+  if (is_object) {
+    const std::optional<element> next =
+        path.empty() ? std::nullopt : Member(members, step);
+    return next && Follow(*next, path, found);
+  }
+  const auto index = ParseNumber<size_t>(step);
+  element next;
+  return is_list && index && list.at(*index).get(next) == simdjson::SUCCESS &&
+         Follow(next, path, found);
 }
 
-absl::Status NoSuchKey(object row, std::string_view name,
+absl::Status NoSuchKey(element whole, std::string_view name,
                        std::string_view option) {
+  const object row = whole.get_object().value_unsafe();
+  std::vector<element> found;
+  for (size_t dot = 0; (dot = name.find('.', dot + 1)) != std::string::npos;) {
+    const std::string path =
+        fmt::format("{}.*{}", name.substr(0, dot), name.substr(dot));
+    if (Follow(whole, path, &found) && !found.empty()) {
+      return BadData("'{}' has several values; for all of them, give {} '{}'",
+                     name.substr(0, dot), option, path);
+    }
+  }
   std::vector<Cell> cells;
   TAMIS_RETURN_IF_ERROR(AppendCells(row, &cells));
   std::vector<std::string> keys;
@@ -56,7 +88,7 @@ absl::Status NoSuchKey(object row, std::string_view name,
   for (const auto [key, value] : row) {
     element first;
     if (value.at(0).get(first) != simdjson::SUCCESS || !first.is_object() ||
-        !Find(first.get_object().value_unsafe(), name)) {
+        !Follow(first, name, &found)) {
       continue;
     }
     return BadData(
@@ -74,7 +106,9 @@ absl::Status AppendText(element value, std::string_view name,
   } else if (const std::optional<std::string> text = ScalarText(value)) {
     *out += *text;
   } else {
-    return BadData("'{}' is a list or an object, not a single value", name);
+    return BadData(
+        "'{0}' is an object; name a key in it, as in '{0}.KEY' or '{0}.*.KEY'",
+        name);
   }
   return absl::OkStatus();
 }
@@ -168,8 +202,9 @@ class JsonReader {
   absl::Status Parse(std::string_view json, Item* item) {
     TAMIS_RETURN_IF_ERROR(CheckJsonSize(json));
     object row;
-    const simdjson::error_code error =
-        parser_.parse(json.data(), json.size()).get(row);
+    simdjson::error_code error =
+        parser_.parse(json.data(), json.size()).get(row_);
+    if (error == simdjson::SUCCESS) error = row_.get(row);
     if (error == simdjson::SUCCESS) return Fill(row, item);
     if (!IsUtf8(json)) return out_->WrongEncoding();
     if (static const RE2 kPythons(R"([:,\[]\s*(NaN|-?Infinity)\s*[,\]}])");
@@ -187,11 +222,10 @@ class JsonReader {
     // Where the model has columns of its own, each row may have those or not.
     if (columns_.id.empty() || !options_.model_text_columns.empty() ||
         !options_.model_label_column.empty()) {
-      columns_ = ChooseColumns(options_, [row](std::string_view name) {
-        return Find(row, name).has_value();
-      });
+      columns_ = ChooseColumns(
+          options_, [this](std::string_view name) { return Find(name); });
     }
-    TAMIS_RETURN_IF_ERROR(FillId(row, item));
+    TAMIS_RETURN_IF_ERROR(FillId(item));
     if (options_.keep_columns) {
       for (const auto [key, value] : row) {
         item->columns.push_back(
@@ -201,20 +235,37 @@ class JsonReader {
       }
     }
     TAMIS_RETURN_IF_ERROR(options_.table ? FillCells(row, item)
-                                         : FillText(row, item));
-    const absl::Status labelled = FillLabel(row, item);
+                                         : FillText(item));
+    const absl::Status labelled = FillLabel(item);
     return out_->needs_labels() ? labelled : absl::OkStatus();
   }
 
-  absl::Status FillId(object row, Item* item) const {
-    const std::optional<element> value = Find(row, columns_.id);
-    if (value) {
-      const absl::Status status = AppendText(*value, columns_.id, &item->id);
-      return options_.id_column.empty() ? absl::OkStatus() : status;
+  // Sets `found_` to what `path` leads to in the row in hand.
+  bool Find(std::string_view path) {
+    found_.clear();
+    return Follow(row_, path, &found_);
+  }
+
+  // Appends all that was found, a line for each.
+  absl::Status AppendFound(std::string_view path, std::string* out) const {
+    for (size_t i = 0; i < found_.size(); ++i) {
+      if (i > 0) *out += '\n';
+      TAMIS_RETURN_IF_ERROR(AppendText(found_[i], path, out));
     }
-    return options_.id_column.empty()
-               ? absl::OkStatus()
-               : NoSuchKey(row, columns_.id, "--id-column");
+    return absl::OkStatus();
+  }
+
+  absl::Status FillId(Item* item) {
+    absl::Status status;
+    if (!Find(columns_.id)) {
+      if (options_.id_column.empty()) return status;
+      status = NoSuchKey(row_, columns_.id, "--id-column");
+    } else if (found_.size() > 1) {
+      status = BadData("'{}' is a list, not a single value", columns_.id);
+    } else {
+      status = AppendFound(columns_.id, &item->id);
+    }
+    return options_.id_column.empty() ? absl::OkStatus() : status;
   }
 
   absl::Status FillCells(object row, Item* item) const {
@@ -231,36 +282,29 @@ class JsonReader {
   }
 
   // Many programs leave out the key of an empty value, so one key is enough.
-  absl::Status FillText(object row, Item* item) {
+  absl::Status FillText(Item* item) {
     bool any = false;
     for (size_t i = 0; i < columns_.text.size(); ++i) {
       if (i > 0) item->content += '\n';
       const std::string& name = columns_.text[i];
-      if (const std::optional<element> value = Find(row, name)) {
-        any = true;
-        if (i < text_met_.size()) text_met_[i] = true;
-        TAMIS_RETURN_IF_ERROR(AppendText(*value, name, &item->content));
-      }
+      if (!Find(name)) continue;
+      any = true;
+      if (i < text_met_.size()) text_met_[i] = true;
+      TAMIS_RETURN_IF_ERROR(AppendFound(name, &item->content));
     }
     return any ? absl::OkStatus()
-               : NoSuchKey(row, columns_.text[0], "--text-column");
+               : NoSuchKey(row_, columns_.text[0], "--text-column");
   }
 
-  absl::Status FillLabel(object row, Item* item) const {
-    const std::optional<element> value = Find(row, columns_.label);
-    if (!value) {
+  absl::Status FillLabel(Item* item) {
+    if (!Find(columns_.label)) {
       return out_->needs_labels()
-                 ? NoSuchKey(row, columns_.label, "--label-column")
+                 ? NoSuchKey(row_, columns_.label, "--label-column")
                  : absl::OkStatus();
     }
-    simdjson::dom::array list;
-    if (value->get(list) != simdjson::SUCCESS) {
-      return AppendText(*value, columns_.label, &item->label);
-    }
-    item->several_labels = list.size() > 1;
-    return list.size() == 0
-               ? absl::OkStatus()
-               : AppendText(*list.begin(), columns_.label, &item->label);
+    item->several_labels = found_.size() > 1;
+    return found_.empty() ? absl::OkStatus()
+                          : AppendText(found_[0], columns_.label, &item->label);
   }
 
   // A key that no row has, while the others are there, is probably mistyped.
@@ -283,6 +327,8 @@ class JsonReader {
   ColumnNames columns_;         // Of the row in hand.
   std::vector<bool> text_met_;  // For each of options_.text_columns.
   simdjson::dom::parser parser_;
+  element row_;
+  std::vector<element> found_;
   uint64_t line_ = 1;
 };
 

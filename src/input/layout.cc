@@ -7,6 +7,7 @@
 #include <map>
 
 #include "absl/container/flat_hash_set.h"
+#include "input/formulas.h"
 #include "input/row_parser.h"
 #include "text/normalizer.h"
 #include "text/numbers.h"
@@ -51,8 +52,26 @@ Sample TakeSample(std::string_view bytes, char delimiter, bool quotes) {
     if (row.blank() || !row.error.ok()) continue;
     SampleRow& kept = sample.rows.emplace_back(SampleRow{
         {}, offset, offset + row.bytes, lines + 1, lines + row.lines});
-    for (const auto field : row.fields) kept.fields.emplace_back(Trim(field));
+    for (const auto field : row.fields) {
+      kept.fields.emplace_back(Trim(Undefused(field)));
+    }
   }
+  return sample;
+}
+
+// A sheet's rows end at their last values. This makes them equally wide, and
+// counts them as one line each, as a spreadsheet program does.
+Sample TakeSampleOfSheet(std::string_view bytes) {
+  Sample sample = TakeSample(bytes, ',', /*quotes=*/true);
+  size_t width = 0;
+  uint64_t breaks = 0;  // Inside cells.
+  for (SampleRow& row : sample.rows) {
+    width = std::max(width, row.fields.size());
+    const uint64_t number = row.first_line - breaks;
+    breaks += row.last_line - row.first_line;
+    row.first_line = row.last_line = number;
+  }
+  for (SampleRow& row : sample.rows) row.fields.resize(width);
   return sample;
 }
 
@@ -118,9 +137,13 @@ class LayoutFinder {
   absl::StatusOr<std::optional<Layout>> Find(std::string_view bytes,
                                              bool whole) {
     std::vector<Sample> samples;
-    for (const char delimiter :
-         std::string_view(format_ == Format::kTsv ? "\t,;|" : ",;\t|")) {
-      samples.push_back(TakeSample(bytes, delimiter, options_.quotes));
+    if (out_->is_sheet()) {
+      samples.push_back(TakeSampleOfSheet(bytes));
+    } else {
+      for (const char delimiter :
+           std::string_view(format_ == Format::kTsv ? "\t,;|" : ",;\t|")) {
+        samples.push_back(TakeSample(bytes, delimiter, options_.quotes));
+      }
     }
     ColumnNames columns = ChooseColumns(
         options_, [&](std::string_view name) { return Names(samples, name); });
@@ -218,17 +241,44 @@ class LayoutFinder {
         }));
   }
 
-  // Names are short, and do not come again in their columns.
+  // Whether a column has numbers or dates under words, or a few repeated
+  // answers under a question. A survey may have two more rows of headings.
+  static bool HeadsColumn(const Sample& sample, size_t row, size_t column) {
+    constexpr size_t kMoreHeadings = 2;
+    static const RE2 kFigure(R"([^\pL]*\d[^\pL]*(T[\d:.+-]+Z?|[AaPp][Mm].*)?)");
+    static const RE2 kWord(R"(\pL{4}|\p{Lo}|\?$)");
+    const std::string& head = sample.rows[row].fields[column];
+    size_t figures = 0;
+    size_t values = 0;
+    absl::flat_hash_set<std::string> distinct;
+    for (size_t i = row + 1; i < sample.rows.size(); ++i) {
+      const std::vector<std::string>& fields = sample.rows[i].fields;
+      if (column >= fields.size() || fields[column].empty()) continue;
+      const bool figure = RE2::FullMatch(fields[column], kFigure);
+      figures += figure ? 1 : 0;
+      values += figure || figures > 0 || i > row + kMoreHeadings ? 1 : 0;
+      distinct.insert(fields[column]);
+    }
+    if (figures > 0 && figures == values) {
+      return RE2::PartialMatch(head, kWord) && !EqualsIgnoreCase(head, "null");
+    }
+    return head.ends_with('?') && 3 * distinct.size() <= values;
+  }
+
+  // Names do not come again in their columns, and are short or unlike the
+  // values under them.
   static bool StartsWithHeader(const Sample& sample, size_t row) {
     const std::vector<std::string>& fields = sample.rows[row].fields;
     size_t names = 0;
+    bool unlike = false;
     for (size_t column = 0; column < fields.size(); ++column) {
       if (fields[column].empty()) continue;
       if (Repeats(sample, row, column) > 1 && sample.rows.size() > 1)
         return false;
       names += IsNameLike(fields[column]) ? 1 : 0;
+      unlike = unlike || HeadsColumn(sample, row, column);
     }
-    return 2 * names > sample.rows[row].filled();
+    return unlike || 2 * names > sample.rows[row].filled();
   }
 
   // Whether the rows are `text<TAB>label`.
@@ -292,6 +342,7 @@ class LayoutFinder {
       layout.names = {"label", "text"};
       layout.label = 0;
       layout.text = {1};
+      layout.in_table = {false, false};
     }
     return layout;
   }
@@ -317,7 +368,8 @@ class LayoutFinder {
 
   absl::StatusOr<std::optional<Layout>> Resolve(const Sample& sample,
                                                 size_t row, bool header) const {
-    Layout layout{.delimiter = sample.delimiter};
+    Layout layout{.delimiter = sample.delimiter,
+                  .quotes = options_.quotes || out_->is_sheet()};
     const SampleRow& first = sample.rows[row];
     if (header) {
       layout.header = layout.names = first.fields;
@@ -333,6 +385,11 @@ class LayoutFinder {
       return BadData("line {} is not valid UTF-8; give the file's --encoding",
                      first.first_line);
     }
+    for (const std::string& name : layout.names) {
+      // A column without a name holds row numbers, or nothing.
+      layout.in_table.push_back(options_.table && !name.empty());
+    }
+    SetResultsAside(&layout);
     const std::vector<std::string>& names = layout.names;
     for (const std::string& name : text_) {
       TAMIS_ASSIGN_OR_RETURN(const auto column,
@@ -343,11 +400,38 @@ class LayoutFinder {
                                                 out_->needs_labels()));
     TAMIS_ASSIGN_OR_RETURN(layout.id, Column(names, id_, "--id-column",
                                              !options_.id_column.empty()));
+    for (const std::optional<size_t> column : {layout.label, layout.id}) {
+      if (column) layout.in_table[*column] = false;
+    }
     if (options_.table) {
       TAMIS_RETURN_IF_ERROR(CheckTableColumns(names));
       FindDecimalMark(sample, &layout);
     }
     return layout;
+  }
+
+  // In the table that `score` or `suggest` writes, the verdicts are no part of
+  // the documents, and a column that made way for one is known by its old name.
+  void SetResultsAside(Layout* layout) const {
+    static const RE2 kResult(
+        R"((input_)*(id|labels?)|probability|status|(label|probability)_\d+)");
+    std::vector<std::string>& names = layout->names;
+    if (names.size() < 4 || names[0] != "id" || names[2] != "probability" ||
+        names[3] != "status") {
+      return;
+    }
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (RE2::FullMatch(names[i], kResult)) layout->in_table[i] = false;
+      if (!names[i].starts_with("input_") || NameSet(text_).Has(names[i]) ||
+          SameName(names[i], label_)) {
+        continue;
+      }
+      for (const size_t result : {2, 3}) {
+        if (!SameName(names[i], "input_" + names[result])) continue;
+        names[i] = std::exchange(names[result], "");
+        break;
+      }
+    }
   }
 
   absl::Status CheckTableColumns(const std::vector<std::string>& names) const {
@@ -381,6 +465,11 @@ class LayoutFinder {
     if (lead != 0) mark = lead > 0 ? ',' : '.';
     if (options_.decimal_mark != 0) mark = options_.decimal_mark;
     layout->mark_is_settled = mark != 0;
+    // Only its texts can have another mark than the one that is written here.
+    if (out_->is_sheet() && options_.decimal_mark == 0 && mark == ',') {
+      layout->mark_is_settled = false;
+      mark = '.';
+    }
     if (mark == 0) mark = sample.delimiter == ';' ? ',' : '.';
     layout->decimal_mark = mark;
   }

@@ -29,6 +29,7 @@ ColumnNames ChooseColumns(const InputOptions& options,
 struct Layout {
   bool bare = false;  // It is `label<TAB>text` alone, with no columns.
   char delimiter = ',';
+  bool quotes = true;
   char decimal_mark = '.';
   bool mark_is_settled = false;  // By more than the delimiter.
 
@@ -40,6 +41,8 @@ struct Layout {
   std::vector<std::string> names;   // Of all columns, whether it has or not.
   std::vector<size_t> text;
   std::optional<size_t> label, id;
+  std::vector<bool>
+      in_table;  // Whether each column is a cell of a table's row.
 };
 
 // Looks at the first rows, and skips nothing. There is no layout for an empty

@@ -1,8 +1,10 @@
+#include "input/open_stream.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
-#include "input/stream.h"
+#include "input/readers.h"
 #include "input/unpack.h"
 #include "util/file.h"
 #include "util/status.h"
@@ -44,11 +46,29 @@ absl::Status Await(const File& file, PipeWatcher* watcher) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<OpenedFile> OpenZip(const Zip& zip, const std::string& path,
+                                   const SheetOptions& sheet) {
+  if (IsOfficeDocument(zip)) {
+    TAMIS_ASSIGN_OR_RETURN(Stream rows, OpenSheet(zip, sheet));
+    return OpenedFile{std::move(rows), path, /*sheet=*/true};
+  }
+  std::vector<std::string> names = zip.names();
+  std::erase_if(names, [](const std::string& name) {
+    return name.starts_with("__MACOSX/") || IsClutter(name);
+  });
+  if (names.size() != 1) {
+    return BadData("it is a zip archive of {} files; unpack it first",
+                   names.size());
+  }
+  TAMIS_ASSIGN_OR_RETURN(Stream only, zip.Open(names[0]));
+  return OpenedFile{std::move(only), names[0]};
+}
+
 }  // namespace
 
-absl::StatusOr<Stream> OpenStream(const std::string& path, PipeWatcher* watcher,
-                                  std::string* name) {
-  *name = path;
+absl::StatusOr<OpenedFile> OpenStream(const std::string& path,
+                                      const SheetOptions& sheet,
+                                      PipeWatcher* watcher) {
   auto file = std::make_shared<File>();
   if (path == "-") {
     *file = File(dup(STDIN_FILENO), "standard input");
@@ -61,16 +81,21 @@ absl::StatusOr<Stream> OpenStream(const std::string& path, PipeWatcher* watcher,
         if (*told != nullptr) TAMIS_RETURN_IF_ERROR(Await(*file, *told));
         return file->Read(buffer, size);
       });
-  if (StartsWith(&stream, "PK\x03\x04")) return UnpackZip(file, name);
-  if (StartsWith(&stream, "\x1f\x8b")) return UnpackGzip(std::move(stream));
-  if (IsZstd(&stream) || StartsWith(&stream, "\3757zXZ") ||
-      StartsWith(&stream, "BZh?1AY")) {
-    return UnpackOther(std::move(stream));
+  if (StartsWith(&stream, Zip::kSignature)) {
+    TAMIS_ASSIGN_OR_RETURN(const Zip zip, Zip::InFile(file, &stream));
+    return OpenZip(zip, path, sheet);
   }
-  // Compressed bytes are not known to be good until their end, so a pause in
-  // them is no time to act on what has come.
-  *told = watcher;
-  return stream;
+  if (StartsWith(&stream, "\x1f\x8b")) {
+    stream = UnpackGzip(std::move(stream));
+  } else if (IsZstd(&stream) || StartsWith(&stream, "\3757zXZ") ||
+             StartsWith(&stream, "BZh?1AY")) {
+    TAMIS_ASSIGN_OR_RETURN(stream, UnpackOther(std::move(stream)));
+  } else {
+    // Compressed bytes are not known to be good until their end, so a pause in
+    // them is no time to act on what has come.
+    *told = watcher;
+  }
+  return OpenedFile{std::move(stream), path};
 }
 
 }  // namespace tamis

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "input/formulas.h"
 #include "input/layout.h"
 #include "input/readers.h"
 #include "input/row_parser.h"
+#include "input/survey_headings.h"
 #include "text/numbers.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -16,6 +18,24 @@ namespace {
 bool RepeatsHeader(const Row& row, const Layout& layout) {
   return layout.header.size() > 1 &&
          std::ranges::equal(row.fields, layout.header, SameName);
+}
+
+// Says that a survey's heading is skipped. It names the columns that had no
+// names, which are the choices of the question before them.
+void TakeHeading(const Row& row, uint64_t line, Layout* layout, Emitter* out) {
+  out->Note(fmt::format("{}: line {} is a survey's heading, and not an answer",
+                        out->path(), line));
+  std::string question;
+  for (size_t i = 0; i < std::min(row.fields.size(), layout->names.size());
+       ++i) {
+    if (!layout->names[i].empty()) {
+      question = Utf8Prefix(layout->names[i], kMaxNameBytes);
+    } else if (!Trim(row.fields[i]).empty() && IsUtf8(row.fields[i])) {
+      layout->names[i] = fmt::format("{} - {}", question, Trim(row.fields[i]));
+      layout->in_table[i] =
+          out->options().table && i != layout->label && i != layout->id;
+    }
+  }
 }
 
 absl::Status CheckWidth(const Row& row, const Layout& layout, bool table) {
@@ -69,10 +89,11 @@ void Fill(const Row& row, const Layout& layout, const InputOptions& options,
   for (size_t i = 0; i < layout.names.size(); ++i) {
     const std::string& name = layout.names[i];
     if (options.keep_columns) {
-      item->columns.push_back({name, std::string(field(i))});
+      const bool headed = i < layout.header.size() && !layout.header[i].empty();
+      item->columns.push_back(
+          {headed ? layout.header[i] : name, std::string(field(i))});
     }
-    // A column without a name holds row numbers, or nothing.
-    if (options.table && !name.empty() && i != layout.label && i != layout.id) {
+    if (layout.in_table[i]) {
       Cell& cell = count < cells.size() ? cells[count] : cells.emplace_back();
       ++count;
       if (cell.column != name) cell.column = name;
@@ -97,12 +118,27 @@ absl::Status ReadRows(Stream* stream, Format format, Emitter* out) {
 
   const InputOptions& options = out->options();
   // A single column has no delimiter, so its texts need no quotes.
-  RowParser parser(layout->names.size() == 1 ? '\x1f' : layout->delimiter,
-                   options.quotes);
+  RowParser parser(layout->names.size() == 1 && !out->is_sheet()
+                       ? '\x1f'
+                       : layout->delimiter,
+                   layout->quotes);
   Row row;
+  // How many more rows could be a survey's headings.
+  int headings = layout->header.empty() ? 0 : kMaxSurveyHeadings;
   for (uint64_t line = layout->skipped_lines + 1; parser.Peek(stream, 0, &row);
-       line += row.lines) {
-    if (!row.blank() && !RepeatsHeader(row, *layout)) {
+       line += out->is_sheet() ? 1 : row.lines) {
+    for (std::string_view& field : row.fields) field = Undefused(field);
+    const bool blank = row.blank();
+    if (out->is_sheet()) row.fields.resize(layout->names.size());
+    if (RepeatsHeader(row, *layout)) {
+      headings = kMaxSurveyHeadings;
+    } else if (!blank && headings > 0 && row.error.ok() &&
+               IsSurveyHeading(layout->header, row.fields,
+                               stream->buffered().substr(row.bytes))) {
+      --headings;
+      TakeHeading(row, line, &*layout, out);
+    } else if (!blank) {
+      headings = 0;
       Item* item = out->Begin(line);
       item->error =
           row.error.ok() ? CheckWidth(row, *layout, options.table) : row.error;

@@ -9,7 +9,6 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "input/pipe_watcher.h"
 
 namespace tamis {
 
@@ -71,12 +70,6 @@ class Stream {
 };
 
 absl::Status DocumentTooLarge();
-
-// The bytes of a file, or of standard input for "-", decompressed if they are
-// gzip, bzip2, xz, zstd or a zip of one file. Sets `*name` to `path`, or to the
-// name of the file in the zip.
-absl::StatusOr<Stream> OpenStream(const std::string& path, PipeWatcher* watcher,
-                                  std::string* name);
 
 // `bytes` as UTF-8: from the encoding of its byte-order mark, else `encoding`,
 // else as it is. What cannot be converted stays invalid.

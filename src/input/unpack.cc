@@ -6,7 +6,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "input/readers.h"
+#include <algorithm>
+#include <filesystem>
+
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -86,19 +88,24 @@ class ArchiveReader {
         archive_read_open(archive_.get(), &*packed_, nullptr, supply, nullptr));
   }
 
-  absl::Status OpenZip(std::shared_ptr<const File> file) {
+  // Reads `bytes` if there is no `file`.
+  absl::Status OpenZip(std::shared_ptr<const File> file,
+                       std::string_view bytes) {
     constexpr size_t kBlockBytes = size_t{64} << 10;
-    file_ = std::move(file);
-    // The list of a zip's files is at its end.
-    if (lseek(file_->fd(), 0, SEEK_SET) != 0) {
-      return BadData("a zip archive cannot come through a pipe; name its file");
-    }
     archive_read_support_format_zip_seekable(archive_.get());
+    file_ = std::move(file);
+    if (file_ == nullptr) {
+      return Check(
+          archive_read_open_memory(archive_.get(), bytes.data(), bytes.size()));
+    }
+    if (lseek(file_->fd(), 0, SEEK_SET) != 0) {
+      return SystemError("rewind", file_->path());
+    }
     return Check(
         archive_read_open_fd(archive_.get(), file_->fd(), kBlockBytes));
   }
 
-  // Moves on to the next file that is not clutter, or to the end.
+  // Moves on to the next file, or to the end.
   absl::Status Next() {
     while (true) {
       archive_entry* entry = nullptr;
@@ -109,10 +116,7 @@ class ArchiveReader {
       if (result != ARCHIVE_WARN) TAMIS_RETURN_IF_ERROR(Check(result));
       const char* spelled = archive_entry_pathname(entry);
       name_ = spelled == nullptr ? "" : spelled;
-      if (archive_entry_filetype(entry) != AE_IFDIR &&
-          !name_.starts_with("__MACOSX/") && !IsClutter(name_)) {
-        return absl::OkStatus();
-      }
+      if (archive_entry_filetype(entry) != AE_IFDIR) return absl::OkStatus();
     }
   }
 
@@ -143,25 +147,6 @@ class ArchiveReader {
   std::string name_;
 };
 
-absl::Status CheckOneFile(std::shared_ptr<const File> file) {
-  ArchiveReader reader;
-  TAMIS_RETURN_IF_ERROR(reader.OpenZip(std::move(file)));
-  size_t files = 0;
-  while (true) {
-    TAMIS_RETURN_IF_ERROR(reader.Next());
-    if (reader.ended()) break;
-    if (reader.name() == "[Content_Types].xml" || reader.name() == "mimetype") {
-      return BadData(
-          "it is a workbook or another office document; save it as CSV UTF-8");
-    }
-    ++files;
-  }
-  return files == 1
-             ? absl::OkStatus()
-             : BadData("it is a zip archive of {} files; unpack it first",
-                       files);
-}
-
 }  // namespace
 
 Stream UnpackGzip(Stream packed) {
@@ -175,14 +160,58 @@ absl::StatusOr<Stream> UnpackOther(Stream packed) {
   return StreamOf(std::move(reader));
 }
 
-absl::StatusOr<Stream> UnpackZip(std::shared_ptr<const File> file,
-                                 std::string* name) {
-  TAMIS_RETURN_IF_ERROR(CheckOneFile(file));
+absl::StatusOr<Zip> Zip::InFile(std::shared_ptr<const File> file,
+                                Stream* start) {
+  if (lseek(file->fd(), 0, SEEK_CUR) < 0) {
+    TAMIS_ASSIGN_OR_RETURN(File copy, TemporaryFile());
+    for (std::string_view bytes; !(bytes = start->Peek(1)).empty();) {
+      TAMIS_RETURN_IF_ERROR(copy.Write(bytes));
+      start->Skip(bytes.size());
+    }
+    TAMIS_RETURN_IF_ERROR(start->status());
+    file = std::make_shared<File>(std::move(copy));
+  }
+  return Listed(Zip(std::move(file), {}));
+}
+
+absl::StatusOr<Zip> Zip::InMemory(std::string_view bytes) {
+  return Listed(Zip(nullptr, bytes));
+}
+
+absl::StatusOr<Zip> Zip::Listed(Zip zip) {
+  ArchiveReader reader;
+  TAMIS_RETURN_IF_ERROR(reader.OpenZip(zip.file_, zip.bytes_));
+  while (true) {
+    TAMIS_RETURN_IF_ERROR(reader.Next());
+    if (reader.ended()) return zip;
+    zip.names_.push_back(reader.name());
+  }
+}
+
+bool Zip::Has(std::string_view name) const {
+  return std::ranges::any_of(names_, [name](const std::string& other) {
+    return EqualsIgnoreCase(name, other);
+  });
+}
+
+absl::StatusOr<Stream> Zip::Open(std::string_view name) const {
   auto reader = std::make_shared<ArchiveReader>();
-  TAMIS_RETURN_IF_ERROR(reader->OpenZip(std::move(file)));
-  TAMIS_RETURN_IF_ERROR(reader->Next());
-  *name = reader->name();
+  TAMIS_RETURN_IF_ERROR(reader->OpenZip(file_, bytes_));
+  do {
+    TAMIS_RETURN_IF_ERROR(reader->Next());
+    if (reader->ended()) {
+      return BadData("it is damaged: it lacks {}", OneLine(name));
+    }
+  } while (!EqualsIgnoreCase(reader->name(), name));
   return StreamOf(std::move(reader));
+}
+
+absl::StatusOr<File> TemporaryFile() {
+  std::error_code error;
+  const std::string folder = std::filesystem::temp_directory_path(error);
+  return error ? Unavailable("there is no folder for temporary files: {}",
+                             error.message())
+               : File::Unnamed(folder);
 }
 
 }  // namespace tamis

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "input/formulas.h"
 #include "output/json.h"
 #include "util/regex.h"
 #include "util/status.h"
@@ -14,18 +15,6 @@
 
 namespace tamis {
 namespace {
-
-bool IsFormula(std::string_view text) {
-  if (text.starts_with('\t') || text.starts_with('\r')) return true;
-  text = Trim(text);
-  if (text.empty() ||
-      std::string_view("=+-@").find(text[0]) == std::string::npos) {
-    return false;
-  }
-  static const RE2 kNumber(
-      R"([+-](\p{Sc}?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?( ?[%\p{Sc}])?)?)");
-  return !RE2::FullMatch(ToRe2(text), kNumber);
-}
 
 // The places of the `count` most probable labels, the most probable first.
 std::vector<size_t> MostProbable(const Result& result, size_t count) {
@@ -42,6 +31,27 @@ std::vector<size_t> MostProbable(const Result& result, size_t count) {
 }
 
 }  // namespace
+
+bool AppendSpreadsheetCell(std::string_view text, char delimiter, bool raw,
+                           std::string* out) {
+  const bool defuse = !raw && NeedsDefusing(text);
+  // Readers drop the spaces round a field that has no quotes. Where
+  // spreadsheets split at semicolons, one could start a formula.
+  const bool quote = text.starts_with(' ') || text.ends_with(' ') ||
+                     std::ranges::any_of(text, [&](char c) {
+                       return c == delimiter || c == '"' || c == '\n' ||
+                              c == '\r' || (c == ';' && delimiter == ',');
+                     });
+  if (quote) *out += '"';
+  if (defuse) *out += '\'';
+  if (!quote) {
+    *out += text;
+    return defuse;
+  }
+  for (const char c : text) out->append(c == '"' ? 2 : 1, c);
+  *out += '"';
+  return defuse;
+}
 
 // The name of a kept column, changed if a result has it.
 std::string ResultTable::FreeName(std::string name, const Item& item) const {
@@ -76,21 +86,7 @@ void ResultTable::AppendCell(std::string_view text, bool first,
                              std::string* out) const {
   const char delimiter = style_ == Style::kCsv ? ',' : '\t';
   if (!first) *out += delimiter;
-  const bool defuse = !raw_cells_ && IsFormula(text);
-  if (defuse) ++defused_;
-  // Where spreadsheets split at semicolons, one could start a formula.
-  const bool quote = std::ranges::any_of(text, [&](char c) {
-    return c == delimiter || c == '"' || c == '\n' || c == '\r' ||
-           (c == ';' && style_ == Style::kCsv);
-  });
-  if (quote) *out += '"';
-  if (defuse) *out += '\'';
-  if (!quote) {
-    *out += text;
-    return;
-  }
-  for (const char c : text) out->append(c == '"' ? 2 : 1, c);
-  *out += '"';
+  if (AppendSpreadsheetCell(text, delimiter, raw_cells_, out)) ++defused_;
 }
 
 void ResultTable::AppendHeader(const Item& first, std::string* out) {

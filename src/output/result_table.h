@@ -14,6 +14,11 @@
 
 namespace tamis {
 
+// Appends a field of CSV or TSV that Tamis reads back as `text`. Unless `raw`,
+// text that a spreadsheet would run gets an apostrophe. Returns whether it did.
+bool AppendSpreadsheetCell(std::string_view text, char delimiter, bool raw,
+                           std::string* out);
+
 // Formats one line for each scored item.
 class ResultTable {
  public:

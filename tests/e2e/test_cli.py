@@ -174,3 +174,22 @@ def test_progress_shows_on_a_terminal(tamis):
         assert b"reading" in os.read(terminal, 100)
     os.close(terminal)
     os.close(inside)
+
+
+@pytest.mark.parametrize("value", ["", " "])
+@pytest.mark.parametrize("option", ["user", "batch", "id", "since", "until"])
+def test_an_empty_selector_forgets_nothing(tamis, option, value):
+    tamis("learn", "-m", "model", tamis.write("a.tsv", "a\tone\nb\ttwo\n"))
+    for more in ([], ["--automatic"], ["a.tsv"]):
+        assert f"--{option} is empty" in tamis(
+            "forget", "-m", "model", f"--{option}", value, *more, code=64).err
+    assert tamis.info()["lessons"] == {"a": 1, "b": 1}
+
+
+@pytest.mark.parametrize("name", ["x" * 256, "two\nlines"])
+@pytest.mark.parametrize("option", ["--batch", "--user", "--label"])
+def test_a_bad_name_is_one_usage_error(tamis, option, name):
+    done = tamis("learn", "-m", "model", option, name,
+                 tamis.write("a.tsv", "a\tone\nb\ttwo\n"), code=64)
+    assert option in done.err and done.err.count("\n") == 1
+    assert not (tamis.folder / "model").exists()

@@ -18,10 +18,10 @@ absl::StatusOr<Report> ForgetInputs(const Arguments& arguments,
   const std::unique_ptr<Batch> batch =
       classifier->NewBatch({.user = arguments.Get("user")});
   Progress progress("reading");
-  TAMIS_RETURN_IF_ERROR(
-      FillBatch(
-          arguments, inputs, [&] { return batch.get(); }, &progress, problems)
-          .status());
+  BatchFiller filler([&] { return batch.get(); }, /*labelled=*/false, &progress,
+                     problems);
+  TAMIS_RETURN_IF_ERROR(ReadInputs(arguments.operands, inputs, &filler));
+  TAMIS_RETURN_IF_ERROR(filler.Flush());
   return batch->CommitForget(arguments.Has("dry-run"));
 }
 
@@ -43,6 +43,13 @@ absl::StatusOr<Report> Undo(const Arguments& arguments,
 }
 
 absl::Status Run(const Arguments& arguments) {
+  // An unset variable in a script must not select the lessons of no user.
+  for (const char* name : {"batch", "user", "since", "until", "id"}) {
+    if (arguments.Has(name) && Trim(arguments.Get(name)).empty()) {
+      return BadUsage("--{} is empty, so nothing is forgotten", name);
+    }
+  }
+  TAMIS_RETURN_IF_ERROR(CheckNames(arguments));
   TAMIS_ASSIGN_OR_RETURN(const auto classifier,
                          OpenModel(arguments, /*changes=*/true));
   Problems problems;

@@ -22,25 +22,47 @@ absl::Status CheckLabelCount(std::span<const Item> items) {
   return absl::OkStatus();
 }
 
+void TellDisputed(const Votes& votes) {
+  if (votes.disputed() == 0) return;
+  Say(fmt::format(
+      "{} id{} rows with different labels; the majority decides, and in a tie "
+      "the last row",
+      votes.disputed(), votes.disputed() == 1 ? " has" : "s have"));
+}
+
 class Collector final : public ItemSink {
  public:
   Collector(std::vector<Item>* items, Problems* problems)
       : items_(items), problems_(problems) {}
 
+  absl::Status Start(std::string_view /*name*/) override {
+    EndVotes();
+    return absl::OkStatus();
+  }
+
   absl::Status Add(Item* item) override {
-    if (item->error.ok()) {
+    if (!item->error.ok()) {
+      problems_->Report(item->Locate(item->error));
+      return absl::OkStatus();
+    }
+    const uint64_t first = votes_.Cast(item);
+    if (first == item->number) {
       items_->push_back(std::move(*item));
     } else {
-      problems_->Report(item->Locate(item->error));
+      std::ranges::lower_bound(*items_, first, {}, &Item::number)->label =
+          item->label;
     }
     return absl::OkStatus();
   }
+
+  void EndVotes() { TellDisputed(std::exchange(votes_, {})); }
 
   void Note(std::string_view text) override { Say(text); }
 
  private:
   std::vector<Item>* const items_;
   Problems* const problems_;
+  Votes votes_;
 };
 
 }  // namespace
@@ -59,11 +81,14 @@ OptionGroup InputOptionGroup() {
        {"attached", "",
         "read the messages attached to a report, not the report"},
        {"text-column", "COLUMN",
-        "a name, a number from 1, or a JSON path like data.text (default: the "
+        "a name, a number from 1, or a JSON path like data.text or "
+        "posts.*.body (default: the "
         "one last learned, or text; repeatable)",
         true},
        {"label-column", "COLUMN", "(default: the one last learned, or label)"},
        {"id-column", "COLUMN", "(default: id, if there is one)"},
+       {"sheet", "SHEET",
+        "of a workbook: a name, or a number from 1 (default: the first)"},
        {"decimal-mark", "MARK",
         "point or comma, to settle numbers like 1,234 (default: as the file "
         "shows, or the model has learned)"},
@@ -80,6 +105,7 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
   TAMIS_ASSIGN_OR_RETURN(options.format,
                          ParseFormat(arguments.Get("format", "auto")));
   options.encoding = arguments.Get("encoding");
+  options.sheet = arguments.Get("sheet");
   options.label = arguments.Get("label");
   options.label_from_folder = arguments.Has("label-from-folder");
   options.attached = arguments.Has("attached");
@@ -151,15 +177,20 @@ BatchFiller::BatchFiller(Opener open, bool labelled, Progress* progress,
 
 absl::Status BatchFiller::Start(std::string_view name) {
   TAMIS_RETURN_IF_ERROR(Flush());
+  EndVotes();
   source_ = name;
   return absl::OkStatus();
 }
 
 absl::Status BatchFiller::Add(Item* item) {
   ++seen_;
-  if (item->error.ok()) return run_.Add(item) ? Flush() : absl::OkStatus();
-  problems_->Report(item->Locate(item->error));
-  return absl::OkStatus();
+  if (!item->error.ok()) {
+    problems_->Report(item->Locate(item->error));
+    return absl::OkStatus();
+  }
+  // Of the rows that are one lesson, a batch takes the last.
+  if (labelled_) votes_.Cast(item);
+  return run_.Add(item) ? Flush() : absl::OkStatus();
 }
 
 absl::Status BatchFiller::Flush() {
@@ -190,15 +221,7 @@ absl::Status BatchFiller::Flush() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<uint64_t> FillBatch(const Arguments& arguments,
-                                   const InputOptions& options,
-                                   const BatchFiller::Opener& open,
-                                   Progress* progress, Problems* problems) {
-  BatchFiller filler(open, options.need_labels, progress, problems);
-  TAMIS_RETURN_IF_ERROR(ReadInputs(arguments.operands, options, &filler));
-  TAMIS_RETURN_IF_ERROR(filler.Flush());
-  return filler.taken();
-}
+void BatchFiller::EndVotes() { TellDisputed(std::exchange(votes_, {})); }
 
 absl::StatusOr<std::vector<Item>> ReadCorpus(std::span<const std::string> paths,
                                              const InputOptions& options,
@@ -206,6 +229,7 @@ absl::StatusOr<std::vector<Item>> ReadCorpus(std::span<const std::string> paths,
   std::vector<Item> items;
   Collector collector(&items, problems);
   TAMIS_RETURN_IF_ERROR(ReadInputs(paths, options, &collector));
+  collector.EndVotes();
   return items;
 }
 

@@ -11,6 +11,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "input/input.h"
+#include "input/votes.h"
 #include "tamis/classifier.h"
 
 namespace tamis::cli {
@@ -56,6 +57,8 @@ class BatchFiller : public ItemSink {
 
   // Adds the items that are waiting for their run to fill.
   absl::Status Flush();
+  // The rows that follow are counted apart from those before; see Votes.
+  void EndVotes();
 
   uint64_t seen() const { return seen_; }    // Usable or not.
   uint64_t taken() const { return taken_; }  // By a batch.
@@ -67,16 +70,12 @@ class BatchFiller : public ItemSink {
   Problems* const problems_;
   std::optional<std::string> source_;  // Not yet told to the batch.
   ItemRun run_;
+  Votes votes_;
   uint64_t seen_ = 0, taken_ = 0;
 };
 
-// Reads the command's inputs into a batch. Returns how many documents it took.
-absl::StatusOr<uint64_t> FillBatch(const Arguments& arguments,
-                                   const InputOptions& options,
-                                   const BatchFiller::Opener& open,
-                                   Progress* progress, Problems* problems);
-
-// Reads all usable items into memory.
+// Reads all usable items into memory. The rows of a file that are one lesson
+// become one item.
 absl::StatusOr<std::vector<Item>> ReadCorpus(std::span<const std::string> paths,
                                              const InputOptions& options,
                                              Problems* problems);

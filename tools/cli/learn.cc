@@ -230,6 +230,7 @@ class Teacher final : public BatchFiller {
 
   absl::Status Commit() {
     progress_->SetActivity("learning");
+    EndVotes();
     TAMIS_ASSIGN_OR_RETURN(const Report report,
                            batch_->Commit({overlap_, target_->dry_run()}));
     batch_ = nullptr;
@@ -262,6 +263,7 @@ class Teacher final : public BatchFiller {
 };
 
 absl::Status Run(const Arguments& arguments) {
+  TAMIS_RETURN_IF_ERROR(CheckNames(arguments));
   TAMIS_ASSIGN_OR_RETURN(const Batch::Overlap overlap, OverlapFrom(arguments));
   TargetModel target(arguments);
   TAMIS_RETURN_IF_ERROR(target.Find());

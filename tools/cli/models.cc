@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "classifier/labels.h"
 #include "cli/console.h"
 #include "tamis/settings.h"
 
@@ -98,6 +99,14 @@ absl::StatusOr<ModelOptions> ModelOptionsFrom(const Arguments& arguments,
     }
   }
   return WithSettings(base, settings);
+}
+
+absl::Status CheckNames(const Arguments& arguments) {
+  for (const char* name : {"batch", "user", "label"}) {
+    const absl::Status status = CheckName(name, arguments.Get(name));
+    if (!status.ok()) return BadUsage("--{}: {}", name, Message(status));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> ModelPath(const Arguments& arguments) {

@@ -31,6 +31,9 @@ OptionGroup ModelOptionGroup();
 absl::StatusOr<ModelOptions> ModelOptionsFrom(const Arguments& arguments,
                                               const ModelOptions& base = {});
 
+// Fails if --batch, --user or --label is no name that a lesson can have.
+absl::Status CheckNames(const Arguments& arguments);
+
 absl::StatusOr<std::string> ModelPath(const Arguments& arguments);
 std::string SharedLogUrl(const Arguments& arguments);
 

@@ -1,0 +1,48 @@
+#ifndef TAMIS_INPUT_VOTES_H_
+#define TAMIS_INPUT_VOTES_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "input/input.h"
+
+namespace tamis {
+
+// Labelling tools export a row for each annotator of a document. Rows with the
+// same id and content are one lesson, and this lets their majority label it.
+class Votes {
+ public:
+  // Counts the item's label, and replaces it with the one that has most votes
+  // so far; of equals, the latest. Returns the number of the first item that
+  // was the same document, which may be its own.
+  uint64_t Cast(Item* item);
+
+  // How many documents have had rows that disagree.
+  uint64_t disputed() const { return disputed_; }
+
+ private:
+  // Nearly all documents have one row, so a tally is made only for a second.
+  struct First {
+    uint64_t number;
+    uint32_t label;
+  };
+  struct Tally {
+    absl::flat_hash_map<uint32_t, uint32_t> votes;  // By label.
+    uint32_t leader = 0;
+  };
+
+  uint32_t NumberOf(const std::string& label);
+
+  std::vector<std::string> labels_;
+  absl::flat_hash_map<std::string, uint32_t> numbers_;  // In `labels_`.
+  // Both by a hash of the document.
+  absl::flat_hash_map<uint64_t, First> firsts_;
+  absl::flat_hash_map<uint64_t, Tally> tallies_;
+  uint64_t disputed_ = 0;
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_INPUT_VOTES_H_
