@@ -5,10 +5,17 @@
 #include <cmath>
 #include <utility>
 
+#include "native/calls.h"
+
 namespace tamis::python {
 namespace {
 
 namespace py = pybind11;
+
+constexpr size_t kBytesPerDocument = 16;
+constexpr size_t kBytesPerCell = 8;
+// With less, a thread that lets Python see signals would add noticeable time.
+constexpr size_t kLengthyBytes = 256 << 10;
 
 // The UTF-8 of a str, or the content of bytes. It lasts as long as the object.
 std::string_view View(py::handle item) {
@@ -31,11 +38,16 @@ bool IsMissing(py::handle item) {
                             std::isnan(PyFloat_AS_DOUBLE(item.ptr())));
 }
 
+std::string Str(py::handle item) {
+  return std::string(
+      View(FromPython([&] { return PyObject_Str(item.ptr()); })));
+}
+
 Cell ToCell(py::handle column, py::handle value) {
-  const std::string name = py::str(column);
+  const std::string name = Str(column);
   if (IsMissing(value)) return {name};
   if (IsString(value)) return {name, std::string(View(value))};
-  std::string text = py::str(value);
+  std::string text = Str(value);
   // One gap turns a column of whole numbers into floats, but the category 3.0
   // is the 3 of the file that it came from.
   if (PyFloat_Check(value.ptr()) && text.ends_with(".0")) {
@@ -45,6 +57,15 @@ Cell ToCell(py::handle column, py::handle value) {
 }
 
 }  // namespace
+
+size_t WorkBytes(std::span<const Document> documents) {
+  size_t bytes = 0;
+  for (const Document& document : documents) {
+    bytes += kBytesPerDocument + document.content.size() +
+             kBytesPerCell * document.cells.size();
+  }
+  return bytes;
+}
 
 Documents::Documents(const py::iterable& items, std::string_view profile,
                      std::vector<std::string> ids)
@@ -60,6 +81,8 @@ Documents::Documents(const py::iterable& items, std::string_view profile,
     documents_.push_back(document);
   }
 }
+
+bool Documents::lengthy() const { return WorkBytes(all()) >= kLengthyBytes; }
 
 Document Documents::Read(py::handle item, std::string_view profile) {
   if (IsString(item)) {

@@ -12,6 +12,9 @@
 
 namespace tamis::python {
 
+// Roughly how many bytes of text take as long to work through as these.
+size_t WorkBytes(std::span<const Document> documents);
+
 // Python objects as documents, which can be read without the GIL. Making and
 // destroying them needs it. No text is copied.
 class Documents {
@@ -26,6 +29,9 @@ class Documents {
 
   std::span<const Document> all() const { return documents_; }
   size_t size() const { return documents_.size(); }
+
+  // Whether the work on them may last long enough for someone to interrupt it.
+  bool lengthy() const;
 
  private:
   Document Read(pybind11::handle item, std::string_view profile);

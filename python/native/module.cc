@@ -1,16 +1,20 @@
 // tamis._native: the Classifier, with most answers in JSON. tamis/_native.pyi
-// has the signatures. Every call into the library lets go of the GIL.
+// has the signatures. Every call into the library goes through calls.h.
 //
 // NumPy's arrays pass as plain buffers, so one build suits all its versions.
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "native/calls.h"
 #include "native/documents.h"
 #include "native/errors.h"
 #include "native/scoring.h"
@@ -18,6 +22,7 @@
 #include "tamis/classifier.h"
 #include "tamis/settings.h"
 #include "util/status.h"
+#include "util/truncation.h"
 
 namespace tamis::python {
 namespace {
@@ -25,6 +30,9 @@ namespace {
 namespace py = pybind11;
 using Strings = std::vector<std::string>;
 using Owned = std::unique_ptr<Classifier>;
+
+// A batch takes about this much between looks at whether to stop.
+constexpr size_t kBytesPerAdd = 2 << 20;
 
 template <typename T, typename... Options>
 std::string ToJson(const T& value, Options... options) {
@@ -41,43 +49,57 @@ Owned Open(const std::string& path) {
   return Take(Classifier::Open(path, {.background = false}));
 }
 
-void Configure(Classifier& classifier, const Settings& settings) {
-  Check(classifier.SetOptions(
-      Take(WithSettings(classifier.options(), settings))));
+// Returns how many lessons retired to meet a lower limit.
+uint64_t Configure(Classifier& classifier, const Settings& settings) {
+  const ModelOptions options =
+      Take(WithSettings(classifier.options(), settings));
+  const uint64_t before = Take(classifier.Describe(/*full=*/false)).retired;
+  Check(classifier.SetOptions(options));
+  const uint64_t after = Take(classifier.Describe(/*full=*/false)).retired;
+  return after - std::min(before, after);
 }
 
 // Without a `path` the model is in memory, and without a `source` it is empty.
-Owned Create(const std::optional<std::string>& path,
-             const std::optional<std::string>& source,
-             const Settings& settings) {
+// Also returns how many of the source's lessons retired.
+std::pair<Owned, uint64_t> Create(const std::optional<std::string>& path,
+                                  const std::optional<std::string>& source,
+                                  const Settings& settings) {
   if (!source) {
     const ModelOptions options = Take(WithSettings({}, settings));
-    if (!path) return Take(Classifier::InMemory(options));
+    if (!path) return {Take(Classifier::InMemory(options)), 0};
     Check(Classifier::Create(*path, options));
-    return Open(*path);
+    return {Open(*path), 0};
   }
   // Wrong settings must fail before there is anything on disk.
   Owned copy = Take(Classifier::Load(*source));
-  Configure(*copy, settings);
-  if (!path) return copy;
-  Check(Classifier::Import(*source, *path, /*replace=*/false));
-  Owned stored = Open(*path);
-  Configure(*stored, settings);
-  return stored;
+  uint64_t retired = Configure(*copy, settings);
+  if (path) {
+    Check(Classifier::Import(*source, *path, /*replace=*/false));
+    copy = Open(*path);
+    retired = Configure(*copy, settings);
+  }
+  return {std::move(copy), retired};
 }
 
 // A batch of all the documents. It throws if any is refused.
 std::unique_ptr<Batch> Fill(Classifier& classifier, const Documents& documents,
-                            const Strings& labels,
-                            const LessonOptions& options) {
+                            const Strings& labels, const LessonOptions& options,
+                            const std::stop_token& stop) {
+  std::unique_ptr<Batch> batch = classifier.NewBatch(options);
+  std::vector<absl::Status> statuses;
   std::vector<Example> examples;
-  examples.reserve(documents.size());
+  size_t bytes = 0;
   for (size_t i = 0; i < documents.size(); ++i) {
     examples.push_back({documents.all()[i]});
     if (!labels.empty()) examples.back().label = labels[i];
+    bytes += WorkBytes(documents.all().subspan(i, 1));
+    if (bytes < kBytesPerAdd && i + 1 < documents.size()) continue;
+    std::ranges::move(batch->Add(examples), std::back_inserter(statuses));
+    CheckStop(stop);
+    examples.clear();
+    bytes = 0;
   }
-  std::unique_ptr<Batch> batch = classifier.NewBatch(options);
-  CheckEach(batch->Add(examples));
+  CheckEach(statuses);
   return batch;
 }
 
@@ -88,14 +110,22 @@ std::string Learn(Classifier& classifier, const Documents& documents,
     Check(BadUsage("there are {} labels for {} documents", labels.size(),
                    documents.size()));
   }
-  return ToJson(Take(Fill(classifier, documents, labels, {batch, user})
-                         ->Commit({.dry_run = dry_run})));
+  Report report;
+  CallStoppable(documents.lengthy(), [&](const std::stop_token& stop) {
+    report = Take(Fill(classifier, documents, labels, {batch, user}, stop)
+                      ->Commit({.dry_run = dry_run}));
+  });
+  return ToJson(report);
 }
 
 std::string Forget(Classifier& classifier, const Documents& documents,
                    const std::string& user) {
-  return ToJson(Take(Fill(classifier, documents, {}, {.user = user})
-                         ->CommitForget(/*dry_run=*/false)));
+  Report report;
+  CallStoppable(documents.lengthy(), [&](const std::stop_token& stop) {
+    report = Take(Fill(classifier, documents, {}, {.user = user}, stop)
+                      ->CommitForget(/*dry_run=*/false));
+  });
+  return ToJson(report);
 }
 
 std::string Undo(Classifier& classifier, std::optional<std::string> batch,
@@ -111,10 +141,9 @@ std::string Undo(Classifier& classifier, std::optional<std::string> batch,
 py::list Score(const Classifier& classifier, const Documents& documents,
                const std::string& user, const py::object& make) {
   std::vector<Result> results;
-  {
-    const py::gil_scoped_release released;
-    results = ScoreEach(classifier, documents.all(), user);
-  }
+  CallStoppable(documents.lengthy(), [&](const std::stop_token& stop) {
+    results = ScoreEach(classifier, documents.all(), user, stop);
+  });
   py::list made;
   const Strings* known = nullptr;
   py::list labels;
@@ -128,10 +157,12 @@ py::list Score(const Classifier& classifier, const Documents& documents,
       probabilities[labels[i]] = result.probabilities[i];
     }
     const bool labelled = !result.label.empty();
-    made.append(make(labelled ? py::cast(result.label) : py::none(),
-                     labelled ? py::cast(result.probability) : py::none(),
-                     Name(result.certainty), result.reason, probabilities,
-                     result.warnings));
+    const py::tuple fields = py::make_tuple(
+        labelled ? py::cast(result.label) : py::none(),
+        labelled ? py::cast(result.probability) : py::none(),
+        Name(result.certainty), result.reason, probabilities, result.warnings);
+    made.append(FromPython(
+        [&] { return PyObject_CallObject(make.ptr(), fields.ptr()); }));
   }
   return made;
 }
@@ -142,10 +173,12 @@ void Tabulate(const Classifier& classifier, const Documents& documents,
   if (cells.format != "d" || PyBuffer_IsContiguous(cells.view(), 'C') == 0) {
     throw py::type_error("the table must be a contiguous array of doubles");
   }
-  const py::gil_scoped_release released;
-  ScoreToTable(
-      classifier, documents.all(), labels, measure,
-      {static_cast<double*>(cells.ptr), static_cast<size_t>(cells.size)});
+  CallStoppable(documents.lengthy(), [&](const std::stop_token& stop) {
+    ScoreToTable(
+        classifier, documents.all(), labels, measure,
+        {static_cast<double*>(cells.ptr), static_cast<size_t>(cells.size)},
+        stop);
+  });
 }
 
 std::string Explain(const Classifier& classifier, const Documents& documents,
@@ -165,7 +198,9 @@ void Export(const Classifier& classifier, const std::string& file,
 }
 
 void Define(py::module_& module) {
-  const py::call_guard<py::gil_scoped_release> no_gil;
+  GuardForkAndExit();
+  SurviveTruncatedFiles();
+  const py::call_guard<LibraryCall> no_gil;
   py::enum_<Measure>(module, "Measure")
       .value("PROBABILITY", Measure::kProbability)
       .value("SCORE", Measure::kScore)
@@ -178,8 +213,8 @@ void Define(py::module_& module) {
       .def_static("open", Open, no_gil)
       .def_static("create", Create, no_gil)
       .def("configure", Configure, no_gil)
-      .def("learn", Learn, no_gil)
-      .def("forget", Forget, no_gil)
+      .def("learn", Learn)
+      .def("forget", Forget)
       .def("undo", Undo, no_gil)
       .def("score", Score)
       .def("tabulate", Tabulate)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "native/calls.h"
+#include "native/documents.h"
 #include "native/errors.h"
 #include "util/guarded.h"
 #include "util/parallel.h"
@@ -14,13 +16,9 @@ namespace {
 constexpr size_t kDocumentsPerTurn = 64;
 // Starting a thread costs about as much as scoring this much text.
 constexpr size_t kBytesPerThread = 16 << 10;
-constexpr size_t kBytesPerCell = 8;
 
 size_t ThreadsFor(std::span<const Document> documents) {
-  size_t bytes = 0;
-  for (const Document& document : documents) {
-    bytes += document.content.size() + kBytesPerCell * document.cells.size();
-  }
+  const size_t bytes = WorkBytes(documents);
   if (documents.size() < 2 || bytes < kBytesPerThread) return 1;
   return std::min({CoreCount(), documents.size(), bytes / kBytesPerThread});
 }
@@ -30,7 +28,7 @@ size_t ThreadsFor(std::span<const Document> documents) {
 template <typename Use>
 void ForEachResult(const Classifier& classifier,
                    std::span<const Document> documents, std::string_view user,
-                   const Use& use) {
+                   const std::stop_token& stop, const Use& use) {
   const size_t threads = ThreadsFor(documents);
   const size_t turn =
       std::clamp<size_t>(documents.size() / threads, 1, kDocumentsPerTurn);
@@ -41,6 +39,7 @@ void ForEachResult(const Classifier& classifier,
     Use own_use = use;
     std::vector<Result> results(turn);
     for (size_t first = 0; (first = next.fetch_add(turn)) < documents.size();) {
+      if (stop.stop_requested()) return;
       const size_t count = std::min(turn, documents.size() - first);
       classifier.ScoreAll(documents.subspan(first, count), user,
                           std::span(results).first(count),
@@ -52,6 +51,7 @@ void ForEachResult(const Classifier& classifier,
   };
   RunInParallel(threads,
                 [&](size_t thread) { thrown[thread] = Guarded(work); });
+  CheckStop(stop);
   for (const absl::Status& status : thrown) Check(status);
   CheckEach(statuses);
 }
@@ -122,10 +122,11 @@ class RowWriter {
 
 std::vector<Result> ScoreEach(const Classifier& classifier,
                               std::span<const Document> documents,
-                              std::string_view user) {
+                              std::string_view user,
+                              const std::stop_token& stop) {
   std::vector<Result> results(documents.size());
   ForEachResult(
-      classifier, documents, user,
+      classifier, documents, user, stop,
       [&results](size_t i, const Result& result) { results[i] = result; });
   return results;
 }
@@ -133,12 +134,13 @@ std::vector<Result> ScoreEach(const Classifier& classifier,
 void ScoreToTable(const Classifier& classifier,
                   std::span<const Document> documents,
                   std::span<const std::string> labels, Measure measure,
-                  std::span<double> table) {
+                  std::span<double> table, const std::stop_token& stop) {
   const size_t width = measure == Measure::kBest ? 1 : labels.size();
   if (table.size() != documents.size() * width) {
     Check(BadUsage("the table does not fit the documents and labels"));
   }
-  ForEachResult(classifier, documents, {}, RowWriter(labels, measure, table));
+  ForEachResult(classifier, documents, {}, stop,
+                RowWriter(labels, measure, table));
 }
 
 }  // namespace tamis::python

@@ -1,9 +1,11 @@
-// Scoring on all cores. Nothing here needs the GIL.
+// Scoring on all cores. Nothing here needs the GIL. These throw if `stop` is
+// requested before they are done.
 
 #ifndef TAMIS_PYTHON_NATIVE_SCORING_H_
 #define TAMIS_PYTHON_NATIVE_SCORING_H_
 
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +16,8 @@ namespace tamis::python {
 
 std::vector<Result> ScoreEach(const Classifier& classifier,
                               std::span<const Document> documents,
-                              std::string_view user);
+                              std::string_view user,
+                              const std::stop_token& stop);
 
 enum class Measure {
   kProbability,
@@ -28,7 +31,7 @@ enum class Measure {
 void ScoreToTable(const Classifier& classifier,
                   std::span<const Document> documents,
                   std::span<const std::string> labels, Measure measure,
-                  std::span<double> table);
+                  std::span<double> table, const std::stop_token& stop);
 
 }  // namespace tamis::python
 

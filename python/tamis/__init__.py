@@ -7,12 +7,13 @@
 from typing import TYPE_CHECKING
 
 from tamis.model import Model
-from tamis.results import Explanation, Result
+from tamis.results import Explanation, Outcomes, Result, RetiredWarning
 
 if TYPE_CHECKING:
     from tamis.estimator import TamisClassifier
 
-__all__ = ["Explanation", "Model", "Result", "TamisClassifier"]
+__all__ = ["Explanation", "Model", "Outcomes", "Result", "RetiredWarning",
+           "TamisClassifier"]
 
 
 def __getattr__(name: str) -> object:

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import (check_classification_targets,
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from tamis import _convert, _native
-from tamis.model import Model, Place
+from tamis.model import Model, Place, _warn_retired
 
 Array = NDArray[Any]
 Texts = Any  # An iterable of str, or a table with one column of them.
@@ -37,6 +37,8 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The labels as they were given, sorted.
     model_ : Model
         The model in memory, to explain with or to export.
+    n_retired_ : int
+        How many lessons have left the model to keep it within `max_memory`.
     """
 
     def __init__(self, *, source: Place | None = None, profile: str = "text",
@@ -87,6 +89,10 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                                   -numpy.inf)[:, 1]
         return self._tabulate(X, _native.Measure.SCORE, -numpy.inf)
 
+    @property
+    def n_retired_(self) -> int:
+        return int(self.model_.info()["retired"])
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
@@ -101,7 +107,10 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _documents(self, X: Texts) -> _native.Documents:
         shape = getattr(X, "shape", ())
-        if shape[1:] == (1,) and not hasattr(X, "toarray"):
+        if hasattr(X, "toarray"):
+            raise ValueError("give raw texts, not a sparse matrix; there is "
+                             "no need of a vectorizer")
+        if shape[1:] == (1,):
             X = numpy.asarray(X)[:, 0]
         elif shape[1:] or _convert.is_one(X):
             raise ValueError(
@@ -128,13 +137,24 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if lacking := set(model.info()["lessons"]) - set(spellings):
                 raise ValueError(f"{self.source} has the labels "
                                  f"{sorted(lacking)}, which y lacks")
-        model._classifier.learn(
-            documents, [spellings[i] for i in classes.searchsorted(labels)],
-            "", "", False)
+        lessons = [spellings[i] for i in classes.searchsorted(labels)]
+        try:
+            report = model._classifier.learn(documents, lessons, "", "", False)
+        except KeyboardInterrupt:
+            # It may have come too late to keep a new class from being stored.
+            if model is vars(self).get("model_") and (
+                    set(model.info()["lessons"]) - set(self._spellings)):
+                self._adopt(model, classes, spellings)
+            raise
+        self._adopt(model, classes, spellings)
+        _warn_retired(json.loads(report)["retired"])
+        return self
+
+    def _adopt(self, model: Model, classes: Array,
+               spellings: list[str]) -> None:
         self.model_: Model = model
         self.classes_: Array = classes
-        self._spellings = spellings
-        return self
+        self._spellings: list[str] = spellings
 
     def _spell(self, model: Model, classes: Array) -> list[str]:
         """The model's name for each class, which a dry run reveals."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterable
@@ -9,16 +10,13 @@ from pathlib import Path
 from typing import Any, overload
 
 from tamis import _convert, _native
-from tamis.results import Explanation, Json, Result
+from tamis.results import Explanation, Json, Outcomes, Result, RetiredWarning
 
 Place = str | os.PathLike[str]
 
 # Text, a raw mail message, or a row of a table.
 Document = str | bytes | dict[Any, Any]
 Documents = Document | Iterable[Document]
-
-# How many documents of each label had each outcome, such as "learned".
-Outcomes = dict[str, dict[str, int]]
 
 
 def _fixed(place: Place) -> str:
@@ -31,6 +29,19 @@ def _fixed(place: Place) -> str:
 
 def _encoded(place: Place) -> bytes:
     return os.fsencode(_fixed(place))
+
+
+def _warn_retired(count: int) -> None:
+    """Warns the first caller outside this package. Unlike `warnings.warn`, it
+    does so again when that line retires as many lessons again."""
+    if not count:
+        return
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    warnings.warn_explicit(
+        RetiredWarning(count), RetiredWarning, frame.f_code.co_filename,
+        frame.f_lineno, frame.f_globals.get("__name__", ""))
 
 
 class Model:
@@ -61,10 +72,11 @@ class Model:
         """
         model = cls.__new__(cls)
         model.path = None if path is None else _fixed(path)
-        model._classifier = _native.Classifier.create(
+        model._classifier, retired = _native.Classifier.create(
             None if path is None else _encoded(path),
             None if source is None else _encoded(source),
             _convert.settings(options))
+        _warn_retired(retired)
         return model
 
     @overload
@@ -105,20 +117,23 @@ class Model:
             self._current().learn(lessons, names, batch, user, False))
 
     def forget(self, documents: Documents, *, ids: object = None,
-               user: str = "") -> Outcomes:
+               user: str | None = None) -> Outcomes:
         """Forgets documents, given as they were learned."""
-        return self._changed(
-            self._current().forget(_convert.documents(documents, ids), user))
+        if user == "":
+            raise ValueError("the user is empty; leave it out to forget "
+                             "lessons that have none")
+        return self._changed(self._current().forget(
+            _convert.documents(documents, ids), "" if user is None else user))
 
     def undo(self, *, batch: str | None = None, user: str | None = None,
              id: object = None) -> Outcomes:
         """Forgets the lessons that have all of the given properties."""
         return self._changed(self._current().undo(
-            batch, user, None if id is None else str(id)))
+            batch, user, None if id is None else _convert.name(id, "id")))
 
     def configure(self, **options: object) -> None:
         """Changes the options that can change, such as `priors`."""
-        self._current().configure(_convert.settings(options))
+        _warn_retired(self._current().configure(_convert.settings(options)))
 
     def info(self) -> Json:
         """What `tamis info --json` prints."""
@@ -150,7 +165,9 @@ class Model:
         except OSError as error:
             warnings.warn(f"the change is stored, but maintenance failed: "
                           f"{error}", RuntimeWarning, stacklevel=3)
-        return dict(json.loads(report)["outcomes"])
+        outcomes = Outcomes.from_json(json.loads(report))
+        _warn_retired(outcomes.retired)
+        return outcomes
 
 
 def _from_export(export: bytes) -> Model:

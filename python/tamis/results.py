@@ -1,4 +1,4 @@
-"""What a model says of a document."""
+"""What a model says of a document, or of a change."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -55,3 +55,30 @@ class Explanation:
         verdict += result.status + (result.reason and f": {result.reason}")
         return _notebook.render(verdict, (result.label, self.rival),
                                 self.contributions, self.text)
+
+
+class Outcomes(dict[str, dict[str, int]]):
+    """For each label, how many documents had each outcome, such as "learned".
+    """
+
+    retired: int = 0  # Lessons, old or new, that left to meet a limit.
+    restored: int = 0  # Documents that got an earlier label back.
+
+    @classmethod
+    def from_json(cls, json: Json) -> "Outcomes":
+        outcomes = cls(json["outcomes"])
+        outcomes.retired = json["retired"]
+        outcomes.restored = json["restored"]
+        return outcomes
+
+
+class RetiredWarning(UserWarning):
+    """`count` lessons no longer count, since the model met a limit."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self.count = count
+
+    def __str__(self) -> str:
+        return (f"{self.count} lessons retired, to stay within max_memory and "
+                "max_disk; a higher limit would keep them")

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import samples
-from tamis import TamisClassifier
+from tamis import RetiredWarning, TamisClassifier
 
 TOPICS = list(samples.WORDS)
 
@@ -127,17 +127,47 @@ def test_a_copy_is_exact_and_learns_on_its_own():
         clone(original).predict(X)
 
 
-# The other checks feed an estimator numbers.
-@pytest.mark.parametrize("name", [
-    "check_no_attributes_set_in_init", "check_get_params_invariance",
-    "check_parameters_default_constructible", "check_set_params"])
-def test_the_checks_of_scikit_learn(name):
-    getattr(estimator_checks, name)("TamisClassifier", TamisClassifier())
+def test_retired_lessons_are_counted():
+    labels = ["a", "b"] * 1000
+    texts = [f"{label} a{i} b{i} c{i}" for i, label in enumerate(labels)]
+    classifier = TamisClassifier(max_memory="256K")
+    assert classifier.fit(X[:2], Y[:2]).n_retired_ == 0
+    told = 0
+    for given, learn in (2000, classifier.fit), (4000, classifier.partial_fit):
+        with pytest.warns(RetiredWarning) as caught:
+            learn(texts, labels)
+        told += caught[0].message.count
+        kept = sum(classifier.model_.info()["lessons"].values())
+        assert told == classifier.n_retired_ == given - kept > 0
 
 
-@pytest.mark.filterwarnings("ignore:Can't test estimator")
-def test_check_estimator():
-    estimator_checks.check_estimator(TamisClassifier())
+class OfWordedNumbers(TamisClassifier):
+    """scikit-learn runs no checks on an estimator of text, since they all feed
+    it numbers. This one takes them, and reads each row as a text."""
+
+    def _documents(self, X):
+        if hasattr(X, "toarray"):
+            return super()._documents(X)
+        return super()._documents([
+            " ".join(f"c{column}s{step}v{int(float(value) * step // 2 + 1000)}"
+                     for column, value in enumerate(row) for step in (1, 2, 4))
+            for row in numpy.asarray(X)])
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = True
+        tags.no_validation = True
+        return tags
+
+    def _more_tags(self):
+        return {"X_types": ["2darray"], "no_validation": True}
+
+
+@estimator_checks.parametrize_with_checks([OfWordedNumbers()])
+def test_the_checks_of_scikit_learn(estimator, check):
+    if "n_features" in check.func.__name__:
+        pytest.skip("texts have no fixed number of columns")
+    check(estimator)
 
 
 @pytest.mark.parametrize("texts, labels, error, message", [

@@ -6,16 +6,18 @@ import re
 import shutil
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 
+import numpy
 import pandas
 import pytest
 
 import samples
 from daemon import Daemon, wait_until
 from program import BUILD, ROOT
-from tamis import Model
+from tamis import Model, RetiredWarning
 
 
 def test_text_is_learned_scored_and_undone(tamis):
@@ -136,6 +138,81 @@ def test_failures_are_ordinary_exceptions(tamis):
     assert not (tamis.folder / "new").exists()
 
 
+@pytest.mark.parametrize("form", [
+    lambda x: pandas.DataFrame({"label": x}), lambda x: [[one] for one in x],
+    lambda x: numpy.array(x).reshape(-1, 1), lambda x: zip(x),
+    lambda x: [numpy.array(one) for one in x]])
+def test_labels_and_ids_in_one_column(form):
+    model = Model.create()
+    assert model.learn(["x", "y"], form(["pos", "neg"]), ids=form([10, 11])
+                       ) == {"pos": {"learned": 1}, "neg": {"learned": 1}}
+    assert model.undo(id=11) == {"neg": {"forgotten": 1}}
+
+
+@pytest.mark.parametrize("labels, message", [
+    ([["a", "b"], ["a"]], "label 0 is not a single value"),
+    ([["a"], []], "label 1 is not a single value"),
+    ([[["a"]], [["b"]]], "label 0 is not a single value"),
+    ({"label": ["a", "b"]}, "label 0 is not a single value"),
+    (pandas.DataFrame({"a": [0, 1], "b": [1, 0]}), "not a single value"),
+    (pandas.DataFrame({"label": ["a", None]}), "label 1 is missing")])
+def test_no_label_is_made_of_a_containers_text(labels, message):
+    with pytest.raises(ValueError, match=message):
+        Model.create().learn(["x", "y"], labels)
+
+
+@pytest.mark.parametrize("options", [
+    {"labels": ["a,b", "c"]}, {"labels": True}, {"labels": {"a": 1}},
+    {"ngrams": [2]}, {"ngrams": 2.5}, {"ngrams": True}, {"alpha": numpy.nan},
+    {"patterns": {"a=b": "c"}}, {"patterns": {"a": None}}, {"kind": ""},
+    {"protect": {"a=0.1,b": 0.1}}, {"max_memory": -1}, {"ignored": [""]}])
+def test_an_option_is_refused_rather_than_misread(tamis, options):
+    with pytest.raises(ValueError):
+        Model.create("model", **options)
+    assert not (tamis.folder / "model").exists()
+
+
+def test_options_under_the_programs_names():
+    assert Model.create(per_user=numpy.True_).info()["options"]["per_user"]
+    assert Model.create(kind="table", ignore_column=["a", "b"], ignored="c"
+                        ).info()["options"]["ignored"] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("path", ["model", None])
+def test_whoever_retires_lessons_is_told(tamis, path):
+    labels = ["pos", "neg"] * 1000
+    texts = [f"{label} a{i} b{i} c{i}" for i, label in enumerate(labels)]
+
+    def told(call):
+        """What `call` returns, and the count in its one warning."""
+        with pytest.warns(RetiredWarning, match="max_memory") as caught:
+            result = call()
+        warning, = caught
+        assert warning.filename == __file__
+        return result, warning.message.count
+
+    def lessons(model):
+        return sum(model.info()["lessons"].values())
+
+    small = Model.create(path, max_memory="256K")
+    outcomes, count = told(lambda: small.learn(texts, labels))
+    assert count == outcomes.retired == 2000 - lessons(small) > 0
+
+    whole = Model.create("whole")
+    assert whole.learn(texts, labels).retired == 0
+    copy, count = told(lambda: Model.create(path and "copy", source="whole",
+                                            max_memory="256K"))
+    assert count == 2000 - lessons(copy) > 0
+    _, count = told(lambda: whole.configure(max_memory="256K"))
+    assert count == 2000 - lessons(whole) > 0
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")  # It shows a warning once a line.
+        for _ in range(3):
+            Model.create(max_memory="256K").learn(texts, labels)
+    assert len(caught) == 3
+
+
 def test_threads_and_processes_share_a_model(tamis):
     model = Model.create("model")
 
@@ -210,6 +287,11 @@ def test_pip_installs_a_package_that_needs_no_checkout(tmp_path, monkeypatch):
          "import sys, tamis; print(tamis.Model('builtin:sentiment')"
          ".score('Lovely staff').label, 'sklearn' in sys.modules)"],
         cwd=tmp_path / "site", text=True) == "positive False\n"
+    assert "1\tpositive\t" in subprocess.check_output(
+        [tmp_path / "site/bin/tamis", "score", "-m", "builtin:sentiment", "-"],
+        input="Lovely staff", text=True)
+    notices = (tmp_path / "site/share/doc/tamis/copyright").read_text()
+    assert "Wenzel Jakob" in notices  # Of pybind11.
     package = tmp_path / "site/tamis"
     assert not (package / "builtin").is_symlink()
     for name in ("py.typed", "_native.pyi", "builtin/sentiment-credits.txt"):

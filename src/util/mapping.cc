@@ -6,6 +6,7 @@
 #include <new>
 
 #include "util/file.h"
+#include "util/truncation.h"
 
 namespace tamis {
 namespace {
@@ -39,13 +40,16 @@ absl::StatusOr<Mapping> Mapping::OfFile(int fd, size_t size, bool writable) {
   void* data = mmap(nullptr, Extent(size),
                     PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, fd, 0);
   if (data == MAP_FAILED) return SystemError("map", "a file");
-  return Mapping(data, size);
+  Mapping mapping(data, size);
+  AddMappedFile(mapping.data(), Extent(size));
+  return mapping;
 }
 
 Mapping::~Mapping() {
   if (on_heap_) {
     operator delete(data_, kCacheLine);
   } else if (data_ != nullptr) {
+    RemoveMappedFile(data_);
     munmap(data_, Extent(size_));
   }
 }
