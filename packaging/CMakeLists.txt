@@ -1,5 +1,5 @@
 # `cmake --install` installs the components "program" and "library". The Debian
-# package has "program" and "system".
+# package has "program" and "system", and a wheel "program" and "python".
 
 set(manual ${CMAKE_CURRENT_BINARY_DIR}/tamis.1)
 add_custom_command(OUTPUT ${manual}.gz
@@ -8,6 +8,16 @@ add_custom_command(OUTPUT ${manual}.gz
   DEPENDS tamis Manual.cmake tamis.1.in)
 add_custom_target(manual ALL DEPENDS ${manual}.gz)
 
+# Debian's slim images keep no file in /usr/share/doc but one of this name.
+set(notices ${CMAKE_CURRENT_BINARY_DIR}/copyright)
+if(TAMIS_BUILD_PYTHON)
+  set(binding pybind11-dev)
+endif()
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/tools/print-notices ${binding}
+  OUTPUT_FILE ${notices} COMMAND_ERROR_IS_FATAL ANY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+  notices.txt ../tools/print-notices ../tools/install-dependencies)
+
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 set(data ${CMAKE_INSTALL_DATADIR})
 install(TARGETS tamis)
@@ -15,7 +25,7 @@ install(FILES ${manual}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 OPTIONAL)
 install(FILES completion.bash DESTINATION ${data}/bash-completion/completions RENAME tamis)
 install(PROGRAMS learn-read-mail ../tools/spark_job.py DESTINATION ${data}/tamis)
 install(DIRECTORY dovecot DESTINATION ${data}/tamis USE_SOURCE_PERMISSIONS)
-install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ${notices} TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)

@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import time
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -94,6 +96,50 @@ def test_the_package_has_a_manual_and_completion(tmp_path, package):
             . bash-completion/completions/tamis
             COMP_WORDS=(tamis {line}) COMP_CWORD={len(line.split())}
             _tamis {PROGRAM}; echo "${{COMPREPLY[*]}}" """).strip() == choices
+
+
+def test_the_package_has_the_notice_of_each_library(tmp_path, package):
+    run(tmp_path, "dpkg", "-x", package, ".")
+    notices = (tmp_path / "usr/share/doc/tamis/copyright").read_text()
+    names = re.search(r"set\(TAMIS_PROGRAM_ARCHIVES (.*?)\)",
+                      (ROOT / "cmake/StaticLibraries.cmake").read_text(), re.S)
+    archives = [f"/usr/lib/*/lib{name.replace('absl', 'absl_base')}.a"
+                for name in names[1].split()]
+    headers = ["/usr/include/" + name for name in (
+        "fmt/core.h", "hwy/highway.h", "nlohmann/json.hpp", "simdjson.h")]
+    for line in run(ROOT, "dpkg", "-S", *archives, *headers).splitlines():
+        name = line.partition(":")[0]
+        if "boost" not in name:  # Its licence asks for no notice in a binary.
+            notice = Path("/usr/share/doc", name, "copyright").read_text()
+            assert notice in notices, name
+    for name in ("Apache-2.0", "MPL-2.0"):
+        assert Path("/usr/share/common-licenses", name).read_text() in notices
+    assert "WHATWG" in notices and "cjdict.txt" in notices  # ICU's data.
+
+
+def test_the_program_has_no_library_under_the_lgpl(tamis):
+    sizes = {name: int(size, 16) for size, name in re.findall(
+        r"^\w+ (\w+) \w (\w+)$", run(ROOT, "nm", "-S", PROGRAM), re.M)}
+    assert "psl_builtin" in sizes
+    theirs = re.compile(r"_?(g|csv|idn2|u8|nettle)_(?!.*_[0-9]+$)")
+    assert not [name for name, size in sizes.items()
+                if theirs.match(name) and size > 16]  # A stub is smaller.
+    assert not re.search("glib|csv|idn|unistring|nettle",
+                         run(ROOT, "ldd", PROGRAM))
+
+    # The inputs that come nearest to the stubs: a host that is not ASCII, and
+    # a zip that is encrypted with AES.
+    tamis.write("idn.eml", "From: a@b.bücher.de\n\nhttp://www.例え.公司.cn/\n")
+    assert "link=" in tamis("tokens", "idn.eml").out
+    with zipfile.ZipFile(tamis.folder / "locked.zip", "w") as archive:
+        entry = zipfile.ZipInfo("rows.txt")
+        entry.extra = b"\x01\x99\x07\x00\x02\x00AE\x03\x00\x00"
+        archive.writestr(entry, "x" * 100)
+    locked = (tamis.folder / "locked.zip").read_bytes()
+    # The flags and the method, in both of the entry's headers.
+    tamis.write("locked.zip", locked.replace(b"\x14\0\0\0\0\0",
+                                             b"\x14\0\x01\0\x63\0"))
+    assert "locked.zip" in tamis("tokens", "locked.zip", code=65).err
 
 
 def test_the_package_has_the_starter_model(tmp_path, package):
