@@ -55,7 +55,10 @@ absl::StatusOr<RedisUrl> RedisUrl::Parse(const std::string& url) {
                  R"((?:\[([^\]]+)\]|([^:@/?#\[]+))(?::(\d*))?(?:/(\d*))?)"
                  R"((?:\?(?:stream=([^#]+))?)?)");
   RedisUrl parsed;
-  std::string ipv6, port, database, stream;
+  std::string ipv6;
+  std::string port;
+  std::string database;
+  std::string stream;
   const bool fits =
       RE2::FullMatch(url, form, &parsed.user, &parsed.password, &ipv6,
                      &parsed.host, &port, &database, &stream);
