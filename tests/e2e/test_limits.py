@@ -36,7 +36,7 @@ def log_size(tamis):
 
 def check_level(tamis, field, learned):
     info = tamis.info()
-    assert LIMIT * 0.75 < info[field] <= LIMIT
+    assert LIMIT * 0.8 < info[field] <= LIMIT
     assert sum(info["lessons"].values()) + info["retired"] == learned
     assert abs(info["lessons"]["pos"] - info["lessons"]["neg"]) < learned / 8
     assert log_size(tamis) < 2 * info["disk_bytes"]
