@@ -22,7 +22,10 @@ constexpr std::string_view kExport = "export it as CSV or JSON Lines";
 constexpr std::string_view kUnpack = "unpack it first";
 constexpr std::string_view kExtract = "extract its text first";
 
-constexpr std::array<Signature, 24> kSignatures = {{
+constexpr std::string_view kDoveadm =
+    "export the mailbox as a plain Maildir with doveadm backup";
+
+constexpr std::array<Signature, 27> kSignatures = {{
     {"PAR1\x15", "a Parquet file", kExport},
     {"ARROW1\0"sv, "an Arrow or Feather file", kExport},
     {"FEA1\0"sv, "a Feather file", kExport},
@@ -41,6 +44,9 @@ constexpr std::array<Signature, 24> kSignatures = {{
      "save a sheet as .xlsx or CSV UTF-8 without a password, and a message as "
      ".eml"},
     {"!BDN", "an Outlook data file", "convert it to mbox, as with readpst"},
+    {"2 M1e C", "a file of Dovecot's mdbox or sdbox", kDoveadm},
+    {"Dovecot-LZ4\r", "mail that Dovecot has compressed with LZ4", kDoveadm},
+    {"CRYPTED\x03\x07", "mail that Dovecot has encrypted", kDoveadm},
     {"%PDF-", "a PDF document", kExtract},
     {"\x89PNG", "a PNG image", kExtract},
     {"\xff\xd8\xff", "a JPEG image", kExtract},
