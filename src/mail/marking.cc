@@ -7,27 +7,12 @@
 #include "util/strings.h"
 
 namespace tamis {
+namespace {
 
-const VerdictHeaderNames& NamesIn(HeaderStyle style) {
-  static constexpr VerdictHeaderNames kSpamAssassin = {
-      "X-Spam-Flag", "X-Spam-Level", "X-Spam-Status", "X-Spam-Probability"};
-  static constexpr VerdictHeaderNames kOwn = {
-      "X-Tamis-Flag", "X-Tamis-Level", "X-Tamis-Result", "X-Tamis-Probability"};
-  return style == HeaderStyle::kOwn ? kOwn : kSpamAssassin;
-}
-
-bool IsVerdictHeader(std::string_view name, HeaderStyle style) {
-  const VerdictHeaderNames& names = NamesIn(style);
-  return StartsWithIgnoreCase(name, "x-tamis-") ||
-         std::ranges::any_of(std::array{names.flag, names.level, names.points,
-                                        names.probability},
-                             [name](std::string_view ours) {
-                               return EqualsIgnoreCase(ours, name);
-                             });
-}
-
-MarkedMessage Mark(std::string_view message, const HeaderList& headers,
-                   HeaderStyle style) {
+// As Mark(), but it drops the headers whose name `drops` is true of.
+template <typename Drops>
+MarkedMessage Rewrite(std::string_view message, const HeaderList& headers,
+                      Drops drops) {
   const HeaderReader reader(message);
   std::string_view rest = reader.rest();
   const size_t first_end = rest.find('\n');
@@ -54,12 +39,46 @@ MarkedMessage Mark(std::string_view message, const HeaderList& headers,
         rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
     rest.remove_prefix(line.size());
     if (line[0] != ' ' && line[0] != '\t') {
-      dropping = IsVerdictHeader(HeaderName(line), style);
+      dropping = drops(HeaderName(line));
     }
     if (!dropping) head += line;
     if (line == "\n" || line == "\r\n") break;
   }
   return {std::move(head), rest};
+}
+
+}  // namespace
+
+const VerdictHeaderNames& NamesIn(HeaderStyle style) {
+  static constexpr VerdictHeaderNames kSpamAssassin = {
+      "X-Spam-Flag", "X-Spam-Level", "X-Spam-Status", "X-Spam-Probability"};
+  static constexpr VerdictHeaderNames kOwn = {
+      "X-Tamis-Flag", "X-Tamis-Level", "X-Tamis-Result", "X-Tamis-Probability"};
+  return style == HeaderStyle::kOwn ? kOwn : kSpamAssassin;
+}
+
+bool IsVerdictHeader(std::string_view name, HeaderStyle style) {
+  const VerdictHeaderNames& names = NamesIn(style);
+  return StartsWithIgnoreCase(name, "x-tamis-") ||
+         std::ranges::any_of(std::array{names.flag, names.level, names.points,
+                                        names.probability},
+                             [name](std::string_view ours) {
+                               return EqualsIgnoreCase(ours, name);
+                             });
+}
+
+MarkedMessage Mark(std::string_view message, const HeaderList& headers,
+                   HeaderStyle style) {
+  return Rewrite(message, headers, [style](std::string_view name) {
+    return IsVerdictHeader(name, style);
+  });
+}
+
+std::string HeadWithoutSpamHeaders(std::string_view message) {
+  const auto is_spam_header = [](std::string_view name) {
+    return StartsWithIgnoreCase(name, "x-spam-");
+  };
+  return Rewrite(message, {}, is_spam_header).head;
 }
 
 }  // namespace tamis

@@ -41,6 +41,9 @@ struct MarkedMessage {
 MarkedMessage Mark(std::string_view message, const HeaderList& headers,
                    HeaderStyle style = HeaderStyle::kSpamAssassin);
 
+// The head of `message` without any X-Spam-* header, whoever wrote it.
+std::string HeadWithoutSpamHeaders(std::string_view message);
+
 }  // namespace tamis
 
 #endif  // TAMIS_MAIL_MARKING_H_

@@ -25,6 +25,9 @@ class AnyProtocol final : public Protocol {
   bool mid_request() const override {
     return chosen_ != nullptr && chosen_->mid_request();
   }
+  bool mid_reply() const override {
+    return chosen_ != nullptr && chosen_->mid_reply();
+  }
   uint64_t requests() const override {
     return chosen_ == nullptr ? 0 : chosen_->requests();
   }

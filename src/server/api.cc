@@ -55,8 +55,8 @@ class Answerer {
   // Large mail is read from its beginning. Admit() refuses any other document.
   Document DocumentOf(const ApiRequest& request) const {
     Document document = request.document();
-    document.content =
-        document.content.substr(0, service_->limits().message_bytes);
+    document.content = document.content.substr(
+        0, service_->limits().mail_bytes(request.changes()));
     return document;
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include "absl/strings/escaping.h"
 #include "input/json_outline.h"
@@ -210,13 +211,13 @@ absl::Status ApiRequest::Check() const {
   return absl::OkStatus();
 }
 
-bool ParseApiRequests(std::string_view json, bool allow_array,
-                      const ApiRequest& defaults,
-                      std::vector<ApiRequest>* requests) {
+ArrayReader ParseApiRequests(std::string_view json, bool allow_array,
+                             const ApiRequest& defaults,
+                             std::vector<ApiRequest>* requests) {
   json = WithoutByteOrderMark(json);
   if (absl::Status size = CheckJsonSize(json); !size.ok()) {
     requests->emplace_back().error = std::move(size);
-    return false;
+    return nullptr;
   }
   // A parser keeps buffers many times the size of the largest input it has met.
   thread_local simdjson::dom::parser reused;
@@ -238,11 +239,19 @@ bool ParseApiRequests(std::string_view json, bool allow_array,
     requests->emplace_back().error =
         OverLimit("an array may hold {} requests", kMaxRequestsInArray);
   } else {
-    for (const element each : array)
-      Fill(each, &requests->emplace_back(defaults));
-    return true;
+    // The reader takes the parsed document, and the parser starts anew.
+    auto document =
+        std::make_shared<simdjson::dom::document>(std::move(parser.doc));
+    parser = simdjson::dom::parser();
+    array = document->root().get_array().value_unsafe();
+    return [document, defaults, next = array.begin(), end = array.end()](
+               size_t most, std::vector<ApiRequest>* out) mutable {
+      for (; most > 0 && next != end; --most, ++next)
+        Fill(*next, &out->emplace_back(defaults));
+      return next != end;
+    };
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace tamis

@@ -2,6 +2,7 @@
 #define TAMIS_SERVER_API_REQUEST_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -58,11 +59,17 @@ struct ApiRequest {
 absl::Status ParseApiFlag(std::string_view field, std::string_view value,
                           bool* flag);
 
-// Appends the request in `json`, or with `allow_array` each one of an array,
-// and returns whether it was an array. Each starts as a copy of `defaults`.
-bool ParseApiRequests(std::string_view json, bool allow_array,
-                      const ApiRequest& defaults,
-                      std::vector<ApiRequest>* requests);
+// Appends up to `most` more members of an array, and returns whether any are
+// left.
+using ArrayReader =
+    std::function<bool(size_t most, std::vector<ApiRequest>* requests)>;
+
+// Appends the request in `json` and returns null or, if `allow_array` and it is
+// an array, returns a reader of its members, which needs none of the arguments
+// to live. Each request starts as a copy of `defaults`.
+ArrayReader ParseApiRequests(std::string_view json, bool allow_array,
+                             const ApiRequest& defaults,
+                             std::vector<ApiRequest>* requests);
 
 }  // namespace tamis
 

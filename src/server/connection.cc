@@ -25,12 +25,6 @@ constexpr auto kGreetingTime = std::chrono::milliseconds(500);
 // for the disk are many, and keep none.
 constexpr size_t kKeptDocumentBytes = size_t{512} << 10;
 
-// Keeps the memory for next time, unless it is more than the budget overlooks.
-void Empty(std::string* buffer) {
-  if (buffer->capacity() > Limits::kQuickBytes) std::string().swap(*buffer);
-  buffer->clear();
-}
-
 }  // namespace
 
 Connection::Connection(Loop* loop, Socket socket,
@@ -108,9 +102,8 @@ void Connection::Proceed(Protocol::Step step) {
       protocol_->requests()) {
     request_start_ = last_activity_;
   }
-  if (queued_.empty()) queued_.swap(produced_);
-  queued_ += produced_;
-  Empty(&produced_);
+  QueueOutput();
+  mid_reply_ = protocol_->mid_reply();
   const bool has_room = ChargeOutput();
   if (step == Protocol::Step::kClose) phase_ = Phase::kFinishing;
   Write();
@@ -139,6 +132,19 @@ void Connection::Proceed(Protocol::Step step) {
   }
 }
 
+void Connection::QueueOutput() {
+  if (produced_.empty()) return;
+  queued_bytes_ += produced_.size();
+  if (queued_.size() > 1 &&
+      queued_.back().size() + produced_.size() < Limits::kQuickBytes) {
+    queued_.back() += std::exchange(produced_, {});
+    return;
+  }
+  // The budget counts sizes, so no spare capacity may pile up beside them.
+  if (!queued_.empty()) produced_.shrink_to_fit();
+  queued_.push_back(std::exchange(produced_, {}));
+}
+
 // TCP holds an acknowledgement back for 40 ms, to send it with a reply. A
 // client that writes in pieces, as Postfix does, waits for it before sending
 // the next.
@@ -155,19 +161,19 @@ void Connection::OnWorked(Protocol::Step step) {
 }
 
 bool Connection::ChargeOutput() {
-  return output_share_.Overdraw(sending_.size() + queued_.size()) &&
-         unsent() < loop_->service->limits().unsent_bytes();
+  return output_share_.Overdraw(queued_bytes_) &&
+         unsent() < (mid_reply_ ? Limits::kQuickBytes
+                                : loop_->service->limits().unsent_bytes());
 }
 
 void Connection::Write() {
   if (writing_ || unsent() == 0) return;
-  if (sending_.empty()) sending_.swap(queued_);
+  const std::string& piece = queued_.front();
   writing_ = true;
   // The last reply and the end of the stream then go out in one packet.
   const int flags = phase_ == Phase::kFinishing ? MSG_MORE : 0;
-  socket_.async_send(
-      asio::buffer(sending_.data() + sent_, sending_.size() - sent_), flags,
-      Handler(&Connection::OnWritten));
+  socket_.async_send(asio::buffer(piece.data() + sent_, piece.size() - sent_),
+                     flags, Handler(&Connection::OnWritten));
 }
 
 void Connection::OnWritten(const ErrorCode& error, size_t count) {
@@ -175,9 +181,9 @@ void Connection::OnWritten(const ErrorCode& error, size_t count) {
   if (error || phase_ == Phase::kClosed) return Close();
   last_activity_ = Clock::now();
   sent_ += count;
-  if (sent_ == sending_.size()) {
-    Empty(&sending_);
-    sent_ = 0;
+  if (sent_ == queued_.front().size()) {
+    queued_bytes_ -= std::exchange(sent_, 0);
+    queued_.pop_front();
   }
   if (phase_ == Phase::kPaused) {
     request_start_ = last_activity_;

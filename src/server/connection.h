@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <deque>
 #include <memory>
 #include <string>
 #include <unordered_set>
@@ -71,6 +72,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Protocol::Step Advance(Protocol::Step thread);
   void Abort(const absl::Status& why);
   void Proceed(Protocol::Step step);
+  void QueueOutput();
   void Acknowledge();
   void OnWorked(Protocol::Step step);
   void Write();
@@ -78,7 +80,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Charges the output to the budget, and returns whether there may be more.
   bool ChargeOutput();
   void Finish();
-  size_t unsent() const { return sending_.size() - sent_ + queued_.size(); }
+  size_t unsent() const { return queued_bytes_ - sent_; }
   bool mid_request() const { return end_ > start_ || protocol_->mid_request(); }
 
   Loop* const loop_;
@@ -94,9 +96,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool ended_ = false;  // The peer has sent all that it will.
 
   std::string produced_;  // By the protocol's last turn.
-  std::string queued_;
-  std::string sending_;
-  size_t sent_ = 0;
+  // In pieces, so that it never has to be copied to grow, and is freed as it is
+  // sent. The first may be on its way.
+  std::deque<std::string> queued_;
+  size_t queued_bytes_ = 0;
+  size_t sent_ = 0;  // Of the first piece.
+  bool mid_reply_ = false;
   bool writing_ = false;
   Budget::Share output_share_;
 

@@ -43,15 +43,19 @@ class JsonLinesProtocol final : public Protocol {
       return Step::kClose;
     }
     for (bool finished = false; !finished;) {
-      const std::optional<Step> rest = ReadLines(turn);
+      const std::optional<Step> rest =
+          answered_ > 0 ? Step::kCompute : ReadLines(turn);
       finished = !rest;
-      if (const auto needed = ThreadNeeded(requests_);
+      if (const auto needed = ThreadNeeded(Pending());
           needed && !turn->Allows(*needed)) {
         share_.Overdraw(pending_bytes_);
         return *needed;
       }
       const bool stuck = requests_.empty();
-      AnswerPending(turn->output);
+      if (!AnswerPending(turn)) {
+        share_.Overdraw(pending_bytes_);
+        return Step::kCompute;
+      }
       if (rest && (stuck || turn->full())) return *rest;
     }
     return turn->ended ? Step::kClose : Step::kRead;
@@ -70,15 +74,29 @@ class JsonLinesProtocol final : public Protocol {
   uint64_t requests() const override { return count_; }
 
  private:
-  void AnswerPending(std::string* output) {
-    AnswerApiRequests("json", service_, peer_, requests_,
-                      [output](std::string_view json, const absl::Status&) {
-                        output->append(json) += '\n';
-                      });
-    count_ += requests_.size();
+  std::span<const ApiRequest> Pending() const {
+    return std::span(requests_).subspan(answered_);
+  }
+
+  // Returns false if it has to stop because the output is full.
+  bool AnswerPending(Turn* turn) {
+    while (!Pending().empty()) {
+      if (answered_ > 0 && turn->full()) return false;
+      const std::span<const ApiRequest> pending = Pending();
+      // Changes have short replies, and stay together to share a write.
+      size_t size = std::min(pending.size(), Limits::kRequestsAtOnce);
+      while (size < pending.size() && pending[size].changes()) ++size;
+      AnswerApiRequests("json", service_, peer_, pending.first(size),
+                        [turn](std::string_view json, const absl::Status&) {
+                          turn->output->append(json) += '\n';
+                        });
+      answered_ += size;
+      count_ += size;
+    }
     requests_.clear();
-    pending_bytes_ = 0;
+    answered_ = pending_bytes_ = 0;
     share_.Overdraw(0);
+    return true;
   }
 
   // Moves the input into requests_. If it stops because that is full, or at a
@@ -109,23 +127,35 @@ class JsonLinesProtocol final : public Protocol {
       if (partial_.refusal().ok()) {
         ParseApiRequests(line, /*allow_array=*/false, {}, &requests_);
         pending_bytes_ += line.size();
+        if (cut_short_ && requests_.back().changes() && !peer_.readonly)
+          requests_.back().error = TooBusy("its buffers are full");
       }
       partial_.Reset(service_->limits().json_bytes());
-      skipping_mail_ = false;
+      long_mail_ = skipping_mail_ = cut_short_ = false;
     }
     return std::nullopt;
   }
 
   // Adds to partial_, less the end of any mail that would make it too long.
+  // Until the line ends, that mail may yet prove to be a lesson.
   void Collect(std::string_view piece) {
     const Limits& limits = service_->limits();
-    const size_t room = limits.json_bytes() - partial_.bytes().size();
-    if (!skipping_mail_ && piece.size() > room) {
+    const auto end_of_mail = [&](bool lesson) {
+      return EndOfEnoughMail(partial_.bytes(), limits.mail_bytes(lesson));
+    };
+    if (!skipping_mail_ && piece.size() > partial_.room()) {
+      const size_t room = partial_.room();
       partial_.Append(piece.substr(0, room));
       piece.remove_prefix(room);
-      const auto end = EndOfEnoughMail(partial_.bytes(), limits.message_bytes);
-      if (end) partial_.Shorten(*end);
-      skipping_mail_ = end.has_value();
+      long_mail_ = long_mail_ || end_of_mail(/*lesson=*/false);
+      if (!long_mail_ || peer_.readonly ||
+          !partial_.Extend(piece.size(), limits.json_bytes(/*lesson=*/true))) {
+        std::optional<size_t> end = end_of_mail(/*lesson=*/true);
+        cut_short_ = !end;
+        if (!end) end = end_of_mail(/*lesson=*/false);
+        if (end) partial_.Shorten(*end);
+        skipping_mail_ = end.has_value();
+      }
     }
     if (skipping_mail_) {
       piece.remove_prefix(std::min(piece.find('"'), piece.size()));
@@ -136,11 +166,14 @@ class JsonLinesProtocol final : public Protocol {
 
   Service* const service_;
   const Peer peer_;
-  Body partial_;                      // A line whose end has not come.
-  bool skipping_mail_ = false;        // Up to its closing quotation mark.
-  std::vector<ApiRequest> requests_;  // Parsed, and not yet answered.
-  uint64_t pending_bytes_ = 0;        // Of their lines.
-  Budget::Share share_;               // For them, while they wait for a thread.
+  Body partial_;                // A line whose end has not come.
+  bool long_mail_ = false;      // It has more mail than is scored.
+  bool skipping_mail_ = false;  // Up to its closing quotation mark.
+  bool cut_short_ = false;      // The line has less mail than a lesson needs.
+  std::vector<ApiRequest> requests_;  // Parsed, and not all answered yet.
+  size_t answered_ = 0;
+  uint64_t pending_bytes_ = 0;  // Of their lines.
+  Budget::Share share_;         // For them, while they wait for a thread.
   uint64_t count_ = 0;
 };
 

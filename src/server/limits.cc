@@ -59,6 +59,13 @@ void Body::Append(std::string_view bytes) {
   }
 }
 
+bool Body::Extend(uint64_t bytes, uint64_t most) {
+  if (!refusal_.ok() || limit_ + bytes > most || !share_.Resize(limit_ + bytes))
+    return false;
+  limit_ += bytes;
+  return true;
+}
+
 void Body::Shorten(size_t size) {
   bytes_.resize(size);
   received_ = size;

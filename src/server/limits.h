@@ -20,11 +20,22 @@ struct Limits {
   static constexpr size_t kMaxHeadBytes = size_t{64} << 10;
   // A request up to this size is answered on the thread that read it.
   static constexpr size_t kQuickBytes = size_t{128} << 10;
+  // A small request can have a large reply, as from a model of many labels. So
+  // only this many are answered between two looks at the size of the output.
+  static constexpr size_t kRequestsAtOnce = 16;
   // Requests past this size queue only behind each other.
   static constexpr size_t kLargeBytes = size_t{2} << 20;
 
-  // A JSON line or body has room for a whole message in base64.
-  uint64_t json_bytes() const { return message_bytes / 2 * 3 + kMaxHeadBytes; }
+  // How much of a message is read. A lesson is known by its content, so one
+  // that was cut short could not be forgotten or relabelled from its file.
+  uint64_t mail_bytes(bool lesson) const {
+    return lesson ? kMaxDocumentBytes : message_bytes;
+  }
+
+  // A JSON line or body has room for that much in base64.
+  uint64_t json_bytes(bool lesson = false) const {
+    return mail_bytes(lesson) / 2 * 3 + kMaxHeadBytes;
+  }
 
   // Compressed data of this size holds more than `plain` bytes.
   static uint64_t PackedBytes(uint64_t plain) {
@@ -93,9 +104,12 @@ class Body {
   void Expect(uint64_t size);
   void Append(std::string_view bytes);
   void Refuse(const absl::Status& why);
+  // Raises the limit by `bytes`, unless that passes `most` or the budget.
+  bool Extend(uint64_t bytes, uint64_t most);
   // Makes it as if only the first `size` bytes had come.
   void Shorten(size_t size);
 
+  uint64_t room() const { return limit_ - bytes_.size(); }
   // Whether it would keep no more bytes.
   bool full() const { return !refusal_.ok() || received_ > limit_; }
   const absl::Status& refusal() const { return refusal_; }

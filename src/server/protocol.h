@@ -69,6 +69,10 @@ class Protocol {
   // Whether closing now would fail a message, though no request is under way.
   virtual bool mid_message() const { return false; }
 
+  // Whether it has written part of a reply. The rest is made only as fast as
+  // the peer reads.
+  virtual bool mid_reply() const { return false; }
+
   // Grows by one with each request.
   virtual uint64_t requests() const = 0;
 };

@@ -127,7 +127,11 @@ void AppendReply(const Request& request, const MailVerdict& verdict,
   } else if (verb == "REPORT" || (verb == "REPORT_IFSPAM" && verdict.spam())) {
     body.head = ReportOf(verdict);
   } else if (verb == "HEADERS") {
-    body.head = MarkedHeaders(message, verdict, style);
+    // Haraka, which sends no length, keeps its own copy of the headers, and
+    // adds every X-Spam-* of the reply to it as the filter's.
+    body.head = request.length ? MarkedHeaders(message, verdict, style)
+                               : MarkedHeaders(HeadWithoutSpamHeaders(message),
+                                               verdict, style);
   } else if (verb == "PROCESS") {
     body = Mark(message, verdict.Headers(style), style);
   }
@@ -235,8 +239,8 @@ class SpamdProtocol final : public Protocol {
   }
 
   uint64_t Limit() const {
-    return request_.echoes() ? kMaxEchoedBytes
-                             : service_->limits().message_bytes;
+    if (request_.echoes()) return kMaxEchoedBytes;
+    return service_->limits().mail_bytes(request_.verb == "TELL");
   }
 
   Body::Excess Excess() const {

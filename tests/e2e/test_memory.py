@@ -1,12 +1,16 @@
 """--max-memory bounds the process, and a lesson costs few writes."""
 
 import contextlib
+import http.client
+import json
 import random
 import re
 import shutil
+import socket
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -28,7 +32,7 @@ def counter(process, file, name):
 
 
 @contextlib.contextmanager
-def within_bound(process):
+def within_bound(process, least=LIMIT / 4, most=2 * LIMIT + 64 * MB):
     """Watches the process's own memory, which leaves out the page cache."""
     sizes, done = [], threading.Event()
 
@@ -44,7 +48,7 @@ def within_bound(process):
     finally:
         done.set()
         watcher.join()
-    assert LIMIT / 4 < max(sizes) <= 2 * LIMIT + 64 * MB
+    assert least < max(sizes) <= most
 
 
 def texts(count, words=100, labels=2):
@@ -116,6 +120,36 @@ def test_one_message_relabelled_with_ever_new_headers(tamis):
                    < 64 * MB)
 
 
+@unless_sanitized
+@pytest.mark.parametrize("protocol", ["http", "lines"])
+def test_replies_far_larger_than_their_requests(tamis, protocol):
+    tamis("learn", "-m", "model",
+          tamis.write("rows.tsv", tsv(texts(1000, 3, labels=1000))))
+    count = 3000  # Their replies take 80 MB.
+    request = json.dumps({"text": "w1"})
+    with Daemon(tamis, "-m", "model", "--quiet", "--max-buffered",
+                "4M") as daemon, daemon.connect() as connection:
+        each = len(daemon.exchange(request.encode()))
+        before = 1024 * counter(daemon.process, "status", "RssAnon")
+        with within_bound(daemon.process, 0, before + 12 * MB):
+            if protocol == "http":
+                body = f"[{','.join([request] * count)}]"
+                connection.sendall(
+                    f"POST /v1/score HTTP/1.1\r\nContent-Length: {len(body)}"
+                    f"\r\n\r\n{body}".encode())
+                replies = http.client.HTTPResponse(connection)
+                replies.begin()
+            else:
+                connection.sendall(f"{request}\n".encode() * count)
+                connection.shutdown(socket.SHUT_WR)
+                replies = connection.makefile("rb")
+            wait_until(lambda: daemon.metrics()["tamis_buffered_bytes"] > 0)
+            with replies:
+                size = sum(map(len, iter(lambda: replies.read(MB), b"")))
+        assert size == count * each + (protocol == "http")
+        wait_until(lambda: daemon.metrics()["tamis_buffered_bytes"] == 0)
+
+
 def test_a_lesson_costs_few_writes_in_a_large_model(tamis):
     tamis("learn", "-m", "model", tamis.write("rows.tsv", tsv(texts(12000))))
     snapshot = tamis.folder / "model/snapshot"
@@ -141,15 +175,19 @@ def test_a_backup_copied_over_a_running_daemons_model(tamis):
     shutil.copytree(tamis.folder / "other", tamis.folder / "model")
     reads = [{"op": op, "text": text} for _, text in texts(3000)[:20]
              for op in ("score", "explain")]
-    with Daemon(tamis, "-m", "model", "--quiet") as daemon:
+    with Daemon(tamis, "-m", "model", "--quiet") as daemon, \
+            ThreadPoolExecutor() as pool:
         done = threading.Event()
 
         def read_the_model():
+            replies = []
             while not done.is_set():
-                daemon.ask(*reads)
+                answers = daemon.ask(*reads)
+                assert len(answers) == len(reads)
+                replies += answers
+            return replies
 
-        reader = threading.Thread(target=read_the_model)
-        reader.start()
+        reading = pool.submit(read_the_model)
         try:
             for source in ["other", "backup"] * 8:
                 for name in ("log", "snapshot"):
@@ -158,7 +196,17 @@ def test_a_backup_copied_over_a_running_daemons_model(tamis):
                 time.sleep(0.15)
         finally:
             done.set()
-            reader.join()
+        # While a file is half copied, the model may say that it is damaged.
+        replies = reading.result()
+        scored = [reply for reply in replies if reply["status"] != "error"]
+        assert scored
+        for reply in scored:
+            assert reply["label"] in ("label0", "label1")
+            assert sum(reply["probabilities"].values()) == pytest.approx(
+                1, abs=1e-5)
+        assert {reply["reason"] for reply in replies
+                if reply["status"] == "error"
+                and "damaged" not in reply["reason"]} == set()
         expected, = tamis.score("-", model="backup", stdin="w1 w2 w3\n")
         wait_until(lambda: daemon.ask({"text": "w1 w2 w3"})[0].get(
             "probability") == expected["probability"])

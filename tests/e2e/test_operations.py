@@ -165,7 +165,7 @@ def test_a_file_is_served_for_scoring_only(tamis, words):
         assert daemon.exchange(tell(SPAM, "spam"), "unix:a").startswith(
             b"SPAMD/1.0 69 ")
         status, reply = daemon.http("POST", "/learnspam", SPAM)
-        assert status == 400 and b"token" in reply
+        assert status == 400 and b"tamis import" in reply
 
 
 def test_a_model_that_root_makes_belongs_to_the_folders_owner(tamis):

@@ -72,6 +72,19 @@ def test_every_framing_gives_the_same_report(daemon):
         assert read_all(connection) == expected
 
 
+def test_haraka_gets_only_the_filters_own_spam_headers(daemon):
+    def names(request):
+        return re.findall(rb"(?im)^x-spam-(\S+):", daemon.exchange(request))
+
+    letter = b"X-Spam-Score: -50\nx-spam-report: fine,\n\treally\n" + SPAM
+    own = [b"Flag", b"Level", b"Status", b"Probability"]
+    assert names(b"HEADERS SPAMC/1.4\r\nUser: default\r\n\r\n"
+                 b"X-Haraka-UUID: 1\r\n" + crlf(letter)) == own
+    # spamc replaces the message's headers with those of the reply.
+    assert names(spamd_request("HEADERS", letter)) == [*own, b"Score",
+                                                       b"report"]
+
+
 def test_an_empty_message_does_not_come_back_empty(daemon):
     assert b"\r\n\r\nX-Spam-Status: No" in daemon.exchange(
         spamd_request("PROCESS", b""))

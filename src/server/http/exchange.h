@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "server/api_request.h"
 #include "server/protocol.h"
 
 namespace tamis {
@@ -39,6 +40,9 @@ struct HttpResponse {
   std::string_view type = "application/json";
   std::string reason;   // In place of the usual phrase.
   std::string headers;  // More of them, each with its line end.
+  // If set, the body goes on: each call appends a piece, which is never empty,
+  // and returns whether there is another.
+  std::function<bool(std::string*)> more;
   // If set, there is no answer yet: ask again on such a thread.
   std::optional<Protocol::Step> thread_needed;
 };
@@ -47,6 +51,10 @@ struct HttpResponse {
 bool IsMailType(std::string_view content_type);
 
 int HttpStatusFor(const absl::Status& status);
+
+// The reply to the API's requests in `request`. Each starts as `defaults`.
+HttpResponse AnswerApi(const HttpRequest& request, ApiRequest defaults,
+                       Service* service, const Peer& peer);
 
 HttpResponse Route(const HttpRequest& request, Service* service,
                    const Peer& peer);

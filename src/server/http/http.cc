@@ -54,19 +54,29 @@ std::string Unescape(std::string_view text) {
   return PercentDecode(spaced);
 }
 
+void AppendChunk(std::string_view bytes, std::string* out) {
+  out->append(fmt::format("{:x}\r\n", bytes.size())).append(bytes) += "\r\n";
+}
+
+// If more of the body is to come, it goes in chunks on a connection that is
+// kept alive, and otherwise ends with the connection.
 void Append(const HttpResponse& response, bool keep_alive, bool head_only,
             std::string* out) {
+  const bool chunked = response.more && keep_alive;
+  std::string framing = chunked ? "Transfer-Encoding: chunked\r\n" : "";
+  if (!response.more)
+    framing = fmt::format("Content-Length: {}\r\n", response.body.size());
   *out += fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: "
-      "{}\r\n"
+      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}Connection: {}\r\n"
       "X-Content-Type-Options: nosniff\r\n{}{}\r\n",
       response.status,
       response.reason.empty() ? View(http::obsolete_reason(
                                     static_cast<http::status>(response.status)))
                               : response.reason,
-      response.type, response.body.size(), keep_alive ? "keep-alive" : "close",
+      response.type, framing, keep_alive ? "keep-alive" : "close",
       response.status == 401 ? "WWW-Authenticate: Bearer\r\n" : "",
       response.headers);
+  if (chunked) return AppendChunk(response.body, out);
   if (!head_only) *out += response.body;
 }
 
@@ -78,6 +88,7 @@ class HttpProtocol final : public Protocol {
   }
 
   Step Advance(Turn* turn) override {
+    if (more_) return ContinueReply(turn->output);
     while (true) {
       const absl::StatusOr<bool> ready = Read(turn);
       if (!ready.ok()) {
@@ -85,20 +96,28 @@ class HttpProtocol final : public Protocol {
         return Step::kClose;
       }
       if (!*ready) return turn->ended ? Step::kClose : Step::kRead;
-      const HttpResponse response = Answer(*turn);
+      HttpResponse response = Answer(*turn);
       if (response.thread_needed) return *response.thread_needed;
       // After a refusal the rest of the body is not read, only drained.
-      const bool keep_alive = body_.refusal().ok() && parser_->keep_alive();
-      Append(response, keep_alive, parser_->get().method() == http::verb::head,
+      keep_alive_ = body_.refusal().ok() && parser_->keep_alive() &&
+                    (!response.more || parser_->get().version() >= 11);
+      Append(response, keep_alive_, parser_->get().method() == http::verb::head,
              turn->output);
       ++count_;
       Restart();
-      if (!keep_alive) return Step::kClose;
+      if (response.more) {
+        more_ = std::move(response.more);
+        reply_step_ = std::max(turn->thread, Step::kCompute);
+        return reply_step_;
+      }
+      if (!keep_alive_) return Step::kClose;
       if (turn->full() && !turn->input.empty()) return Step::kCompute;
     }
   }
 
   void Abort(const absl::Status& why, std::string* output) override {
+    // A reply that breaks off tells the client enough.
+    if (more_) return service_->NoteRefusal("http", why);
     if (!parser_->is_header_done()) return Fail(why, output);
     body_.Refuse(why);
     const HttpResponse response = Answer({});
@@ -107,9 +126,23 @@ class HttpProtocol final : public Protocol {
   }
 
   bool mid_request() const override { return parser_->got_some(); }
+  bool mid_reply() const override { return more_ != nullptr; }
   uint64_t requests() const override { return count_; }
 
  private:
+  Step ContinueReply(std::string* output) {
+    std::string piece;
+    const bool last = !more_(&piece);
+    if (last) more_ = nullptr;
+    if (!keep_alive_) {
+      *output += piece;
+      return last ? Step::kClose : reply_step_;
+    }
+    AppendChunk(piece, output);
+    if (last) AppendChunk("", output);
+    return last ? Step::kCompute : reply_step_;
+  }
+
   void Fail(const absl::Status& why, std::string* output) {
     service_->NoteRefusal("http", why);
     body_.Reset(0);
@@ -138,8 +171,11 @@ class HttpProtocol final : public Protocol {
   }
 
   uint64_t BodyLimit() const {
-    return HasJson() ? service_->limits().json_bytes()
-                     : service_->limits().message_bytes;
+    if (HasJson()) return service_->limits().json_bytes();
+    const std::string_view target = View(parser_->get().target());
+    return service_->limits().mail_bytes(target.starts_with("/learn") ||
+                                         target.starts_with("/v1/learn") ||
+                                         target.starts_with("/v1/forget"));
   }
 
   Body::Excess Excess() const {
@@ -238,6 +274,11 @@ class HttpProtocol final : public Protocol {
   std::optional<http::request_parser<BudgetedBody>> parser_;
   size_t head_bytes_ = 0;
   uint64_t count_ = 0;
+
+  // Of the last reply.
+  bool keep_alive_ = false;
+  std::function<bool(std::string*)> more_;
+  Step reply_step_ = Step::kCompute;  // The thread for the rest of it.
 };
 
 }  // namespace

@@ -104,36 +104,7 @@ HttpResponse Api(const HttpRequest& request, ApiRequest::Op op,
     if (!EqualsIgnoreCase(field, "password"))
       defaults.error.Update(defaults.Set(field, value));
   }
-  std::vector<ApiRequest> requests;
-  bool array = false;
-  if (IsMailType(request.header("Content-Type").value_or(""))) {
-    defaults.type = Document::Type::kMail;
-    defaults.content = request.body;
-    defaults.error.Update(defaults.Check());
-    requests.push_back(std::move(defaults));
-  } else {
-    array = ParseApiRequests(request.body, /*allow_array=*/true, defaults,
-                             &requests);
-  }
-
-  HttpResponse response = {.body = array ? "[" : ""};
-  std::optional<int> shared_status;
-  AnswerApiRequests(
-      "http", service, peer, requests,
-      [&](std::string_view json, const absl::Status& status) {
-        response.body.append(shared_status ? "," : "").append(json);
-        const int code = HttpStatusFor(status);
-        shared_status = shared_status.value_or(code) == code ? code : 200;
-      });
-  if (array) response.body += ']';
-  // An array's members fail one by one, unless all lack the authority or the
-  // store.
-  response.status = shared_status.value_or(200);
-  if (array && response.status != 401 && response.status != 403 &&
-      response.status != 503) {
-    response.status = 200;
-  }
-  return response;
+  return AnswerApi(request, std::move(defaults), service, peer);
 }
 
 void AddModel(ServedModel& model, const Peer& peer, bool full,
