@@ -50,18 +50,17 @@ MailVerdict VerdictOfModel(const Classifier& classifier,
 
 MailVerdict MailVerdict::Of(const Classifier& classifier,
                             std::string_view message, std::string_view user,
-                            const TrustedSenders* trusted) {
+                            Trust trust) {
   MailVerdict verdict = VerdictOfModel(classifier, message, user);
-  if (trusted == nullptr || verdict.points <= 0) return verdict;
-  const TrustedSenders::Standing standing = trusted->StandingOf(message);
-  // No points at all, since another filter may add them to its own.
-  if (standing == TrustedSenders::Standing::kTrusted) {
-    return {.probability = verdict.probability,
-            .status = "trusted",
-            .unfamiliar = verdict.unfamiliar};
-  }
-  if (standing == TrustedSenders::Standing::kUnproven && verdict.spam()) {
-    verdict.reason = "the sender is listed, but not authenticated";
+  if (!verdict.scanned()) return verdict;
+  verdict.trust = trust;
+  if (trust == Trust::kReply || (IsTrusted(trust) && verdict.points > 0)) {
+    // No points above 0, since another filter may add them to its own.
+    verdict.points = std::min(verdict.points, 0.0);
+    verdict.status = "trusted";
+    verdict.reason.clear();
+  } else if (trust == Trust::kUnproven && verdict.spam()) {
+    verdict.reason = Why(trust);
   }
   return verdict;
 }

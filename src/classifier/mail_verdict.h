@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "classifier/trusted_senders.h"
+#include "classifier/trust.h"
 #include "mail/marking.h"
 #include "tamis/classifier.h"
 
@@ -18,9 +18,8 @@ struct MailVerdict {
   static constexpr double kSpamPoints = 5.0;
 
   // Never fails: mail that cannot be scored is unscanned, and not spam.
-  // `trusted` may be null.
   static MailVerdict Of(const Classifier& classifier, std::string_view message,
-                        std::string_view user, const TrustedSenders* trusted);
+                        std::string_view user, Trust trust);
   static MailVerdict Unscanned(const absl::Status& why);
 
   bool spam() const { return points >= kSpamPoints; }
@@ -40,6 +39,7 @@ struct MailVerdict {
   std::string_view status;  // A Certainty's name, "trusted" or "unscanned".
   std::string reason;       // One line of printable ASCII.
   double unfamiliar = 0;    // As in Result.
+  Trust trust = Trust::kNone;
 };
 
 }  // namespace tamis

@@ -1,6 +1,5 @@
 #include "classifier/trusted_senders.h"
 
-#include "mail/authentication.h"
 #include "util/file.h"
 #include "util/regex.h"
 #include "util/status.h"
@@ -40,17 +39,8 @@ absl::Status TrustedSenders::Reload() {
   return faults;
 }
 
-TrustedSenders::Standing TrustedSenders::StandingOf(
-    std::string_view message) const {
-  const std::string author = SoleAuthor(message);
-  const std::string domain = author.substr(author.find('@') + 1);
-  if (!Lists(author, domain)) return Standing::kUnlisted;
-  return IsVouchedFor(domain, message, authserv_id_) ? Standing::kTrusted
-                                                     : Standing::kUnproven;
-}
-
-bool TrustedSenders::Lists(std::string_view address,
-                           std::string_view domain) const {
+bool TrustedSenders::Lists(std::string_view address) const {
+  std::string_view domain = address.substr(address.find('@') + 1);
   const std::scoped_lock lock(mutex_);
   for (; !domain.empty(); TakeUntil(&domain, '.')) {
     if (entries_.contains(domain)) return true;

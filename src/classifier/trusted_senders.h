@@ -15,31 +15,21 @@ namespace tamis {
 // line. A domain includes those under it. Thread-safe.
 class TrustedSenders {
  public:
-  enum class Standing {
-    kUnlisted,
-    kUnproven,  // From is listed, but anyone could have written it.
-    kTrusted,
-  };
-
-  // `authserv_id` starts the site's own Authentication-Results headers. The
-  // list is empty until Reload().
-  TrustedSenders(std::string path, std::string authserv_id)
-      : path_(std::move(path)), authserv_id_(std::move(authserv_id)) {}
+  // The list is empty until Reload().
+  explicit TrustedSenders(std::string path) : path_(std::move(path)) {}
 
   // Call from one thread at a time. If the file cannot be read, the list stays
   // as it was. kInvalidArgument names the first line that is no address or
   // domain; the others are in effect.
   absl::Status Reload();
 
-  Standing StandingOf(std::string_view message) const;
+  // REQUIRES: `address` is in lower case.
+  bool Lists(std::string_view address) const;
 
  private:
   using Entries = std::set<std::string, std::less<>>;
 
-  bool Lists(std::string_view address, std::string_view domain) const;
-
   const std::string path_;
-  const std::string authserv_id_;
   std::string text_;     // Of the file, as it was last read,
   absl::Status faults_;  // and what was wrong with it.
 

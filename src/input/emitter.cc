@@ -57,7 +57,7 @@ absl::Status Emitter::Emit() {
   item_.path = path_;
   if (!label_.empty()) item_.label = label_;
   item_.several_labels = item_.several_labels && needs_labels();
-  if (!item_.error.ok()) return Deliver();
+  if (!item_.error.ok() && place_ != Place::kSent) return Deliver();
   if (place_ && !LabelByPlace()) return absl::OkStatus();
   return options_.attached ? EmitAttached() : Deliver();
 }
@@ -97,6 +97,10 @@ bool Emitter::LabelByPlace() {
     LeaveOut(Omission::kDeleted);
   } else if (place == Place::kOther) {
     LeaveOut(Omission::kElsewhere);
+  } else if (place == Place::kSent) {
+    if (options_.on_sent) options_.on_sent(item_.content);
+    // A whole folder is named among those that are skipped.
+    if (place_ != Place::kSent) LeaveOut(Omission::kElsewhere);
   } else if (place == Place::kInbox && HasSpamVerdict(item_.content)) {
     LeaveOut(Omission::kMarkedAsSpam);
   } else {

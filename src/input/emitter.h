@@ -44,6 +44,11 @@ class Emitter {
   // Has the messages that follow labelled, or left out, by where they are
   // filed: in `place`, or for kOther where their Gmail labels say.
   void SetPlace(Place place) { place_ = place; }
+  // Whether the messages of a folder in `place` are of any use.
+  bool Reads(Place place) const {
+    return place == Place::kSent ? options_.on_sent != nullptr
+                                 : place != Place::kOther;
+  }
 
   // A blank item, to fill in and then Emit().
   Item* Begin(uint64_t line);

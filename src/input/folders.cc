@@ -16,6 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kMaxFolderDepth = 32;
+// Enough of a sent message for its headers. Its attachments are not read.
+constexpr size_t kSentHeaderBytes = size_t{64} << 10;
 
 struct Listing {
   std::vector<fs::path> files, folders;
@@ -123,6 +125,27 @@ class FolderReader {
                        : out_->EmitError(0, stream.status());
   }
 
+  // A file in the cur/ or new/ of a Maildir. With a `place`, that gives its
+  // label.
+  absl::Status ReadMaildirFile(const fs::path& file, const MaildirFlags& flags,
+                               std::optional<Place> place) {
+    mail_ = true;
+    if (IsClutter(file.native()) || LeftOutAsDeleted(file))
+      return absl::OkStatus();
+    if (place && place != Place::kJunk && flags.IsJunk(file.native())) {
+      out_->LeaveOut(Emitter::Omission::kMarkedAsSpam);
+      return absl::OkStatus();
+    }
+    if (place) out_->SetPlace(*place);
+    absl::StatusOr<Stream> stream = out_->Open(file);
+    // A mail client has renamed or deleted it since it was listed.
+    if (absl::IsNotFound(stream.status())) return absl::OkStatus();
+    if (!stream.ok()) return out_->EmitError(0, stream.status());
+    if (place != Place::kSent) return ReadOpened(*std::move(stream), false);
+    out_->Begin(0)->content = stream->Peek(kSentHeaderBytes);
+    return out_->Emit();
+  }
+
  private:
   absl::Status ReadFolderPerLabel(const Listing& listing) {
     if (listing.folders.empty()) {
@@ -144,16 +167,17 @@ class FolderReader {
 
   absl::Status ReadMaildirFolders(const fs::path& top, const Listing& listing) {
     const Place own = PlaceOfMaildir(top);
-    if (own == Place::kOther) {
+    if (!out_->Reads(own)) {
       return BadUsage("it is not an inbox, an archive or Junk; give --label");
     }
     TAMIS_RETURN_IF_ERROR(ReadMaildir(top, own));
     for (const fs::path& inner : listing.folders) {
       const std::string name = inner.filename();
       const Place place = PlaceOfFolder(name);
-      if (place != Place::kOther && IsMaildir(inner)) {
-        TAMIS_RETURN_IF_ERROR(ReadMaildir(inner, place));
-      } else if (name != "cur" && name != "new" && name != "tmp") {
+      const bool read = out_->Reads(place) && IsMaildir(inner);
+      if (read) TAMIS_RETURN_IF_ERROR(ReadMaildir(inner, place));
+      if ((!read || place == Place::kSent) && name != "cur" && name != "new" &&
+          name != "tmp") {
         skipped_.push_back(name);
       }
     }
@@ -168,10 +192,9 @@ class FolderReader {
       if (IsClutter(file.native())) continue;
       const std::string name = prefix + file.filename().native();
       const Place place = PlaceOfFolder(name);
-      if (place == Place::kOther) {
+      if (place == Place::kOther || place == Place::kSent)
         skipped_.push_back(name);
-        continue;
-      }
+      if (!out_->Reads(place)) continue;
       out_->SetPlace(place);
       TAMIS_ASSIGN_OR_RETURN(Stream stream, out_->Open(file));
       TAMIS_RETURN_IF_ERROR(ReadMbox(&stream, out_));
@@ -233,8 +256,6 @@ class FolderReader {
   absl::Status ReadMaildir(const fs::path& folder,
                            std::optional<Place> place = {}) {
     mail_ = true;
-    if (place) out_->SetPlace(*place);
-    const bool ham = place && place != Place::kJunk;
     const MaildirFlags flags(folder);
     // new/ comes first, so that a message which moves on is met in cur/.
     for (const char* part : {"new", "cur"}) {
@@ -242,17 +263,7 @@ class FolderReader {
       if (!fs::exists(folder / part, error)) continue;
       TAMIS_ASSIGN_OR_RETURN(const Listing listing, List(folder / part));
       for (const fs::path& file : listing.files) {
-        if (IsClutter(file.native()) || LeftOutAsDeleted(file)) continue;
-        if (ham && flags.IsJunk(file.native())) {
-          out_->LeaveOut(Emitter::Omission::kMarkedAsSpam);
-          continue;
-        }
-        absl::StatusOr<Stream> stream = out_->Open(file);
-        // A mail client has renamed or deleted it since the listing.
-        if (absl::IsNotFound(stream.status())) continue;
-        TAMIS_RETURN_IF_ERROR(stream.ok()
-                                  ? ReadOpened(*std::move(stream), false)
-                                  : out_->EmitError(0, stream.status()));
+        TAMIS_RETURN_IF_ERROR(ReadMaildirFile(file, flags, place));
       }
     }
     return absl::OkStatus();
@@ -277,6 +288,31 @@ absl::Status ReadFolder(const std::string& path, Emitter* out) {
   FolderReader reader(out);
   return out->options().label_from_folder ? reader.ReadLabelled(path)
                                           : reader.Read(path, 0);
+}
+
+absl::Status ReadMaildirIndex(Stream* stream, Emitter* out) {
+  const std::string index = out->path();
+  FolderReader reader(out);
+  fs::path maildir;  // That of the last line.
+  std::optional<MaildirFlags> flags;
+  Place place = Place::kOther;
+  return ForEachLine(stream, out, [&](std::string_view line, uint64_t number) {
+    if (Trim(line).empty()) return absl::OkStatus();
+    const fs::path file = fs::path(index).parent_path() / line;
+    const fs::path folder = (file.parent_path() / "..").lexically_normal();
+    if (folder != maildir) {
+      if (!IsMaildir(folder)) {
+        out->SetPath(index);
+        return BadData("line {} names no file in a Maildir", number);
+      }
+      maildir = folder;
+      flags.emplace(maildir);
+      place = PlaceOfMaildir(maildir);
+    }
+    if (out->Reads(place)) return reader.ReadMaildirFile(file, *flags, place);
+    out->LeaveOut(Emitter::Omission::kElsewhere);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status ReadIndex(Stream* stream, Emitter* out) {

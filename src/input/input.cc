@@ -37,6 +37,9 @@ absl::Status ReadInput(const std::string& path, Emitter* out) {
     return BadUsage("the options ask for a folder, and this is none");
   }
   TAMIS_ASSIGN_OR_RETURN(Stream stream, out->Open(path));
+  if (options.label_from_folder && options.format == Format::kIndex) {
+    return ReadMaildirIndex(&stream, out);
+  }
   return options.label_from_folder
              ? ReadLabelledMailbox(std::move(stream), out)
              : ReadStream(std::move(stream), options.format, out);

@@ -4,6 +4,7 @@
 #define TAMIS_INPUT_INPUT_H_
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -56,6 +57,8 @@ struct InputOptions {
 
   std::string label;  // For every document.
   bool label_from_folder = false;
+  // With that, gets at least the headers of each message in a Sent folder.
+  std::function<void(std::string_view)> on_sent;
   bool attached = false;  // The messages attached to each one stand for it.
 
   // Names, or numbers from 1. Empty for the model's, if a file has those, and

@@ -38,6 +38,12 @@ Place PlaceOfFolder(std::string_view name) {
   static const RE2 kArchive(
       R"((?i)\.?(inbox\.)?)"
       R"((archives?|archiv|archivio|archivo|archief|arquivo|arkiv)(\..*)?)");
+  // A Maildir's names have letters beyond ASCII in IMAP's form of UTF-7.
+  static const RE2 kSent(
+      R"((?i)\.?(inbox\.)?(sent([ -](items|mail|messages))?|)"
+      R"(gesendet(e (elemente|objekte))?|(\S+ )?envoy(é|&AOk-)s|)"
+      R"((\S+ )?enviad[oa]s|posta inviata|inviati|verzonden( items)?|skickat))");
+  if (RE2::FullMatch(ToRe2(name), kSent)) return Place::kSent;
   if (RE2::FullMatch(ToRe2(name), kInbox)) return Place::kInbox;
   if (RE2::FullMatch(ToRe2(name), kJunk)) return Place::kJunk;
   return RE2::FullMatch(ToRe2(name), kArchive) ? Place::kArchive
@@ -56,7 +62,7 @@ Place PlaceOfGmailLabels(std::string_view labels) {
       {"spam", Place::kJunk},
       {"trash", Place::kTrash},
       {"bin", Place::kTrash},
-      {"sent", Place::kOther},
+      {"sent", Place::kSent},
       {"drafts", Place::kOther},
       {"chat", Place::kOther},
       {"inbox", Place::kInbox},

@@ -11,7 +11,7 @@ namespace tamis {
 
 // Where a message is filed. Places are known by what they are, never by what
 // they are not: a name in an unknown language is kOther, and teaches nothing.
-enum class Place { kInbox, kArchive, kJunk, kTrash, kOther };
+enum class Place { kInbox, kArchive, kJunk, kTrash, kSent, kOther };
 
 // The place for a folder's name, such as "Junk" or ".INBOX.Archive.2026".
 Place PlaceOfFolder(std::string_view name);

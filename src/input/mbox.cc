@@ -147,10 +147,11 @@ absl::Status ReadMbox(Stream* stream, Emitter* out) {
 
 absl::Status ReadLabelledMailbox(Stream stream, Emitter* out) {
   const std::string_view start = stream.Peek(kSniffedBytes);
+  TAMIS_RETURN_IF_ERROR(RefuseKnownBinary(start));
   const bool takeout = !GmailLabels(start).empty();
   const Place place =
       PlaceOfFolder(std::filesystem::path(out->name()).stem().native());
-  if (!takeout && place == Place::kOther) {
+  if (!takeout && !out->Reads(place)) {
     return BadUsage(
         "--label-from-folder needs a folder, a mailbox from Google Takeout, or "
         "one named Inbox, Archive or Junk; otherwise give --label");

@@ -29,6 +29,8 @@ absl::Status ReadIndex(Stream* stream, Emitter* out);
 
 absl::Status ReadMbox(Stream* stream, Emitter* out);
 absl::Status ReadFolder(const std::string& path, Emitter* out);
+// Lines that each name a file in a Maildir, which gives it its label.
+absl::Status ReadMaildirIndex(Stream* stream, Emitter* out);
 // A mailbox whose name, or whose messages' Gmail labels, give the labels.
 absl::Status ReadLabelledMailbox(Stream stream, Emitter* out);
 

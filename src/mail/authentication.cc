@@ -13,10 +13,16 @@ namespace tamis {
 namespace {
 
 constexpr size_t kMaxValueBytes = size_t{16} << 10;
+constexpr size_t kNone = std::string_view::npos;
 
-// What stands between two semicolons, in lower case, without comments and
-// quotation marks.
-using Clause = std::vector<std::string>;
+// One "name=value", in lower case and without spaces, comments and quotes.
+struct Property {
+  std::string name, value;
+};
+
+// What stands between two semicolons: a method with its result, and then the
+// properties of that.
+using Clause = std::vector<Property>;
 
 // The length of the comment or quoted string that starts `text`; 0 if it has
 // no end.
@@ -30,59 +36,114 @@ size_t EnclosedLength(std::string_view text) {
   return 0;
 }
 
-// Verifiers repeat the sender's own words in comments and quoted strings, and
-// not all of them escape those well. So a header yields nothing if it has any
-// sign of an attempt to break out: an escape, an unpaired bracket or quotation
-// mark, or what looks like a result in an enclosure.
-std::vector<Clause> Clauses(std::string_view value) {
-  if (value.size() > kMaxValueBytes ||
-      value.find('\\') != std::string_view::npos) {
-    return {};
+// Verifiers repeat the sender's own words in comments, quoted strings and the
+// values of properties, and not all of them escape those well. So a header is
+// malformed if it has any sign of an attempt to break out: an escape, an
+// unpaired bracket or quotation mark, a comment that cuts a property's value
+// short, or what looks like a result in an enclosure.
+std::optional<std::vector<Clause>> ParseClauses(std::string_view text) {
+  if (text.size() > kMaxValueBytes || text.find('\\') != kNone) {
+    return std::nullopt;
   }
-  std::vector<Clause> clauses(1);
-  bool in_word = false;
-  while (!value.empty()) {
-    const char first = value[0];
+  std::vector<Clause> clauses(1, Clause(1));
+  bool in_value = false;
+  while (!text.empty()) {
+    const char first = text[0];
     const bool enclosed = first == '"' || first == '(';
-    const size_t length = enclosed ? EnclosedLength(value) : 1;
-    std::string_view piece = value.substr(0, length);
-    value.remove_prefix(length);
-    if (length == 0 || first == ')' || (first == '(' && in_word) ||
-        piece.find('=', piece.find(';')) != std::string_view::npos) {
-      return {};
+    const size_t length = enclosed ? EnclosedLength(text) : 1;
+    const std::string_view piece = text.substr(0, length);
+    text.remove_prefix(length);
+    Clause& clause = clauses.back();
+    Property& property = clause.back();
+    if (length == 0 || first == ')' ||
+        (first == '(' && clause.size() > 1 && !property.value.empty()) ||
+        piece.find('=', piece.find(';')) != kNone) {
+      return std::nullopt;
     }
-    if (first == ';') clauses.emplace_back();
-    if (first == ';' || first == '(' || Trim(piece).empty()) {
-      in_word = false;
-      continue;
+    if (first == ';') {
+      clauses.emplace_back(1);
+      in_value = false;
+    } else if (first == '(' || Trim(piece).empty()) {
+      if (property.value.empty()) continue;
+      clause.emplace_back();
+      in_value = false;
+    } else if (first == '=' && !in_value) {
+      in_value = true;
+    } else {
+      (in_value ? property.value : property.name) +=
+          Lower(enclosed ? piece.substr(1, length - 2) : piece);
     }
-    if (!std::exchange(in_word, true)) clauses.back().emplace_back();
-    clauses.back().back() +=
-        Lower(enclosed ? piece.substr(1, length - 2) : piece);
   }
   return clauses;
 }
 
-// The domain that a clause finds authentic, or empty.
-std::string_view PassedDomain(const Clause& clause) {
-  if (clause.empty()) return {};
-  const bool dmarc = clause[0] == "dmarc=pass";
-  if (!dmarc && clause[0] != "dkim=pass") return {};
-  for (std::string_view word : clause) {
-    const std::string_view property = TakeUntil(&word, '=');
-    if (property == (dmarc ? "header.from" : "header.d")) return word;
+std::string_view ValueOf(const Clause& clause, std::string_view name) {
+  const auto found = std::ranges::find(clause, name, &Property::name);
+  return found == clause.end() ? std::string_view() : found->value;
+}
+
+// The domain that a result of DKIM is about, or empty.
+std::string_view SigningDomain(const Clause& clause) {
+  const std::string_view domain = ValueOf(clause, "header.d");
+  if (!domain.empty()) return domain;
+  const std::string_view identity = ValueOf(clause, "header.i");
+  return identity.substr(identity.rfind('@') + 1);
+}
+
+bool IsWithin(std::string_view domain, std::string_view parent) {
+  return !parent.empty() &&
+         (domain == parent || domain.ends_with("." + std::string(parent)));
+}
+
+// What the site's headers say of one method.
+struct Method {
+  bool holds() const { return passed && !denied; }
+
+  bool passed = false;
+  // A result that no pass can stand beside, so that any pass is a forgery.
+  bool denied = false;
+};
+
+// Notes one header's results. Returns false if they amount to a failure.
+bool Weigh(const std::vector<Clause>& clauses, std::string_view domain,
+           Method* dkim, Method* dmarc) {
+  bool passed = false;
+  bool bad_signature = false;
+  for (const Clause& clause : clauses) {
+    std::string_view versioned = clause[0].name;  // Such as "dkim/1".
+    const std::string_view method = TakeUntil(&versioned, '/');
+    const std::string_view result = clause[0].value;
+    if (method == "dmarc") {
+      if (result == "fail") return false;
+      dmarc->denied |= result != "pass";
+      if (result == "pass" && IsWithin(domain, ValueOf(clause, "header.from")))
+        passed = dmarc->passed = true;
+    } else if (method == "dkim") {
+      const std::string_view signer = SigningDomain(clause);
+      dkim->denied |= result == "none" && signer.empty();
+      bad_signature |=
+          result == "fail" && (signer.empty() || IsWithin(domain, signer));
+      if (result == "pass" && IsWithin(domain, signer))
+        passed = dkim->passed = true;
+    }
   }
-  return {};
+  // Mail may have two signatures, of which a verifier can check only one.
+  return passed || !bad_signature;
 }
 
 // Only the start of the header is read, so that a malformed one of the site's
-// still hides any below it.
+// still counts as the site's.
 bool IsBy(std::string_view value, std::string_view authserv_id) {
-  std::string_view id = value.substr(0, value.find_first_of("; \t\r\n"));
+  while (value.starts_with('(') && EnclosedLength(value) > 0) {
+    value = Trim(value.substr(EnclosedLength(value)));
+  }
+  std::string_view id = value.substr(0, value.find_first_of(";( \t\r\n"));
   if (id.size() > 1 && id.front() == '"' && id.back() == '"') {
     id = id.substr(1, id.size() - 2);
   }
-  return EqualsIgnoreCase(id, authserv_id);
+  // OpenDKIM and OpenDMARC can add "/" and the message's id in the queue.
+  return EqualsIgnoreCase(id, authserv_id) ||
+         EqualsIgnoreCase(id.substr(0, id.rfind('/')), authserv_id);
 }
 
 }  // namespace
@@ -90,7 +151,7 @@ bool IsBy(std::string_view value, std::string_view authserv_id) {
 std::string SoleAuthor(std::string_view message) {
   // An address, alone or in angle brackets after a name; and maybe a comment.
   static const RE2 kMailbox(
-      R"((?:(?:"(?:[^"\\]|\\.)*"|\([^()\\]*\)|[^"()<>@,;:\\])*<([^\s"()<>@,;:\\]+@[\w.-]+)>)"
+      R"((?:(?:"(?:[^"\\]|\\.)*"|\([^()\\]*\)|[^"()<>@;:\\])*<([^\s"()<>@,;:\\]+@[\w.-]+)>)"
       R"(|([^\s"()<>@,;:\\]+@[\w.-]+))\s*(?:\([^()\\]*\))?)",
       RE2::Latin1);
   std::optional<std::string_view> from;
@@ -113,21 +174,25 @@ std::string SoleAuthor(std::string_view message) {
   return Lower(bracketed + bare);
 }
 
-bool IsVouchedFor(std::string_view domain, std::string_view message,
-                  std::string_view authserv_id) {
+Authentication AuthenticationOf(std::string_view domain,
+                                std::string_view message,
+                                std::string_view authserv_id) {
+  if (authserv_id.empty()) return Authentication::kUnknown;
+  Method dkim;
+  Method dmarc;
   HeaderReader reader(message);
   while (const auto header = reader.Next()) {
     if (!EqualsIgnoreCase(header->name, "authentication-results") ||
         !IsBy(header->value, authserv_id)) {
       continue;
     }
-    return std::ranges::any_of(Clauses(header->value), [&](const Clause& one) {
-      const std::string_view passed = PassedDomain(one);
-      return !passed.empty() &&
-             (domain == passed || domain.ends_with("." + std::string(passed)));
-    });
+    const auto clauses = ParseClauses(header->value);
+    if (!clauses || !Weigh(*clauses, domain, &dkim, &dmarc)) {
+      return Authentication::kFailed;
+    }
   }
-  return false;
+  return dkim.holds() || dmarc.holds() ? Authentication::kPassed
+                                       : Authentication::kUnknown;
 }
 
 }  // namespace tamis

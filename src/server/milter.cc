@@ -135,7 +135,8 @@ class MilterProtocol final : public Protocol {
         reply = (options_ & kNoReplyToSender) == 0;
         break;
       case 'R':
-        user_ = ++recipients_ == 1 ? UserOf(TakeUntil(&payload, '\0')) : "";
+        if (recipients_.size() < SentMail::kMaxRecipients)
+          recipients_.push_back(UserOf(TakeUntil(&payload, '\0')));
         reply = (options_ & kNoReplyToRecipient) == 0;
         break;
       case 'L':
@@ -195,8 +196,7 @@ class MilterProtocol final : public Protocol {
     message_.Refuse(peer_.refusal);
     in_body_ = false;
     forged_.clear();
-    recipients_ = 0;
-    user_.clear();
+    recipients_.clear();
   }
 
   void EndMessage() {
@@ -242,13 +242,21 @@ class MilterProtocol final : public Protocol {
         }
       }
     }
-    if (authenticated_) return Send('c', "", out);
-
-    const MailVerdict verdict = service_->Check(
-        queue_id_.empty() ? "milter" : "milter queue=" + queue_id_,
+    const std::string_view message =
         may_repeat_headers_ ? WithoutRepeatedHeaders(message_.bytes())
-                            : message_.bytes(),
-        user_, message_.refusal());
+                            : message_.bytes();
+    if (authenticated_) {
+      service_->replies().RememberSent(message, recipients_);
+      return Send('c', "", out);
+    }
+
+    const std::string user = recipients_.size() == 1 ? recipients_[0] : "";
+    const MailVerdict verdict = service_->Check(
+        queue_id_.empty() ? "milter" : "milter queue=" + queue_id_, message,
+        user, message_.refusal());
+    // A copy that was cut short is not the message that a user may report.
+    if (verdict.trust == Trust::kReply && !message_.full())
+      service_->replies().Learn(message, user);
     const SpamAction action =
         verdict.spam() ? service_->options().spam_action : SpamAction::kMark;
     if (action == SpamAction::kReject) {
@@ -278,8 +286,7 @@ class MilterProtocol final : public Protocol {
   bool in_body_ = false;
   bool authenticated_ = false;
   std::string queue_id_;
-  uint64_t recipients_ = 0;
-  std::string user_;  // The recipient, if there is only one.
+  std::vector<std::string> recipients_;
   Body message_;
   std::map<std::string, size_t> forged_;  // Counts by lower-case name.
 };

@@ -38,7 +38,7 @@ Service::Service(std::vector<std::unique_ptr<ServedModel>> models,
       options_(std::move(options)),
       budget_(options_.limits.buffered_bytes),
       journal_(options_.log),
-      watcher_(models_, options_.trusted.get(), &journal_) {}
+      watcher_(models_, options_.trust.listed.get(), &journal_) {}
 
 absl::StatusOr<ServedModel*> Service::Find(std::string_view name) const {
   std::vector<std::string_view> names;
@@ -100,9 +100,9 @@ MailVerdict Service::Check(std::string_view via, std::string_view message,
       refusal.ok() ? model->classifier() : refusal;
   MailVerdict verdict;
   const auto judge = [&] {
-    verdict =
-        MailVerdict::Of(**classifier, message.substr(0, limits().message_bytes),
-                        user, options_.trusted.get());
+    message = message.substr(0, limits().message_bytes);
+    verdict = MailVerdict::Of(**classifier, message, user,
+                              TrustOf(message, options_.trust, model->path()));
   };
   const absl::Status failure =
       classifier.ok() ? Guarded(judge) : classifier.status();
@@ -171,8 +171,6 @@ absl::StatusOr<Receipt> Service::Teach(std::string_view via, const Peer& peer,
     NoteRefusal(via, denied);
     return denied;
   }
-  change.document.content =
-      change.document.content.substr(0, limits().message_bytes);
   return Apply(via, model, {&change, 1})[0];
 }
 

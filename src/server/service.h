@@ -12,6 +12,7 @@
 #include "classifier/mail_verdict.h"
 #include "server/journal.h"
 #include "server/limits.h"
+#include "server/replies.h"
 #include "server/served_model.h"
 #include "server/watcher.h"
 
@@ -33,7 +34,9 @@ struct ServiceOptions {
   std::vector<std::string> hosts;  // Names that HTTP's Host may give.
   std::string mail_model;          // By default, the first that may take mail.
   HeaderStyle header_style = HeaderStyle::kSpamAssassin;
-  std::shared_ptr<TrustedSenders> trusted;  // If any. It is read each second.
+  TrustOptions trust;  // Its list is read each second.
+  bool learn_replies = false;
+  std::string shared_log;  // The cluster's URL, if there is one.
   bool log_verdicts = true;
   std::function<void(std::string_view)> log;
 };
@@ -58,6 +61,7 @@ class Service {
   }
   Budget* budget() { return &budget_; }
   Journal& journal() { return journal_; }
+  Replies& replies() { return replies_; }
 
   // The first model if `name` is empty.
   absl::StatusOr<ServedModel*> Find(std::string_view name) const;
@@ -68,7 +72,7 @@ class Service {
                      const Document& document, std::string_view user,
                      Result* result);
 
-  // Never fails. Mail is read up to the limit on its size, here and in Teach().
+  // Never fails. Mail is read up to the limit on its size.
   // If `refusal` is a failure, the message passes unscanned.
   MailVerdict Check(std::string_view via, std::string_view message,
                     std::string_view user, const absl::Status& refusal);
@@ -110,6 +114,7 @@ class Service {
   std::atomic<size_t> connections_ = 0;
   std::atomic<uint64_t> refusals_ = 0;
   Watcher watcher_;
+  Replies replies_{this};
 };
 
 }  // namespace tamis

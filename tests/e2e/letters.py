@@ -37,6 +37,15 @@ def forged(letter):
     return letter.replace(b"Subject:", FORGERIES + b"Subject:", 1)
 
 
+def written_by(author, letter=SPAM):
+    return f"From: {author}\n".encode() + letter.partition(b"\n")[2]
+
+
+def reply(author, name, letter=SPAM):
+    """The letter, as an answer to the message <name@example.test>."""
+    return written_by(f"{author}\nIn-Reply-To: <{name}@example.test>", letter)
+
+
 def padded(letter, size):
     """The letter, made longer by about `size` bytes."""
     return letter + (b"the of and " * 6 + b"\n") * (size // 67)

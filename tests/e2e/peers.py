@@ -162,7 +162,7 @@ class Machine:
         settings = (ROOT / "packaging/tamis.conf").read_text() + more
         words = [word for name, value in
                  re.findall(r"^([\w-]+) = (.*)", settings, re.M)
-                 for word in (f"--{name}", value)]
+                 for word in (f"--{name}", value) if word != "true"]
         return Daemon(self._tamis, *words,
                       program=[*self._enter, "/usr/bin/tamis"])
 

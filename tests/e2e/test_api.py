@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from clients import read_all, spamd_request
+from clients import read_all, spamd_request, tell
 from daemon import Daemon
 from letters import DOUBTFUL, SPAM, padded
 from samples import learn_mail, learn_reviews, sentence
@@ -67,6 +67,45 @@ def test_mail_goes_to_the_mail_model(daemon, tamis):
     assert [(each["name"], each["digest"]) for each in models] == [
         ("model", tamis.info()["digest"]),
         ("spam", tamis.info("mail")["digest"])]
+
+
+def test_a_large_lesson_is_known_from_its_file(daemon, tamis):
+    letter = padded(SPAM, 2 << 20)
+    file = tamis.write("large.eml", letter)
+    mail = {"message_base64": base64.b64encode(letter).decode()}
+    lesson = {"op": "learn", "label": "spam", "token": daemon.token("mail")}
+    token = {"Password": daemon.token("mail")}
+    for teach in (
+            lambda: daemon.exchange(tell(letter, "spam"), "unix:teach"),
+            lambda: post(daemon, "/learnspam", letter, token),
+            lambda: post(daemon, "/v1/learn?label=spam", letter,
+                         {**token, **RFC822}),
+            lambda: daemon.ask({**mail, **lesson})):
+        teach()
+        assert tamis.info("mail")["lessons"] == {"ham": 80, "spam": 81}
+        tamis("forget", "-m", "mail", file)
+        assert tamis.info("mail")["lessons"] == {"ham": 80, "spam": 80}
+
+
+def test_a_long_reply_to_an_array_comes_in_pieces(daemon):
+    requests = [{"id": i, "text": sentence("pos", i % 9, 4)}
+                for i in range(20000)]
+    expected = daemon.ask(*requests)
+    body = json.dumps(requests).encode()
+    with contextlib.closing(http.client.HTTPConnection(
+            "127.0.0.1", daemon.port, timeout=30)) as connection:
+        for _ in range(2):
+            connection.request("POST", "/v1/score", body)
+            response = connection.getresponse()
+            assert response.chunked and json.load(response) == expected
+    for ending in (b"1.0\r\nConnection: keep-alive",
+                   b"1.1\r\nConnection: close"):
+        head, _, reply = daemon.exchange(
+            b"POST /v1/score HTTP/%s\r\nContent-Length: %d\r\n\r\n%s"
+            % (ending, len(body), body)).partition(b"\r\n\r\n")
+        assert b"Connection: close" in head and json.loads(reply) == expected
+    assert post(daemon, "/v1/learn?label=pos", requests)[0] == 401
+    assert post(daemon, "/v1/score", []) == (200, [])
 
 
 def test_every_line_gets_one_reply(daemon):

@@ -212,12 +212,15 @@ def test_too_large_mail_is_one_lesson_in_every_protocol(serve, tamis):
         assert b'"known"' in daemon.http(
             "POST", f"/v1/learn?label=spam&token={token}", large,
             {"Content-Type": "message/rfc822"})[1]
-        for size in (250_000, len(large)):
-            request = line({
-                "message_base64": base64.encodebytes(large[:size]).decode(),
-                "op": "learn", "label": "spam", "token": token})
-            escaped = request.replace(b"/", b"\\/").replace(b"+", b"\\u002B")
-            assert daemon.exchange(request + escaped).count(b'"known"') == 2
+        mail = {"message_base64": base64.encodebytes(large).decode()}
+        lesson = {**mail, "op": "learn", "label": "spam", "token": token}
+        request = line(lesson)
+        escaped = request.replace(b"/", b"\\/").replace(b"+", b"\\u002B")
+        assert daemon.exchange(request + escaped).count(b'"known"') == 2
+    # Without room for all of it, it is scored, but never learned in part.
+    with serve("--max-message-size", "200K", "--max-buffered", "1M") as daemon:
+        scored, refused = daemon.ask(mail, lesson)
+        assert scored["label"] == "spam" and refused["retry"] is True
     assert tamis.info()["lessons"] == {"ham": 80, "spam": 81}
 
 
@@ -267,8 +270,9 @@ def test_unread_replies_count_as_buffered(serve, stack):
     large = padded(SPAM, 3 << 20)
     with serve("--max-buffered", "4M", "--listen", "unix:a") as daemon:
         deaf = stack.enter_context(daemon.connect("unix:a"))
-        deaf.sendall(post("/v1/score", b"[" + b"0," * 99_999 + b"0]"))
-        wait_until(lambda: daemon.metrics()["tamis_buffered_bytes"] > 4 << 20)
+        deaf.sendall(spamd_request("PROCESS", large))
+        assert deaf.recv(1) == b"S"
+        assert daemon.metrics()["tamis_buffered_bytes"] > len(large)
         assert_mail_passes_unscanned(daemon, "the daemon is too busy", large)
         assert_scores(daemon)
         deaf.close()
@@ -523,7 +527,8 @@ def test_a_name_cannot_add_fields_to_the_log(serve):
         for entry in re.findall(r"Z (?:lesson|undo) (.*)", daemon.log()))
     assert [key for key, _ in first] == [key for key, _ in second] == [
         "via", "model", "outcome", "label", "user"]
-    assert [key for key, _ in undo] == ["via", "model", "outcome", "batch"]
+    assert [key for key, _ in undo] == ["via", "model", "outcome", "batch",
+                                        "user"]
     assert unquote(second[-1][1]) == name.replace("\t", " ")
 
 

@@ -1,6 +1,7 @@
 """The Debian package and the installed library, outside the checkout."""
 
 import json
+import gzip
 import os
 import re
 import shutil
@@ -158,11 +159,18 @@ def test_the_timer_learns_only_old_read_mail(tamis):
             ("cur/recent:2,S", 1), ("cur/unread:2,", 5), ("new/unseen", 5),
             ("cur/deleted:2,ST", 5), ("cur/ancient:2,S", 90),
             (".Junk/cur/junk:2,S", 5), ("cur/x\nham other:2,S", 5),
-            ("cur/marked:2,S", 5))):
-        mark = "X-Spam-Flag: YES\n" if "marked" in name else ""
-        path = tamis.write(f"home/bob/Maildir/{name}",
-                           samples.message("ham", number, mark))
+            ("cur/marked:2,S", 5), ("cur/marked packed:2,S", 5),
+            ("cur/rspamd:2,S", 5), ("cur/keyword:2,Sa", 5),
+            (".Sent/cur/sent:2,S", 1))):
+        mark = ("X-Spam-Flag: YES\n" if "marked" in name
+                else "X-Spam: Yes\n" if "rspamd" in name else "")
+        letter = samples.message("ham", number, mark)
+        if "sent" in name:
+            letter = b"To: ann@example.net\n\nHello\n"
+        path = tamis.write(f"home/bob/Maildir/{name}", gzip.compress(letter)
+                           if "packed" in name else letter)
         os.utime(path, (time.time() - days * 86400,) * 2)
+    tamis.write("home/bob/Maildir/dovecot-keywords", "0 $Junk\n")
     tamis("learn", "-m", "model", "--label", "spam", "home/bob/Maildir/"
           "cur/old flagged:2,FS")
     for _ in range(2):
@@ -171,6 +179,7 @@ def test_the_timer_learns_only_old_read_mail(tamis):
             "MAILDIRS": "home/*/Maildir"})
         assert tamis.info()["lessons"] == {"ham": 1, "spam": 1}
     assert tamis.info()["batches"][1]["automatic"]
+    assert (tamis.folder / "model/sent").exists()
 
 
 def build_consumer(folder, snippet, *options):

@@ -9,9 +9,10 @@ import pytest
 
 from daemon import wait_until
 from letters import (DOUBTFUL, HAM, SPAM, body, crlf, forged, header, padded,
-                     spam_probability)
+                     reply, spam_probability, written_by)
 from peers import boot, recipe, wait_for_port
 from samples import mbox, message
+from signing import signer
 
 SCORE = "-U /run/tamis/score.sock"
 TEACH = "-U /run/tamis/teach.sock"
@@ -41,10 +42,17 @@ keep_environment =
 tls_advertise_hosts =
 host_lookup =
 log_file_path = /var/spool/exim4/%slog
-acl_smtp_rcpt = accept
+acl_smtp_rcpt = recipient
+acl_smtp_dkim = signature
 acl_smtp_data = data
 {address}
 begin acl
+recipient:
+{recipient}
+  accept
+signature:
+{signature}
+  accept
 data:
 {acl}
   accept
@@ -154,15 +162,26 @@ def machine(tamis):
         yield machine
 
 
-def send(*letters, login=False, client=None):
+def send(*letters, login=False, client=None, to="bob@example.test"):
     with smtplib.SMTP("127.0.0.1", 25, "client.example.org", 60) as smtp:
         if client:
             assert smtp.docmd("XCLIENT", f"ADDR={client}")[0] == 220
         if login:
             smtp.login("bob", "secret")
         for letter in letters:
-            smtp.sendmail("alice@example.org", "bob@example.test",
-                          crlf(letter))
+            smtp.sendmail("alice@example.org", to, crlf(letter))
+
+
+def status_on_delivery(machine, letter, client=None):
+    send(letter, client=client)
+    return header(machine.delivered(), "X-Tamis-Status")
+
+
+def site_recipe(heading):
+    """The blocks of a recipe, with the name of the tests' mail server."""
+    return [block.replace("mx.example.org", "mx.example.test")
+            .replace(r"mx\.example\.org", r"mx\.example\.test")
+            for block in recipe(heading)]
 
 
 def for_dovecot(machine, old, new):
@@ -201,9 +220,10 @@ def start_rspamd(machine):
                                    code=None).returncode == 0)
 
 
-def start_exim(machine, address):
+def start_exim(machine, address, recipient="", signature=""):
     machine.write("/etc/exim4/exim4.conf",
-                  EXIM.format(address=address, acl=recipe("Exim")[1]))
+                  EXIM.format(address=address, acl=recipe("Exim")[1],
+                              recipient=recipient, signature=signature))
     machine.run("install -d -o Debian-exim /var/spool/exim4 /run/exim4\n"
                 "chmod u+s /usr/sbin/exim4\n"
                 "exim4 -bd")
@@ -260,15 +280,32 @@ def test_postfix_rejects_or_holds_only_sure_spam(machine):
         assert header(machine.delivered(), "X-Spam-Flag") == "YES"
 
 
-def test_postfix_leaves_authenticated_mail_unmarked(machine):
-    start_postfix(machine, "smtpd_sasl_auth_enable = yes\n")
+def test_postfix_leaves_authenticated_mail_unmarked_and_trusts_replies(
+        machine):
+    start_postfix(machine, "smtpd_sasl_auth_enable = yes\n"
+                  "virtual_alias_maps =\n"
+                  " inline:{ann@example.net=bob@example.test}\n")
     start_dovecot(machine, "service auth {\n"
                   "unix_listener /var/spool/postfix/private/auth {\n"
                   "mode = 0666\n}\n}\n")
     with machine.serve("milter-action = reject\n"):
-        send(forged(SPAM), login=True)
+        send(forged(SPAM).replace(b"1000.spam@example.net", b"1@example.test"),
+             login=True, to="ann@example.net")
+        assert not re.search(rb"(?i)x-spam|x-tamis", machine.delivered())
+
+    with machine.serve("milter-action = reject\n") as daemon:
+        with pytest.raises(smtplib.SMTPDataError):
+            send(reply("eve@example.net", 1))
+        assert status_on_delivery(
+            machine, reply("ann@example.net", 1)) == "trusted"
+    assert "lesson" not in daemon.log()
+
+    with machine.serve("learn-replies = true\n"):
+        send(reply("ann@example.net", 1))
         letter = machine.delivered()
-    assert not re.search(rb"(?i)x-spam|x-tamis", letter)
+    assert machine.lessons() == {"ham": 81, "spam": 80}
+    machine.run(f"tamis learn -m {machine.MODEL} --label spam -", letter)
+    assert machine.lessons() == {"ham": 80, "spam": 81}
 
 
 def test_a_chain_of_milters_with_rspamd(machine):
@@ -289,13 +326,10 @@ def test_a_chain_of_milters_with_rspamd(machine):
 
 def test_rspamd_vouches_for_a_listed_sender(machine):
     def status(letter, client):
-        send(letter, client=client)
-        return header(machine.delivered(), "X-Tamis-Status")
+        return status_on_delivery(machine, letter, client)
 
-    senders, settings, rspamd, postfix = (
-        block.replace("mx.example.org", "mx.example.test")
-        .replace(r"mx\.example\.org", r"mx\.example\.test")
-        for block in recipe("Senders that are never flagged"))
+    senders, settings = site_recipe("Senders that are never flagged")
+    postfix, rspamd, _ = site_recipe("A verifier for Postfix")
     machine.write("/etc/tamis/never-flag", senders)
     machine.write("/etc/rspamd/local.d/milter_headers.conf", rspamd)
     start_postfix(machine)
@@ -309,6 +343,53 @@ def test_rspamd_vouches_for_a_listed_sender(machine):
         start_rspamd(machine)
         assert status(forgery, "192.0.2.66").startswith("sure (")
         assert status(letter, "192.0.2.1") == "trusted"
+
+
+def check_verifier(sign, is_trusted):
+    """Only example.org has a DMARC policy."""
+    for domain in ("example.org", "example.net"):
+        letter = written_by(f"alice@{domain}")
+        forgery = (f"Authentication-Results: mx.example.test; dkim=pass "
+                   f"header.d={domain}\n").encode()
+        assert is_trusted(sign(letter, domain))
+        assert not is_trusted(forgery + letter)
+        assert not is_trusted(forgery + sign(letter, domain) + b"more\n")
+    assert not is_trusted(sign(letter, "example.org"))
+
+
+@pytest.mark.parametrize("job_ids", [False, True])
+def test_opendkim_and_opendmarc_vouch_for_a_listed_sender(
+        machine, tmp_path, job_ids):
+    _, settings = site_recipe("Senders that are never flagged")
+    postfix, _, verifiers = site_recipe("A verifier for Postfix")
+    machine.write("/etc/tamis/never-flag", "example.org\nexample.net\n")
+    machine.write("/etc/opendkim.conf", "Mode v\nNameservers 127.0.0.1\n")
+    machine.write("/etc/opendmarc.conf", f"AuthservIDWithJobID {job_ids}\n")
+    start_postfix(machine)
+    with signer(machine, tmp_path) as sign, machine.serve(settings):
+        machine.run(postfix + re.sub("systemctl .*", "opendkim; opendmarc",
+                                     verifiers))
+        wait_for_port(8891)
+        wait_for_port(8893)
+        send(sign(written_by("alice@example.net"), "example.net"),
+             client="192.0.2.1")
+        assert re.search(rb"(?s)mx.example.test%s; dmarc=none.*dkim=pass"
+                         % (rb"/\w+" * job_ids), machine.delivered())
+        check_verifier(sign, lambda letter: status_on_delivery(
+            machine, letter, "192.0.2.1") == "trusted")
+
+
+def test_exim_vouches_for_a_listed_sender(machine, tmp_path):
+    def is_trusted(letter):
+        send(letter)
+        return "TAMIS_TRUSTED" in header(machine.delivered(), "X-Spam-Report")
+
+    _, settings = site_recipe("Senders that are never flagged")
+    machine.write("/etc/tamis/never-flag", "example.org\nexample.net\n")
+    with signer(machine, tmp_path) as sign, machine.serve(settings):
+        start_exim(machine, recipe("Exim")[0],
+                   *site_recipe("A verifier for Exim"))
+        check_verifier(sign, is_trusted)
 
 
 def test_tamis_as_a_symbol_in_rspamd(machine):
@@ -479,6 +560,39 @@ def test_dovecot_learns_from_moves(machine):
         wait_until(lambda: "tamis-learn" in log.read_text())
     machine.run(f"tamis forget -m {machine.MODEL} --user bob")
     assert machine.lessons() == {"ham": 80, "spam": 80}
+
+
+LZ4 = ("mail_plugins = zlib\nplugin {\nzlib_save = lz4\n}\n",
+       "mail_plugins = mail_compress\nmail_compress_write_method = lz4\n")
+ENCRYPTED = ("mail_plugins = mail_crypt\nplugin {\n"
+             "mail_crypt_save_version = 2\n"
+             "mail_crypt_global_private_key = </etc/key\n"
+             "mail_crypt_global_public_key = </etc/key.pub\n}\n",
+             "mail_plugins = mail_crypt\n"
+             "crypt_global_public_key_file = /etc/key.pub\n"
+             "crypt_global_private_key main {\n"
+             "crypt_private_key_file = /etc/key\n}\n")
+
+
+@pytest.mark.parametrize("name, settings", [
+    *((box, (f"mail_location = {box}:~/Maildir\n", f"mail_driver = {box}\n"))
+      for box in ("mdbox", "sdbox")),
+    ("LZ4", LZ4), ("encrypted", ENCRYPTED)])
+def test_dovecots_own_formats_are_named_and_exported(machine, name, settings):
+    machine.run("openssl ecparam -name prime256v1 -genkey | openssl pkey "
+                "> /etc/key\nopenssl pkey -in /etc/key -pubout > /etc/key.pub")
+    start_dovecot(machine, for_dovecot(machine, *settings))
+    for number in range(3):
+        machine.run("doveadm save -u bob", message("ham", 100 + number))
+    said = machine.run("tamis learn -m new --label ham Maildir",
+                       code=65).stderr
+    assert name.encode() in said and b"doveadm backup" in said
+    assert not machine.path("/home/bob/new").exists()
+
+    (commands,) = recipe("Mail in Dovecot's own formats")
+    old, new, export = commands.split("\n", 2)
+    machine.run(for_dovecot(machine, old, new) + "\n" + export)
+    assert machine.lessons() == {"ham": 83, "spam": 80}
 
 
 def set_up_procmail(machine):

@@ -13,6 +13,8 @@ LIST = ("\ufeff# Partners\r\nAlice@Example.ORG  # Sales\r\n\r\n"
         "bank.example\r\n*@shop.example\r\n")
 ALICE = "Alice <alice@example.org>"
 PASS = "mx.example.test; dmarc=pass header.from=example.org"
+SITE = "mx.example.test; "
+SIGNED = SITE + "dkim=pass header.d=example.org"
 
 
 def letter(author, *results):
@@ -36,6 +38,16 @@ def test_listed_senders_that_the_site_vouches_for(verdict, tamis):
             letter(ALICE, "MX.example.test 1;\n\tspf=fail (a (b) c);\n"
                    "\tdkim=pass (2048-bit key; unprotected)"
                    ' header.d=example.org header.b="ab/c"'),
+            letter("Smith, Alice <alice@example.org>", PASS),
+            letter(ALICE, "(a (b)) " + PASS.replace(";", "/4C2A1B;")),
+            letter(ALICE, SITE + "dmarc=none header.from=example.org", SIGNED),
+            letter(ALICE, SITE + "dkim=none", PASS),
+            letter(ALICE, SITE + "dkim=fail header.d=list.example", SIGNED),
+            letter(ALICE, SIGNED + "; dkim=fail header.d=example.org"),
+            letter(ALICE, SITE + "dkim=pass header.i=a@example.org"),
+            letter(ALICE, SITE + "dkim = pass header . d = example.org"),
+            letter(ALICE, '"mx.example.test"(a); dkim/1=(b)pass(c)'
+                   ' header.b=ab== header.d="example.org"'),
             letter("a@news.bank.example",
                    "mx.example.test; dkim=pass header.d=bank.example"),
             letter("a@shop.example", PASS.replace("example.org",
@@ -49,19 +61,28 @@ def test_listed_senders_that_the_site_vouches_for(verdict, tamis):
 
 
 def test_a_listed_name_alone_is_flagged(verdict):
-    site = "mx.example.test; "
     for results in (
             [],
             [PASS.replace("mx.example.test", "mx.example.test.example")],
-            [site + "dmarc=fail header.from=example.org", PASS],
-            [site + "spf=none (unclosed", PASS],
-            [site + "dkim=pass header.d=ample.org"],
-            [site + "dkim=pass header.d=other.example; dkim=fail "
+            [SITE + "dmarc=fail header.from=example.org", PASS],
+            [PASS, SITE + "dmarc=fail header.from=example.org"],
+            ["mx.example.test/4C2A1B; dmarc=fail", PASS],
+            [SIGNED + "; dmarc=fail header.from=example.org"],
+            [SITE + "dkim=fail header.i=@example.org", PASS],
+            [SITE + "dmarc=none header.from=example.org", PASS],
+            [SITE + "dkim=none", SIGNED],
+            [SITE + "dkim=pass header.d=other.example header.i=@example.org"],
+            [SITE + 'dkim=pass header.i="a@example.org"@other.example'],
+            ["(mx.example.test) other.example; dkim=pass "
              "header.d=example.org"],
-            [site + "dkim=pass header.d=example.org(.other.example s=a)"],
-            [site + "spf=pass smtp.mailfrom=example.org"],
-            [site + "arc=pass (dmarc=pass header.from=example.org)"],
-            [site + 'spf=pass (domain of a); dkim=pass header.d=example.org '
+            [SITE + "spf=none (unclosed", PASS],
+            [SITE + "dkim=pass header.d=ample.org"],
+            [SITE + "dkim=pass header.d=other.example; dkim=fail "
+             "header.d=example.org"],
+            [SITE + "dkim=pass header.d=example.org(.other.example s=a)"],
+            [SITE + "spf=pass smtp.mailfrom=example.org"],
+            [SITE + "arc=pass (dmarc=pass header.from=example.org)"],
+            [SITE + 'spf=pass (domain of a); dkim=pass header.d=example.org '
              '(@b) smtp.mailfrom="a); dkim=pass header.d=example.org (@b"']):
         assert verdict(letter(ALICE, *results)) == (
             "sure (the sender is listed, but not authenticated)"), results

@@ -19,7 +19,7 @@
 namespace tamis::cli {
 namespace {
 
-MailVerdict Judge(const Arguments& arguments, TrustedSenders* trusted,
+MailVerdict Judge(const Arguments& arguments, const TrustOptions& trust,
                   std::string_view message) {
   const absl::StatusOr<std::unique_ptr<Classifier>> classifier =
       OpenToScore(arguments);
@@ -27,11 +27,12 @@ MailVerdict Judge(const Arguments& arguments, TrustedSenders* trusted,
     Say(MessageWithAdvice(classifier.status()));
     return MailVerdict::Unscanned(classifier.status());
   }
-  if (trusted != nullptr) {
-    if (const absl::Status read = trusted->Reload(); !read.ok())
+  if (trust.listed != nullptr) {
+    if (const absl::Status read = trust.listed->Reload(); !read.ok())
       Say(Message(read));
   }
-  return MailVerdict::Of(**classifier, message, arguments.Get("user"), trusted);
+  return MailVerdict::Of(**classifier, message, arguments.Get("user"),
+                         TrustOf(message, trust, *ModelPath(arguments)));
 }
 
 // Copies the message, with the verdict that `judge` gives on its beginning.
@@ -64,14 +65,14 @@ void PassUnscanned() {
 
 absl::Status Run(const Arguments& arguments) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  const auto trusted = TrustedSendersFrom(arguments);
-  if (!trusted.ok()) {
+  const auto trust = TrustOptionsFrom(arguments);
+  if (!trust.ok()) {
     PassUnscanned();
-    return trusted.status();
+    return trust.status();
   }
   absl::Status status =
       Pass(HeaderStyleFrom(arguments), [&](std::string_view message) {
-        return Judge(arguments, trusted->get(), message);
+        return Judge(arguments, *trust, message);
       });
   if (status.ok()) return status;
   Say(Message(status));

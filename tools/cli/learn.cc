@@ -2,6 +2,7 @@
 
 #include "absl/time/clock.h"
 #include "cli/inputs.h"
+#include "cli/mail_options.h"
 #include "cli/models.h"
 #include "output/text.h"
 #include "tamis/settings.h"
@@ -269,11 +270,15 @@ absl::Status Run(const Arguments& arguments) {
   TAMIS_RETURN_IF_ERROR(target.Find());
   TAMIS_ASSIGN_OR_RETURN(InputOptions inputs, target.Inputs());
   inputs.need_labels = true;
+  SentFolders sent;
+  inputs.on_sent = [&sent](std::string_view message) { sent.Add(message); };
   Progress progress("reading");
   Problems problems;
   Teacher teacher(arguments, inputs, overlap, &target, &progress, &problems);
   TAMIS_RETURN_IF_ERROR(ReadInputs(arguments.operands, inputs, &teacher));
-  return teacher.Finish();
+  absl::Status status = teacher.Finish();
+  if (target.classifier() != nullptr) status.Update(sent.Store(arguments));
+  return status;
 }
 
 }  // namespace

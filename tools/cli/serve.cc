@@ -109,10 +109,15 @@ absl::StatusOr<ServiceOptions> ServiceOptionsFrom(const Arguments& arguments,
   ServiceOptions options = {.hosts = arguments.All("allow-host"),
                             .mail_model = arguments.Get("mail-model"),
                             .header_style = HeaderStyleFrom(arguments),
+                            .learn_replies = arguments.Has("learn-replies"),
+                            .shared_log = SharedLogUrl(arguments),
                             .log_verdicts = !arguments.Has("quiet"),
                             .log = Tell};
   TAMIS_ASSIGN_OR_RETURN(options.limits, LimitsFrom(arguments));
-  TAMIS_ASSIGN_OR_RETURN(options.trusted, TrustedSendersFrom(arguments));
+  TAMIS_ASSIGN_OR_RETURN(options.trust, TrustOptionsFrom(arguments));
+  if (options.learn_replies && !options.trust.use_sent_mail) {
+    return BadUsage("give --learn-replies or --ignore-sent, not both");
+  }
   for (const Address& address : server.addresses)
     options.hosts.push_back(address.host);
   const std::string action = arguments.Get("milter-action");
@@ -202,8 +207,8 @@ absl::Status Run(const Arguments& given) {
   if (arguments.Has("print-config")) return Print(FormatConfig(arguments));
 
   // The service logs a bad line, which must not stop the mail.
-  if (options.trusted != nullptr) {
-    absl::Status read = options.trusted->Reload();
+  if (options.trust.listed != nullptr) {
+    absl::Status read = options.trust.listed->Reload();
     if (!read.ok() && !absl::IsInvalidArgument(read)) return read;
   }
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
@@ -241,6 +246,9 @@ Command ServeCommand() {
           "an address for the milter protocol (repeatable)", true},
          {"milter-action", "ACTION",
           "for sure spam: mark (default), quarantine or reject"},
+         {"learn-replies", "",
+          "have the milter learn replies to the site's own mail as automatic "
+          "ham"},
          {"mail-model", "NAME",
           "the model for mail (default: the first that is not for text)"},
          {"allow", "NETWORK", "who may connect, besides loopback (repeatable)",
@@ -260,7 +268,7 @@ Command ServeCommand() {
        MailOptionGroup(),
        {"Limits",
         {{"max-message-size", "SIZE",
-          "only this much of a message is read (default: 64M)"},
+          "only this much of a message is scored (default: 64M)"},
          {"max-buffered", "SIZE", "for all connections together (default: 1G)"},
          {"max-connections", "N", "(default: 4096)"},
          {"idle-timeout", "SECONDS", "between requests (default: 3600)"},
