@@ -1,9 +1,9 @@
 #include <unicode/ucnv.h>
-#include <unicode/ucnv_cb.h>
 
 #include <array>
 
 #include "input/stream.h"
+#include "text/encodings.h"
 #include "util/status.h"
 
 namespace tamis {
@@ -11,27 +11,16 @@ namespace {
 
 // Bad input becomes a lone surrogate, and that becomes the byte 0xff. So it is
 // still invalid in the row that it belongs to, and no other row suffers.
-void MarkInvalid(const void* /*context*/, UConverterToUnicodeArgs* args,
-                 const char* /*bytes*/, int32_t /*size*/,
-                 UConverterCallbackReason reason, UErrorCode* error) {
-  constexpr UChar kLoneSurrogate = 0xdc00;
-  if (reason > UCNV_IRREGULAR) return;
-  *error = U_ZERO_ERROR;
-  ucnv_cbToUWriteUChars(args, &kLoneSurrogate, 1, 0, error);
-}
-
 class Converter {
  public:
   explicit Converter(Stream bytes) : bytes_(std::move(bytes)) {}
 
   bool Open(const char* encoding) {
     UErrorCode error = U_ZERO_ERROR;
-    from_.adoptInstead(ucnv_open(encoding, &error));
+    from_ = OpenDecoder(encoding, BadInput::kLoneSurrogate);
     to_.adoptInstead(ucnv_open("UTF-8", &error));
-    ucnv_setToUCallBack(from_.getAlias(), MarkInvalid, nullptr, nullptr,
-                        nullptr, &error);
     ucnv_setSubstChars(to_.getAlias(), "\xff", 1, &error);
-    return U_SUCCESS(error) != 0;
+    return from_.isValid() != 0 && U_SUCCESS(error) != 0;
   }
 
   absl::StatusOr<size_t> Read(char* buffer, size_t size) {
@@ -72,19 +61,19 @@ absl::StatusOr<Stream> DecodeStream(Stream bytes, const std::string& encoding) {
   // Every mark starts outside printable ASCII, so plain text waits for nothing.
   std::string_view start = bytes.Peek(1);
   const bool plain = start.empty() || (start[0] > 0 && start[0] < 0x7f);
-  start = plain ? "" : bytes.Peek(4).substr(0, 4);
-  UErrorCode error = U_ZERO_ERROR;
-  int32_t mark = 0;
-  const char* name = ucnv_detectUnicodeSignature(
-      start.data(), static_cast<int32_t>(start.size()), &mark, &error);
-  bytes.Skip(static_cast<size_t>(mark));
-  if (name == nullptr) name = encoding.empty() ? "UTF-8" : encoding.c_str();
-  if (ucnv_compareNames(name, "UTF-8") == 0) return bytes;
+  if (!plain) start = bytes.Peek(4);
+  const size_t peeked = start.size();
+  const char* name = TakeByteOrderMark(&start);
+  bytes.Skip(peeked - start.size());
+  if (name == nullptr) {
+    name = encoding.empty() ? "UTF-8" : EncodingOfLabel(encoding, start);
+  }
+  if (name != nullptr && std::string_view(name) == "UTF-8") return bytes;
 
   auto converter = std::make_shared<Converter>(std::move(bytes));
-  if (!converter->Open(name)) {
+  if (name == nullptr || !converter->Open(name)) {
     return BadUsage("--encoding {} is unknown; try a name like windows-1252",
-                    name);
+                    encoding);
   }
   return Stream([converter](char* buffer, size_t size) {
     return converter->Read(buffer, size);
