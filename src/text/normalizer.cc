@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "text/reading_order.h"
 #include "util/strings.h"
 
 namespace tamis {
@@ -302,7 +303,8 @@ std::string FoldCase(std::string_view text) {
 }
 
 Disguises Normalize(std::string_view text, std::string* out) {
-  Disguises disguises;
+  std::string shown;
+  Disguises disguises = {.invisible = RewriteAsRead(&text, &shown)};
   std::string folded;
   out->clear();
   while (out->size() < kMaxNormalizedBytes) {
@@ -332,7 +334,8 @@ Disguises Normalize(std::string_view text, std::string* out) {
 }
 
 Disguises NormalizeWithoutTable(std::string_view text, std::string* out) {
-  Disguises disguises;
+  std::string shown;
+  Disguises disguises = {.invisible = RewriteAsRead(&text, &shown)};
   std::string folded;
   out->clear();
   AppendThroughIcu(text, &folded, &disguises, out);

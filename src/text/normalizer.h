@@ -16,6 +16,7 @@ struct Disguises {
 };
 
 // Rewrites UTF-8 `text` so that its tokens can be found from single bytes:
+//  - words as they are read on a screen (reading_order.h);
 //  - NFKC with case folding, which also drops invisible characters;
 //  - spaces around emoji, symbols, non-ASCII punctuation and each character of
 //    a script that is written without spaces, so that each is a word;
@@ -27,7 +28,7 @@ Disguises Normalize(std::string_view text, std::string* out);
 // ICU. Normalize() looks up most characters in a table, and this is its oracle.
 Disguises NormalizeWithoutTable(std::string_view text, std::string* out);
 
-// Only the first step: NFKC with case folding.
+// Only NFKC with case folding.
 std::string FoldCase(std::string_view text);
 
 }  // namespace tamis

@@ -68,6 +68,29 @@ TEST(Normalizer, AgreesWithIcuOnMixtures) {
   }
 }
 
+TEST(Normalizer, HairSpacesAndOverridesDisguiseNoWord) {
+  const std::string hair = Utf8(0x200a);
+  const auto turned = [](uint32_t control, const std::string& text) {
+    return Utf8(control) + text + Utf8(0x202c);
+  };
+  for (const auto& [text, read] : std::vector<std::array<std::string, 2>>{
+           {"lot" + hair + "te" + hair + hair + "ry", "lottery"},
+           {"a " + turned(0x202e, "yrettol") + " b", "a lottery b"},
+           {"lo" + turned(0x202e, "ett") + "ry", "lottery"},
+           {Utf8(0x202e) + "eno\ntwo", "one\ntwo"},
+           {turned(0x202e, "eno") + " a שלום", "one a שלום"},
+           {turned(0x202d, "םולש"), "שלום"},
+       }) {
+    std::string out;
+    EXPECT_TRUE(Normalize(text, &out).invisible) << text;
+    EXPECT_EQ(Trim(out), read);
+  }
+  std::string out;
+  EXPECT_FALSE(
+      Normalize("5" + hair + "km " + turned(0x202d, "12"), &out).invisible);
+  EXPECT_EQ(out, "5 km 12");
+}
+
 TEST(Normalizer, TextThatGrowsIsCutShort) {
   std::string text;
   while (text.size() < kMaxNormalizedBytes / 4) text += "\ufdfa";
