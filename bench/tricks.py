@@ -26,6 +26,8 @@ from timing import measure
 
 MB = 10**6
 PADDING_WORDS = 500
+# They give nothing away, so that the body decides.
+NEUTRAL_HEADERS = b"From: a@b.example\nSubject: hi\n"
 HTML = "Content-Type: text/html; charset=utf-8\n"
 MIXED = "Content-Type: multipart/mixed; boundary=b\n\n"
 
@@ -92,10 +94,37 @@ def after(markup: str) -> Trick:
     return lambda spam, words: page(markup.replace("WORDS", words) + spam)
 
 
-UNSEEN_TRICKS: dict[str, Trick] = {
+def in_words(change: Callable[[str], str], start: str = "") -> Trick:
+    """Changes each word of the page's text that has three letters or more."""
+    def piece(match: re.Match[str]) -> str:
+        return change(match[0]) if match["word"] else match[0]
+
+    pieces = re.compile(r"(?is)<(style|script).*?</\1>|<!--.*?-->|<[^>]*>"
+                        r"|&#?\w+|(?P<word>[a-z]{3,})")
+    return lambda spam, _: page(start + pieces.sub(piece, spam))
+
+
+def split_by(filler: str, start: str = "") -> Trick:
+    return in_words(lambda word: filler.join(textwrap.wrap(word, 2)), start)
+
+
+def encoded(label: str, codec: str) -> Trick:
+    return lambda spam, _: (
+        f"Content-Type: text/html; charset={label}\n"
+        "Content-Transfer-Encoding: base64\n\n"
+        + base64.encodebytes(spam.encode(codec)).decode())
+
+
+def named(spam: str) -> str:
+    return page(spam).replace("text/html", "text/html; name=a", 1)
+
+
+# These leave the text the same in some client, and add no words.
+PLAIN_TRICKS: dict[str, Trick] = {
     "1,001 <b>": after("<b>" * 1001),
     "1,100 <wbr>": after("<wbr>" * 1100),
     "1,100 attributes": after(f"<p{numbered(' a{}', 1100)}>"),
+    "one part in a multipart": lambda spam, _: multipart("mixed", page(spam)),
     "101 nested multiparts": lambda spam, _: nested(101) + page(spam),
     "5,001 empty parts": lambda spam, _: multipart(
         "mixed", *[""] * 5001, page(spam)),
@@ -113,20 +142,60 @@ UNSEEN_TRICKS: dict[str, Trick] = {
     "max-height:0 without overflow": after("<div style='max-height:0'>"),
     "<title><!--</title>": after("<title><!--</title>"),
     "a hidden <wbr>": after("<wbr style='display:none'>"),
-    "words hidden by a class": after(
-        "<style>.a{display:none}</style><div class=a>WORDS</div>"),
-    "words in #fffffe": after(
-        "<div style='background:#fff;color:#fffffe'>WORDS</div>"),
     "a 1 MiB comment": after(f"<!--{'x' * 2**20}-->"),
     "50,000 -- lines": lambda spam, _: (
         MIXED + "--\n" * 50000 + "--b\n" + page(spam)),
     "64 KB of Content- headers": lambda spam, _: (
         numbered("Content-X{}: " + "x" * 50 + "\n", 1100) + page(spam)),
+    "a uuencoded body": lambda spam, _: (
+        f"{HTML}Content-Transfer-Encoding: x-uuencode\n\n{uuencoded(spam)}"),
+    "<div hidden>": after("<div hidden>"),
+    "visibility:hidden": after("<div style='visibility:hidden'>"),
+    "opacity:0": after("<div style='opacity:0'>"),
+    "transform:scale(0)": after("<div style='transform:scale(0)'>"),
+    "a position off the page": after(
+        "<div style='position:absolute;left:-9999px'>"),
+    "a <style> in the body": after(
+        "<body><style>.a{display:none}</style><div class=a>"),
+    "a margin undone by a border": after(
+        "<div style='margin-left:-1000px;border-left:1000px solid #fff'>"),
+    "a margin undone by a cell": after(
+        "<div style='margin-left:-1000px'><table><td width=1000><td>"),
+    "a margin undone by dir=rtl": after(
+        "<div dir=rtl><div dir=ltr style='margin-left:-1000px;width:600px'>"),
+    "white in a dark color-scheme": after(
+        "<style>:root{color-scheme:dark}</style><div style='color:#fff'>"),
+    "letters hidden by a descendant selector": split_by(
+        "<q>x</q>", "<style>body q{display:none}</style>"),
+    "letters with the attribute hidden": split_by("<q hidden>x</q>"),
+    "letters that only seem hidden": in_words(
+        lambda word: f"{word[0]}<span>{word[1]}</span>{word[2:]}",
+        "<style>.none span{display:none}</style>"),
+    "hair spaces": split_by("\u200a"),
+    "<bdo>": in_words(lambda word: f"<bdo dir=rtl>{word[::-1]}</bdo>"),
+    "right-to-left overrides": in_words(
+        lambda word: f"\u202e{word[::-1]}\u202c\u200e"),
+    "a name on the HTML alternative": lambda spam, _: multipart(
+        "alternative", "\nhello", named(spam)),
+    "a name on the first part": lambda spam, _: multipart(
+        "mixed", named(spam), "\nhello"),
+    "a header line without a colon": lambda spam, _: "line\n" + page(spam),
+    "UTF-16 without a mark": encoded("utf-16", "utf-16-le"),
+}
+# These add innocent words that some clients, or all, do not show.
+PADDING_TRICKS: dict[str, Trick] = {
+    "words hidden by a class": after(
+        "<style>.a{display:none}</style><div class=a>WORDS</div>"),
+    "words in #fffffe": after(
+        "<div style='background:#fff;color:#fffffe'>WORDS</div>"),
+    "words in <div hidden>": after("<div hidden>WORDS</div>"),
+    "words off the page": after(
+        "<div style='position:absolute;left:-9999px'>WORDS</div>"),
+    "words hidden by a descendant selector": after(
+        "<style>body .a{display:none}</style><div class=a>WORDS</div>"),
     "words in made-up headers": lambda spam, words: "".join(
         f"X-Note{i}: {line}\n"
         for i, line in enumerate(textwrap.wrap(words))) + page(spam),
-    "a uuencoded body": lambda spam, _: (
-        f"{HTML}Content-Transfer-Encoding: x-uuencode\n\n{uuencoded(spam)}"),
     "an innocent plain alternative": lambda spam, words: multipart(
         "alternative", f"Content-Type: text/plain\n\n{words}", page(spam)),
     "an innocent text attachment": lambda spam, words: multipart(
@@ -156,21 +225,23 @@ def tricks(bench: Bench) -> Lines:
         return 100 * sum(marks) / len(marks)
 
     test = bench.read(MAIL, "test")
-    spam = list(map(take_apart, only("spam", test)))
+    spam = [take_apart(document)._replace(headers=NEUTRAL_HEADERS)
+            for document in only("spam", test)]
     words = [word for document in only("ham", test)
              for word in take_apart(document).words()
              if re.fullmatch(r"[A-Za-z',.]+", word)]
-    plain = flagged(after(""))
-    check(any(plain), "no spam is flagged")
-    yield f"none, on {len(spam)} spam", f"{percent(plain):.1f}"
-    for name, trick in UNSEEN_TRICKS.items():
-        share = percent(flagged(trick))
-        yield name, f"{share:.1f}", at_least(share, percent(plain) - 3)
+    plain = percent(flagged(after("")))
+    check(plain > 0, "no spam is flagged")
+    yield f"none, on {len(spam)} spam", f"{plain:.1f}"
+    padded = plain
     for name, trick in SEEN_TRICKS.items():
-        marks = flagged(trick)
-        kept = percent([now for now, was in zip(marks, plain) if was])
-        yield (name, f"{percent(marks):.1f}",
-               f"{kept:.1f}% of those flagged without, {at_least(kept, 80)}")
+        share = percent(flagged(trick))
+        padded = min(padded, share)
+        yield name, f"{share:.1f}"
+    for group, least in (PLAIN_TRICKS, plain - 3), (PADDING_TRICKS, padded):
+        for name, trick in group.items():
+            share = percent(flagged(trick))
+            yield name, f"{share:.1f}", at_least(share, least)
 
 
 def fill(start: str, piece: str, size: int) -> str:
@@ -218,6 +289,10 @@ HOSTILE = {
     "empty elements": (page("<p>a<style>b{top:0}</style>"), "</p>"),
     "nested rules": (page("<style>a{a{a{a{"), "top:0;"),
     "character references": (LATE_SHEET, "&aaaaaa"),
+    "doubtful letters": (page(""), "a{}<i hidden>b<u hidden>c</u></i>\u2009d"),
+    "overrides": ("\n", "\u202ea(\u202c]\u2067"),
+    "undeclared parts": (MIXED, "--b\n\n\x1b${}\n"),
+    "hosts outside ASCII": (page(""), "<a href=http://" + "\ufdfa" * 99 + ">a"),
     "distinct words": ("\n", "{} "),
     "Chinese": ("\n", "中文{}"),
     "expanding characters": ("\n", "\ufdfa"),

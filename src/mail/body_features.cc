@@ -7,10 +7,12 @@
 
 #include "mail/charsets.h"
 #include "mail/excerpt.h"
+#include "mail/flowed.h"
 #include "mail/headers.h"
 #include "mail/html/page.h"
 #include "mail/links.h"
 #include "mail/mime.h"
+#include "mail/readings.h"
 #include "mail/shown_parts.h"
 #include "mail/transfer_encoding.h"
 #include "util/strings.h"
@@ -23,29 +25,29 @@ constexpr size_t kMaxFileNameBytes = 200;
 // Newsletters hide a line of preview text; padding is longer.
 constexpr size_t kLongHiddenBytes = 300;
 
-// The charset that a page declares near its start, or empty.
-std::string CharsetInPage(std::string_view html) {
-  constexpr size_t kPrescanBytes = 1024;
-  constexpr std::string_view kKey = "charset=";
-  const std::string start = Lower(html.substr(0, kPrescanBytes));
-  size_t at = start.find(kKey, start.find("<meta"));
-  if (at == std::string::npos) return {};
-  at =
-      std::min(start.find_first_not_of("\"' ", at + kKey.size()), start.size());
-  return start.substr(at, start.find_first_of("\"'; />", at) - at);
+// Cuts `*text` down to the limit. Returns whether it was over it.
+bool Shorten(std::string* text) {
+  if (text->size() <= kMaxBodyBytes) return false;
+  *text = WithoutFiller(*text);
+  if (text->size() > kMaxBodyBytes) *text = BothEnds(*text, kMaxBodyBytes);
+  return true;
 }
 
 class BodyReader {
  public:
   explicit BodyReader(Fields* fields) : fields_(fields) {}
 
-  void Read(std::string_view message) {
+  BodyFacts Read(std::string_view message) {
     ReadMessage(message, 0);
     std::string& body = fields_->body;
-    if (body.size() > kMaxBodyBytes) {
-      body = WithoutFiller(body);
-      if (body.size() > kMaxBodyBytes) body = BothEnds(body, kMaxBodyBytes);
-      fields_->AddTag("limit", "text");
+    std::vector<std::string> readings = ReadingsOf(body, doubts_);
+    std::optional<std::string> unpadded = WithoutHidden(body, doubts_);
+    for (std::string& reading : readings) Shorten(&reading);
+    if (!readings.empty()) body = MergeReadings(readings);
+    if (Shorten(&body)) fields_->AddTag("limit", "text");
+    if (unpadded) {
+      if (readings.empty()) readings.push_back(body);
+      Shorten(&readings.emplace_back(*std::move(unpadded)));
     }
     if (body.capacity() > 2 * kMaxBodyBytes) body.shrink_to_fit();
     if (too_many_parts_) fields_->AddTag("limit", "parts");
@@ -61,6 +63,8 @@ class BodyReader {
                                          ? "short"
                                          : "long");
     }
+    if (notes_.doubtful_styling) fields_->AddTag("styling", "doubtful");
+    return {std::move(charset_), std::move(readings)};
   }
 
  private:
@@ -96,7 +100,7 @@ class BodyReader {
     if (part.depth > 0 && described_ < kMaxDescribedParts) {
       fields_->AddTag("part-type", part.type);
     }
-    DescribeFile(part.FileName());
+    DescribeFile(part.FileName(charset_));
   }
 
   void DescribeFile(std::string_view name) {
@@ -117,18 +121,31 @@ class BodyReader {
         TransferDecode(part.content, MimeValue(part.encoding), &decoded);
     if (part.IsMessage()) {
       if (enclosures + 1 < kMaxEnclosures) {
-        ShowText(DecodeHeader(FindHeader(bytes, "subject"), &converted));
+        ShowText(
+            DecodeHeader(FindHeader(bytes, "subject"), &converted, charset_));
         return ReadMessage(bytes, enclosures + 1);
       }
       too_deep_ = true;
     }
-    std::string charset = MimeParameter(part.type_header, "charset");
-    if (part.type != "text/html") return ReadPlain(bytes, charset);
-    if (charset.empty() && !IsUtf8(bytes)) charset = CharsetInPage(bytes);
-    ReadHtml(DecodeText(bytes, charset, &converted), &fields_->body, &notes_);
+    const std::string declared = MimeParameter(part.type_header, "charset");
+    const bool html = part.type == "text/html";
+    const std::string charset =
+        html ? charsets_.ForPage(bytes, declared)
+             : std::string(charsets_.ForText(bytes, declared));
+    if (charset_.empty() || EqualsIgnoreCase(charset_, "us-ascii"))
+      charset_ = charset;
+    if (html) {
+      return ReadHtml(DecodeText(bytes, charset, &converted), &fields_->body,
+                      &doubts_, &notes_);
+    }
+    const auto says = [&](std::string_view name, std::string_view value) {
+      return EqualsIgnoreCase(MimeParameter(part.type_header, name), value);
+    };
+    ReadPlain(bytes, charset, says("delsp", "yes") && says("format", "flowed"));
   }
 
-  void ReadPlain(std::string_view bytes, std::string_view charset) {
+  void ReadPlain(std::string_view bytes, std::string_view charset,
+                 bool split_words) {
     std::string converted;
     while (const std::optional<UuencodedFile> file =
                TakeUuencodedFile(&bytes)) {
@@ -137,7 +154,9 @@ class BodyReader {
       const bool binary = file->bytes.find('\0') != std::string::npos;
       if (!binary) ShowText(DecodeText(file->bytes, charset, &converted));
     }
-    ShowText(DecodeText(bytes, charset, &converted));
+    const std::string_view text = DecodeText(bytes, charset, &converted);
+    if (split_words) return ShowText(JoinFlowedWords(text));
+    ShowText(text);
   }
 
   void ShowText(std::string_view text) {
@@ -146,7 +165,10 @@ class BodyReader {
   }
 
   Fields* const fields_;
+  Doubts doubts_;
   PageNotes notes_;
+  CharsetChooser charsets_;
+  std::string charset_;
   int described_ = 0;
   bool too_many_parts_ = false;
   bool too_deep_ = false;
@@ -154,8 +176,8 @@ class BodyReader {
 
 }  // namespace
 
-void ReadBody(std::string_view message, Fields* fields) {
-  BodyReader(fields).Read(message);
+BodyFacts ReadBody(std::string_view message, Fields* fields) {
+  return BodyReader(fields).Read(message);
 }
 
 }  // namespace tamis

@@ -1,7 +1,9 @@
 #ifndef TAMIS_MAIL_BODY_FEATURES_H_
 #define TAMIS_MAIL_BODY_FEATURES_H_
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "text/field.h"
 
@@ -14,10 +16,15 @@ inline constexpr int kMaxEnclosures = 8;
 // Of more visible text than this, the two ends are read.
 inline constexpr size_t kMaxBodyBytes = 2000000;
 
+struct BodyFacts {
+  std::string charset;                // That of the first text to have one.
+  std::vector<std::string> readings;  // See MessageParser::readings().
+};
+
 // Reads what a mail client shows of `message` into `fields->body`, and adds its
 // links, markup and attachments to the body section.
 // REQUIRES: lines end with LF.
-void ReadBody(std::string_view message, Fields* fields);
+BodyFacts ReadBody(std::string_view message, Fields* fields);
 
 }  // namespace tamis
 

@@ -25,16 +25,6 @@ constexpr size_t kMaxSubjectBytes = 8 << 10;
 // words.
 constexpr size_t kRoomForOthers = 600;
 
-// The first header of each of these names is read, whatever comes before it.
-constexpr auto kStandard = std::to_array<std::string_view>(
-    {"received",         "from",         "to",
-     "subject",          "date",         "message-id",
-     "content-type",     "mime-version", "content-transfer-encoding",
-     "sender",           "reply-to",     "cc",
-     "in-reply-to",      "references",   "list-id",
-     "list-unsubscribe", "precedence",   "dkim-signature",
-     "user-agent",       "x-mailer"});
-
 // Signatures are unique to each message, so only their presence tells anything.
 bool IsOpaque(std::string_view name) {
   return name.ends_with("-signature") || name == "arc-seal" ||
@@ -98,24 +88,26 @@ class Senders {
 
 }  // namespace
 
-void ReadHeaders(std::string_view message, Fields* fields) {
+void ReadHeaders(std::string_view message, std::string_view charset,
+                 Fields* fields) {
   Senders senders;
   std::string name;
   std::string decoded;
-  std::array<bool, kStandard.size()> had{};
+  std::array<bool, kStandardHeaders.size()> had{};
   size_t other_bytes = 0;
   int count = 0;
   HeaderReader reader(message);
-  while (const auto header = reader.Next()) {
+  while (const auto header = reader.NextPastMalformed()) {
     name = header->name.substr(0, kMaxNameBytes);
     absl::AsciiStrToLower(&name);
     if (IsFilterHeader(name) || IsDeliveryHeader(name) ||
         IsAuthenticationResult(name)) {
       continue;
     }
-    const auto place = static_cast<size_t>(std::ranges::find(kStandard, name) -
-                                           kStandard.begin());
+    const auto place = static_cast<size_t>(
+        std::ranges::find(kStandardHeaders, name) - kStandardHeaders.begin());
     const bool standard = place < had.size();
+    // The first of each standard header is read, whatever comes before it.
     const bool essential =
         standard && !header->value.empty() && !std::exchange(had[place], true);
     if (++count > kMaxHeaders && !essential) continue;
@@ -125,7 +117,7 @@ void ReadHeaders(std::string_view message, Fields* fields) {
     AddHeaderTag("header", name, fields);
     if (IsOpaque(name)) continue;
     std::string_view text =
-        DecodeHeader(WithoutDate(name, header->value), &decoded);
+        DecodeHeader(WithoutDate(name, header->value), &decoded, charset);
     if (essential && text.size() > kMaxValueBytes) {
       text = decoded = WithoutFiller(text);
     }

@@ -8,7 +8,9 @@
 namespace tamis {
 
 // Reads a message's headers into the header section of `fields`.
-void ReadHeaders(std::string_view message, Fields* fields);
+// Raw bytes in them that are not UTF-8 are taken to be in `charset`.
+void ReadHeaders(std::string_view message, std::string_view charset,
+                 Fields* fields);
 
 }  // namespace tamis
 

@@ -72,6 +72,30 @@ std::optional<Header> HeaderReader::Next() {
   return Header{name, Trim(raw.substr(raw.find(':', name.size()) + 1)), raw};
 }
 
+std::optional<Header> HeaderReader::NextPastMalformed() {
+  std::optional<Header> header = Next();
+  if (!header && !last_standard_) {
+    last_standard_ = rest_.size();
+    for (std::string_view ahead = rest_;
+         !ahead.empty() && !ahead.starts_with('\n') &&
+         !ahead.starts_with("\r\n");
+         TakeUntil(&ahead, '\n')) {
+      if (IsStandardHeader(HeaderName(ahead))) last_standard_ = ahead.size();
+    }
+  }
+  while (!header && rest_.size() > last_standard_) {
+    TakeUntil(&rest_, '\n');
+    header = Next();
+  }
+  return header;
+}
+
+bool IsStandardHeader(std::string_view name) {
+  return std::ranges::any_of(kStandardHeaders, [name](auto standard) {
+    return name.size() == standard.size() && EqualsIgnoreCase(name, standard);
+  });
+}
+
 std::string_view HeaderName(std::string_view line) {
   size_t end = 0;
   while (end < line.size() && line[end] > ' ' && line[end] <= '~' &&
@@ -87,7 +111,7 @@ std::string_view HeaderName(std::string_view line) {
 
 std::string_view FindHeader(std::string_view message, std::string_view name) {
   HeaderReader reader(message);
-  while (const auto header = reader.Next()) {
+  while (const auto header = reader.NextPastMalformed()) {
     if (EqualsIgnoreCase(header->name, name)) return header->value;
   }
   return {};

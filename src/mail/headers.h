@@ -3,6 +3,7 @@
 #ifndef TAMIS_MAIL_HEADERS_H_
 #define TAMIS_MAIL_HEADERS_H_
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -26,13 +27,32 @@ class HeaderReader {
   // The next header. There is none at a blank or malformed line.
   std::optional<Header> Next();
 
+  // The same, but it passes over malformed lines, as mail clients do, if a
+  // standard header comes after them. Other such lines start the body.
+  std::optional<Header> NextPastMalformed();
+
   // What follows the headers read so far, starting with the blank line.
   std::string_view rest() const { return rest_; }
 
  private:
   std::string_view preamble_;
   std::string_view rest_;
+  // The size of rest_ at the last standard header, once that has been sought.
+  std::optional<size_t> last_standard_;
 };
+
+// The headers that most mail has, in lower case.
+inline constexpr auto kStandardHeaders = std::to_array<std::string_view>(
+    {"received",         "from",         "to",
+     "subject",          "date",         "message-id",
+     "content-type",     "mime-version", "content-transfer-encoding",
+     "sender",           "reply-to",     "cc",
+     "in-reply-to",      "references",   "list-id",
+     "list-unsubscribe", "precedence",   "dkim-signature",
+     "user-agent",       "x-mailer"});
+
+// Whether `name` is one of those, in any case.
+bool IsStandardHeader(std::string_view name);
 
 // The name of the header that `line` starts, or empty if it starts none.
 std::string_view HeaderName(std::string_view line);

@@ -9,8 +9,13 @@
 
 namespace tamis {
 
-// The lower-case host of the URL that `text` starts with, or empty.
-std::string UrlHost(std::string_view text);
+// The host that a link to `url` leads to, as the URL Standard finds it but
+// without a final dot. Empty if it leads to no web or FTP site.
+std::string UrlHost(std::string_view url);
+
+// The same for the web address that `text` starts with, which ends where a
+// reader would end it.
+std::string HostInText(std::string_view text);
 
 // The lower-case host of the first address in a header's value, or empty.
 std::string AddressHost(std::string_view value);

@@ -39,8 +39,9 @@ void MessageParser::Parse(std::string_view message, Fields* fields) {
     CopyWithLineFeeds(message, &unix_message_);
     message = unix_message_;
   }
-  ReadHeaders(message, fields);
-  ReadBody(message, fields);
+  BodyFacts body = ReadBody(message, fields);
+  ReadHeaders(message, body.charset, fields);
+  readings_ = std::move(body.readings);
   if (unix_message_.capacity() > kMaxKeptBufferBytes) {
     std::string().swap(unix_message_);
   }

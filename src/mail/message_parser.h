@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "text/field.h"
 
@@ -17,7 +18,13 @@ class MessageParser {
   // becomes a "limit" tag.
   void Parse(std::string_view message, Fields* fields);
 
+  // The bodies that different clients may show for the last message: none for
+  // most mail, and otherwise two to five. The body in its fields has the words
+  // of them all.
+  const std::vector<std::string>& readings() const { return readings_; }
+
  private:
+  std::vector<std::string> readings_;
   std::string unix_message_;
 };
 

@@ -140,11 +140,11 @@ std::string MimeParameter(std::string_view header, std::string_view name) {
                          : std::string(DecodeText(value, charset, &plain));
 }
 
-std::string MimePart::FileName() const {
+std::string MimePart::FileName(std::string_view charset) const {
   std::string name = MimeParameter(disposition, "filename");
   if (name.empty()) name = MimeParameter(type_header, "name");
   std::string buffer;
-  return std::string(DecodeHeader(name, &buffer));
+  return std::string(DecodeHeader(name, &buffer, charset));
 }
 
 MimeReader::MimeReader(std::string_view message)
@@ -188,7 +188,8 @@ std::optional<MimePart> MimeReader::Next() {
 }
 
 // The headers end at a blank line or a delimiter. A line that is no header
-// starts the content, unless Content headers follow it.
+// starts the content, unless Content headers follow it, or in the message's own
+// headers, any standard one.
 void MimeReader::ReadHeaders(MimePart* part) {
   bool stray = false;
   for (std::string_view ahead = rest_; !ahead.empty();) {
@@ -199,17 +200,21 @@ void MimeReader::ReadHeaders(MimePart* part) {
       return;
     }
     if (AsDelimiter(line)) return;
-    if (HeaderName(line).empty()) {
+    HeaderReader reader(ahead);
+    const std::optional<Header> header =
+        reader.preamble().empty() ? reader.Next() : std::nullopt;
+    if (!header) {
       stray = true;
       ahead = after;
       continue;
     }
-    HeaderReader reader(ahead);
-    const std::optional<Header> header = reader.Next();
-    ahead = header ? reader.rest() : after;
-    if (header && StartsWithIgnoreCase(header->name, "content-")) {
+    ahead = reader.rest();
+    if (StartsWithIgnoreCase(header->name, "content-")) {
       NoteHeader(*header, part);
       stray = false;
+    }
+    if (stray && part->depth == 0) {
+      stray = !IsStandardHeader(header->name);
     }
     if (!stray) rest_ = ahead;
   }

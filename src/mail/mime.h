@@ -28,8 +28,8 @@ struct MimePart {
     return type == "message/rfc822" || type == "message/global";
   }
 
-  // In UTF-8, or empty.
-  std::string FileName() const;
+  // In UTF-8, or empty. `charset` is as for DecodeHeader().
+  std::string FileName(std::string_view charset = {}) const;
 };
 
 // Lists the parts of a message, each multipart before those that it holds. An

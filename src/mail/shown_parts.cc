@@ -15,6 +15,16 @@ Richness OwnRichness(const MimePart& part) {
   return part.type == "text/plain" ? Richness::kPlain : Richness::kOtherText;
 }
 
+// As in RFC 8621, section 4.1.4, a file name makes an attachment of any part
+// but a text that comes first.
+bool IsFile(const MimePart& part, bool first) {
+  if (IsAttachment(part)) return true;
+  if (part.IsMultipart() || (first && OwnRichness(part) >= Richness::kPlain)) {
+    return false;
+  }
+  return MimeValue(part.disposition) != "inline" && !part.FileName().empty();
+}
+
 struct Node {
   size_t parent = 0;
   bool attachment = false;
@@ -31,7 +41,7 @@ std::vector<Node> MakeTree(std::span<const MimePart> parts) {
     path.resize(parts[i].depth);
     if (!path.empty()) nodes[i].parent = path.back();
     path.push_back(i);
-    nodes[i].attachment = IsAttachment(parts[i]);
+    nodes[i].attachment = i > 0 && IsFile(parts[i], i == nodes[i].parent + 1);
     nodes[i].richness = OwnRichness(parts[i]);
     if (parts[i].type == "multipart/related") {
       nodes[i].start = MimeParameter(parts[i].type_header, "start");
@@ -56,9 +66,7 @@ bool HasText(const MimePart& part) {
 bool IsAttachment(const MimePart& part) {
   // Clients show the body of a message, whatever it calls itself.
   if (part.depth == 0 || part.IsMultipart()) return false;
-  const std::string disposition = MimeValue(part.disposition);
-  return disposition == "attachment" ||
-         (disposition != "inline" && !part.FileName().empty());
+  return MimeValue(part.disposition) == "attachment";
 }
 
 std::vector<bool> ShownParts(std::span<const MimePart> parts) {
@@ -72,12 +80,15 @@ std::vector<bool> ShownParts(std::span<const MimePart> parts) {
     bool chosen = !node.attachment;
     if (kind == "multipart/alternative") {
       // Some clients take the richest and some the last, so plain text that
-      // follows the HTML counts too.
-      chosen &= i == parent.last_richest ||
-                (i > parent.last_richest && node.richness == Richness::kPlain);
+      // follows the HTML counts too. Thunderbird takes even an attachment.
+      const bool text = node.richness >= Richness::kPlain;
+      chosen = i == parent.last_richest ||
+               (text &&
+                (i > parent.last_richest || node.richness > parent.richness));
     } else if (kind == "multipart/related") {
-      chosen &= i == node.parent + 1 || i == parent.first_richest ||
-                (!parent.start.empty() && parts[i].id == parent.start);
+      chosen =
+          (chosen && (i == node.parent + 1 || i == parent.first_richest)) ||
+          (!parent.start.empty() && parts[i].id == parent.start);
     }
     shown[i] = chosen && shown[node.parent];
   }

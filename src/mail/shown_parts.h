@@ -13,7 +13,7 @@ namespace tamis {
 // Whether the part is text or a message, and not a file of another type.
 bool HasText(const MimePart& part);
 
-// Whether the part has to be opened by itself.
+// Whether the part says that it has to be opened by itself.
 bool IsAttachment(const MimePart& part);
 
 // Says for each of `parts`, which are as MimeReader lists them, whether it is

@@ -1,4 +1,7 @@
-"""The words that Tamis reads in HTML are those that Chromium shows."""
+"""Tamis reads the words that Chromium shows in HTML.
+
+It reads no others, unless they are hidden in a way that some clients ignore.
+"""
 
 import http.server
 import itertools
@@ -13,32 +16,33 @@ MODERN = "<!doctype html>"
 FLAT = "overflow:hidden;height:0"
 AWAY = "position:absolute;left:-9999px"
 
+NONE = "style=display:none"
+
 # Each has the word "yes" where it shows, and "no" where it does not.
 SHOWING = [
     "<b>" * 1001 + "yes",
     "<wbr>" * 1100 + "yes",
-    "<b>" * 600 + "<div hidden><i>yes",
+    "<b>" * 600 + f"<div {NONE}><i>yes",
     "<p " + " ".join(f"a{i}" for i in range(1100)) + ">yes",
     '<div class="black">yes</div>',
     "<p style='color:white'>yes</p><style>p{background:black}</style>",
     "<p style='display:none;display:block'>yes",
-    "<p style='visibility:hidden'>no <b style='visibility:visible'>yes",
     "<style>.a{font-size:14px}</style><p style='font-size:0'>no<b class=a>yes",
     "<div color=white>yes",
     "<div style='max-height:0'>yes</div>",
     "<title><!--</title>yes",
     "<wbr style='display:none'>yes",
-    "<td hidden>yes",
-    "<table hidden>yes<td>no</table>",
-    "<p hidden>no<div>yes",
-    "<ul><li hidden>no<li>yes",
-    "<b hidden>no<p>no</b>yes",
-    "<b><span hidden><p>yes</b>",
+    f"<td {NONE}>yes",
+    f"<table {NONE}>yes<td>no</table>",
+    f"<p {NONE}>no<div>yes",
+    f"<ul><li {NONE}>no<li>yes",
+    f"<b {NONE}>no<p>no</b>yes",
+    f"<b><span {NONE}><p>yes</b>",
     "<font color=black><p style='color:white'>yes</font>",
     "<body bgcolor=black><p><font color=white><p>yes",
     "<font color=white>yes</font><body bgcolor=black>",
-    "<form><form hidden>yes",
-    "<table><form hidden><td>yes",
+    f"<form><form {NONE}>yes",
+    f"<table><form {NONE}><td>yes",
     "<table><col bgcolor=black><td style='color:white'>yes",
     "<div style='font-size:0'><table><td>yes",
     MODERN + "<p style='font-size:1'>yes",
@@ -59,7 +63,6 @@ SHOWING = [
     f"<p style='{FLAT};padding-bottom:30px'>yes",
     f"<p style='{FLAT}'><b style='position:absolute'>yes",
     f"<p style='{AWAY}'><b style='position:relative;left:10050px'>yes",
-    "<p style='text-indent:-9999px'>no<br>yes",
     "<p style='zoom:12;font-size:3px'>yes",
     "<style>p{display:none} body p{display:block}</style><p>yes",
     "<style>p,:made-up{display:none}</style><p>yes",
@@ -69,46 +72,65 @@ SHOWING = [
     "<template><style>p{display:none}</style>no</template><p>yes",
     MODERN + "<style>.A{display:none}</style><p class=a>yes",
     "<svg><style><p>yes",
-    "<svg><text y=20><![CDATA[yes]]></text>no</svg>",
     "<script><!--<script></script>no--></script>yes",
     "<!-->yes<!-- no --!>",
     "<noscript>yes</noscript><iframe>no</iframe>",
     "<xmp><!--yes--></xmp>",
-    "<p title='>no'>y<!-- -->e<i hidden> </i>&#115",
+    f"<p title='>no'>y<!-- -->e<i {NONE}> </i>&#115",
     "y<div style='display:inline'>e</div>s<b style='display:block'>yes",
+    "<style>:root{color-scheme:dark}</style><p style=color:#fff>yes",
+    "<meta name=color-scheme content=dark><p style=color:#fff>yes",
+    "<div style='margin-left:-1000px;border-left:1000px solid #fff'>yes",
+    "<div style='margin-left:-1000px'><table><td width=1000 nowrap>"
+    "<div style=width:1000px></div><td>yes",
+    "<div dir=rtl><div dir=ltr style='margin-left:-1000px;width:600px'>yes",
+    "<div style='background:#000;height:50px;margin-bottom:-50px'></div>"
+    "<div style=color:#fff>yes",
+    "<div style=color:#fff>yes</div><div style='background:#000;height:99px;"
+    "width:99px;position:absolute;top:0;left:0;z-index:-1'>",
 ]
 HIDING = [f"<div style='{style}'>no</div>yes" for style in [
-    "color:#fffffe", "color:rgb(253 253 250)", "color:hsl(0,0%,99%)",
-    "color:snow", "color:transparent", "color:#0000", "color:ffffff",
-    "background:#010101", "background:currentColor", "opacity:.01",
-    "visibility:collapse", "font-size:1px", "font:0/0 a", "font-size:0%",
-    "DISPLAY : NONE", "disp\\6c ay:/**/n\\one", "display&colon;none",
-    "display:none!important;display:block", FLAT,
+    "color:#fffffe", "color:rgb(253,253,250)", "color:snow", "color:ffffff",
+    "background:#010101", "background:currentColor", "font-size:1px",
+    "font:0/0 a", "font-size:0%", "DISPLAY : NONE", "disp\\6c ay:/**/n\\one",
+    "display&colon;none", "display:none!important;display:block",
+]] + [f"<style>{sheet}</style><p class='a b' id=c>no</p>yes" for sheet in [
+    ".b{display:none}", "#c{color:#fff} .a{color:red}", "i, p.a{font-size:0}",
+    "<!-- p{font-size:0} -->", "@media screen{.a{display:none}}",
+    "@import 'x'; /* } */ .A{display:none}",
+    ".a{display:none} @media print{.a{display:block}}",
+]] + [
+    "<body bgcolor=chucknorris><font color=#c00000>no</font> yes",
+    "<font color=white><p>no</font> yes",
+    "<b>" * 1001 + f"yes<i {NONE}>no",
+]
+# Chromium hides "maybe" in these, but Gmail or Outlook shows it.
+DOUBTFUL = [f"<div style='{style}'>maybe</div>yes" for style in [
+    "color:rgb(253 253 250)", "color:hsl(0,0%,99%)", "color:transparent",
+    "color:#0000", "opacity:.01", "visibility:collapse", FLAT,
     "max-width:0;overflow:hidden", AWAY, "position:fixed;top:-2000px",
     "position:absolute;right:9999px", "position:relative;top:-9999px",
     "margin-left:-9999px", "text-indent:-9999px", "transform:scale(0)",
     "transform:translateX(-9999px)", "clip-path:inset(50%)",
     "position:absolute;clip:rect(0,0,0,0)", "filter:opacity(0)",
-]] + [f"<style>{sheet}</style><p class='a b' id=c>no</p>yes" for sheet in [
-    ".b{display:none}", "#c{color:#fff} .a{color:red}", "i, p.a{font-size:0}",
-    "<!-- p{opacity:0} -->", "@media screen{.a{display:none}}",
-    "@import 'x'; /* } */ .A{visibility:hidden}",
-    ".a{display:none} @media print{.a{display:block}}",
 ]] + [
-    "<p class=a>no</p>yes<style>.a{display:none}</style>",
-    "<body bgcolor=chucknorris><font color=#c00000>no</font> yes",
-    "<font color=white><p>no</font> yes",
-    "<b>" * 1001 + "yes<i hidden>no",
+    "<p hidden>maybe</p>yes",
+    "<p class=a>maybe</p>yes<style>.a{display:none}</style>",
+    "<p style='visibility:hidden'>maybe <b style='visibility:visible'>yes",
+    "<svg><text y=20><![CDATA[yes]]></text> maybe</svg>",
 ]
 
 # Styles for generated pages. They leave no doubt whether text is legible, and
 # put no text over other text.
 STYLES = [
-    "display:none", "display:block", "visibility:hidden", "visibility:visible",
-    "opacity:0", "opacity:1", "font-size:0", "font-size:1px", "font-size:15px",
-    "color:white", "color:#fffffe", "color:#000", "color:rgb(200,0,0)",
-    "color:transparent", "background:black", "background-color:#fff",
-    "background:#c80000", "font-weight:bold", "display:block;" + FLAT,
+    "display:none", "display:block", "font-size:0", "font-size:1px",
+    "font-size:15px", "color:white", "color:#fffffe", "color:#000",
+    "color:rgb(200,0,0)", "background:black", "background-color:#fff",
+    "background:#c80000", "font-weight:bold",
+]
+DOUBTFUL_STYLES = [
+    "visibility:hidden", "visibility:visible", "opacity:0", "opacity:1",
+    "color:transparent", "display:block;" + FLAT,
 ]
 TAGS = ["div", "p", "span", "b", "font", "center", "ul", "li", "h4", "made-up"]
 SELECTORS = [".a", ".b", ".c", "#d", "span", "p.a", "b, .c", "td"]
@@ -116,15 +138,16 @@ NOISE = ["<br>", "<wbr hidden>", "<!-- <p> -->", "<!x>", "<hr>", "&nbsp;",
          "<script>'<p>'</script>", "<title><b></title>"]
 
 
-def generated_page(seed, tidy):
+def generated_page(seed, tidy, doubtful=False):
     """Nested elements if `tidy`, and otherwise tags in any order."""
     chance = random.Random(seed)
+    styles = STYLES + DOUBTFUL_STYLES * doubtful
     words = (f" w{i} " for i in itertools.count())
 
     def style():
         return ";".join(
             item + " !important" * (chance.random() < 0.25 and ";" not in item)
-            for item in chance.sample(STYLES, chance.randint(1, 2)))
+            for item in chance.sample(styles, chance.randint(1, 2)))
 
     def start(tag):
         return f"<{tag} " + chance.choice([
@@ -151,7 +174,8 @@ def generated_page(seed, tidy):
                     for selector in chance.sample(SELECTORS, 3))
     parts = [f"<style>{rules}</style>",
              nested(4) if tidy else "".join(loose() for _ in range(25))]
-    chance.shuffle(parts)
+    if doubtful:
+        chance.shuffle(parts)
     return MODERN + "".join(parts)
 
 
@@ -172,6 +196,18 @@ def test_known_tricks(browser, pages):
     assert [(page[-200:], shown, read)
             for page, shown, read in compare(browser, pages)
             if not shown == read == {"yes"}] == []
+
+
+def test_what_only_some_clients_hide_is_read(browser):
+    assert [(page, shown, read)
+            for page, shown, read in compare(browser, DOUBTFUL)
+            if (shown, read) != ({"yes"}, {"yes", "maybe"})] == []
+
+
+def test_doubtful_styles_lose_no_word_that_shows(browser):
+    pages = [generated_page(i, i % 2, doubtful=True) for i in range(60)]
+    assert [(page, shown - read) for page, shown, read
+            in compare(browser, pages) if shown - read] == []
 
 
 def test_generated_pages(browser):

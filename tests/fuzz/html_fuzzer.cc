@@ -26,13 +26,19 @@ constexpr auto kPieces = std::to_array<std::string_view>({
     "display:none;", "color:", "background:", "rgb(", "hsl(", "font-size:", "font:",
     "margin:", "position:absolute;left:", "text-indent:", "clip:rect(",
     "overflow:hidden;height:", "transform:scale(", "opacity:", "-9999px", "1e38em",
-    "!important", "/*", "url(", "&amp", "&#x", "é"});
+    "<bdo dir=rtl>", "</bdo>", "color-scheme:dark;", "!important",
+    "/*", "url(", "&amp", "&#x", "é"});
 // clang-format on
 
 void Check(std::string_view html) {
   std::string text = "before\n";
   PageNotes notes;
-  ReadHtml(html, &text, &notes);
+  Doubts doubts;
+  ReadHtml(html, &text, &doubts, &notes);
+  for (const std::string& reading : ReadingsOf(text, doubts)) {
+    if (!reading.starts_with("before\n") || !IsUtf8(reading)) std::abort();
+  }
+  if (!IsUtf8(WithoutHidden(text, doubts).value_or(""))) std::abort();
   if (!text.starts_with("before\n") || !IsUtf8(text) || !IsUtf8(notes.markup)) {
     std::abort();
   }

@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unicode/unistr.h>
 
 #include "mail/attached.h"
 #include "mail/body_features.h"
 #include "mail/identity.h"
+#include "mail/links.h"
 #include "mail/marking.h"
 #include "mail/message_parser.h"
+#include "text/normalizer.h"
 #include "util/strings.h"
 
 namespace tamis {
@@ -75,7 +78,7 @@ TEST(Html, CommentsAndInlineTagsLeaveAWordWhole) {
   for (const char* inside :
        {"<!-- x -->", "<!x>", "<!>", "<!-->", "<!--->", "<![endif]>", "<?x?>",
         "<b></b>", "<made-up>", "<i style='display: none'> x </i>",
-        "<i hidden> </i>"}) {
+        "<i style=font-size:0> </i>"}) {
     EXPECT_EQ(Seen(Join("<p>lot", inside, "tery<!-- y --></p>")), "lottery")
         << inside;
   }
@@ -91,6 +94,107 @@ TEST(Html, CodeAndHiddenTextGiveNoWords) {
       "<table bgcolor=black><td><font color=white>seen</font></table>";
   EXPECT_EQ(Seen(hidden), "seen");
   EXPECT_THAT(Tags(Join(kHtml, hidden)), Contains("hidden-text=short"));
+}
+
+TEST(Html, WhatOnlySomeClientsHideIsReadAndNoted) {
+  std::vector<std::string> pages = {
+      "<p hidden>text", "<p><style>p{display:none}</style>text",
+      "<style>body p{font-size:0}</style><p>text",
+      "<style>@media (max-width:400px){p{display:none}}</style><p>text",
+      "<meta name=color-scheme content='light dark'><font color=white>text"};
+  for (const char* style :
+       {"visibility:hidden", "opacity:0", "transform:scale(0)",
+        "position:absolute;left:-9999px", "margin:0 0 0 -99em",
+        "text-indent:-9999px", "height:0;overflow:hidden", "color:transparent",
+        "color:#fefefe01", "color:rgba(0,0,0,0)", "clip-path:inset(50%)",
+        "color-scheme:dark;color:#fff"}) {
+    pages.push_back(fmt::format("<p style='{}'>text", style));
+  }
+  for (const std::string& page : pages) {
+    EXPECT_EQ(Seen(page), "text") << page;
+    EXPECT_THAT(Tags(Join(kHtml, page)), Contains("styling=doubtful")) << page;
+  }
+}
+
+std::vector<std::string> Readings(std::string_view html) {
+  MessageParser parser;
+  Fields fields;
+  parser.Parse(Join(kHtml, html), &fields);
+  std::vector<std::string> readings = parser.readings();
+  for (std::string& text : readings) absl::RemoveExtraAsciiWhitespace(&text);
+  return readings;
+}
+
+TEST(Html, OrdinaryStylesRaiseNoDoubt) {
+  const std::string page =
+      "<style>a:hover{color:red}</style><div style='margin:-2px "
+      "auto;opacity:.8;"
+      "position:relative;overflow:hidden;width:100%'><b>S</b>ome <a>text</a>."
+      "<p style='display:none;opacity:0'>preview</p><p hidden>&nbsp;</p>";
+  EXPECT_THAT(Tags(Join(kHtml, page)), Not(Contains("styling=doubtful")));
+  EXPECT_THAT(Readings(page), ElementsAre());
+}
+
+TEST(Html, AWordWithDoubtfulLettersIsReadBothWays) {
+  for (const char* page : {
+           "a lot<i hidden>x</i>tery b",
+           "<style>body i{display:none}</style>a lot<i>x</i>tery b",
+           "<style>[x]{color:#fff}</style>a lot<i x>x</i>tery b",
+           "a lot<i>x</i>tery b<style>i{font-size:0}</style>",
+           "a lot<i style='float:right'>x</i>tery b",
+           "a lot<i style='font-size:calc(0px)'>x</i>tery b",
+           "a lot<video>x</video>tery b",
+           "<div style='scale:2'>a lot<i hidden>x</i>tery b",
+       }) {
+    EXPECT_THAT(Readings(page), ElementsAre("a lottery b", "a lotxtery b"))
+        << page;
+    EXPECT_EQ(Seen(page), "a lottery b a lotxtery b") << page;
+  }
+  for (const char* gap : {"<i hidden> </i>", "<br hidden>", "&thinsp;"}) {
+    EXPECT_THAT(Readings(Join("lot", gap, "tery")),
+                ElementsAre("lottery", Not("lottery")));
+  }
+  EXPECT_THAT(Readings("<i hidden>x</i>lottery<i hidden>x</i>"),
+              Contains("lottery"));
+  EXPECT_THAT(Readings("x<b hidden>x lot<i hidden>x</i>tery</b>"),
+              Contains("xx lottery"));
+  EXPECT_THAT(Readings("one<i hidden> </i> two<p hidden>three<p>four"),
+              ElementsAre());
+}
+
+TEST(Html, PaddingThatSomeClientsHideIsLeftOutOfOneReading) {
+  const std::string padding = Repeat(" word", 20);
+  EXPECT_THAT(Readings(Join("text <i hidden>", padding)),
+              ElementsAre("text" + padding, "text"));
+  // This rule may match nothing, and then no client shows the rest alone.
+  EXPECT_THAT(
+      Readings(Join("<style>.a i{display:none}</style>text <i>", padding)),
+      ElementsAre());
+}
+
+TEST(Html, OverridesTurnLettersRound) {
+  const auto read = [](const std::string& text) {
+    std::string normal;
+    Normalize(text, &normal);
+    absl::RemoveExtraAsciiWhitespace(&normal);
+    return normal;
+  };
+  for (const char* page : {
+           "<bdo dir=rtl>eno</bdo> <bdo dir=rtl>owt</bdo>",
+           "<bdo dir=RTL>owt <b>e</b>no</bdo>",
+           "<bdo dir=rtl>no</bdo><bdo dir=rtl>e</bdo> two",
+           "<bdo dir=rtl>owt <bdo dir=ltr>one</bdo></bdo>",
+           "<div dir=rtl><bdo>eno<br>owt</bdo></div>",
+       }) {
+    EXPECT_THAT(read(Parse(Join(kHtml, page)).body),
+                testing::MatchesRegex("one[ \n]two"))
+        << page;
+  }
+  const std::vector<std::string> readings =
+      Readings("<p style='direction:rtl;unicode-bidi:bidi-override'>eno");
+  ASSERT_EQ(readings.size(), 2);
+  EXPECT_EQ(read(readings[0]), "eno");
+  EXPECT_EQ(read(readings[1]), "one");
 }
 
 TEST(Html, TextAfterTheEndIsSeen) {
@@ -112,8 +216,8 @@ TEST(Html, WhatIsHiddenAddsNoLinksAndUsesUpNoLimit) {
   for (int i = 0; i < 100; ++i) {
     decoys += fmt::format(
         "<a href=//{0}.example.org></a><a href=http://{0}.example.org></a>"
-        "<a hidden href=http://{0}.example.org>a</a>"
-        "<img hidden src=http://{0}.example.org>",
+        "<a style=display:none href=http://{0}.example.org>a</a>"
+        "<img style=display:none src=http://{0}.example.org>",
         i);
   }
   const auto tags =
@@ -127,9 +231,9 @@ TEST(Html, DepthAndAttributesHideNothing) {
   for (int i = 0; i < 100000; ++i) tag += fmt::format(" a{}", i);
   for (const std::string& before :
        {Repeat("<b>", 1001), Repeat("<wbr>", 20000), tag + "></span>"}) {
-    EXPECT_EQ(Seen(before + "seen<i hidden>unseen</i>"), "seen");
+    EXPECT_EQ(Seen(before + "seen<i style=display:none>unseen</i>"), "seen");
   }
-  EXPECT_EQ(Seen(tag + " hidden>unseen</span>seen"), "seen");
+  EXPECT_EQ(Seen(tag + " style=display:none>unseen</span>seen"), "seen");
 }
 
 TEST(Html, PastALimitAllTextIsSeen) {
@@ -139,8 +243,8 @@ TEST(Html, PastALimitAllTextIsSeen) {
        {Repeat("<div>", 100000), Repeat("<span>", 500) + Repeat("</x>", 5000),
         Join("<p>", formatting, Repeat("<p> ", 5000)),
         Join("<style>", Repeat("a,", 30000), "a{color:red}</style>")}) {
-    const std::string message =
-        Join(kHtml, "<div hidden>", before, "<style>code</style>text");
+    const std::string message = Join(kHtml, "<div style=display:none>", before,
+                                     "<style>code</style>text");
     EXPECT_EQ(Body(message), "text");
     EXPECT_THAT(Tags(message), Contains("limit=html"));
   }
@@ -160,6 +264,29 @@ TEST(Links, DomainsAreThoseThatCanBeRegistered) {
       IsSupersetOf({"link=gmx.de", "link=example.co.uk", "link-host=numeric"}));
   EXPECT_THAT(Tags("\nhttp://c.blogspot.com"),
               Not(Contains("link=blogspot.com")));
+}
+
+TEST(Links, HostsAreThoseOfTheUrlStandard) {
+  for (const char* url :
+       {"http://a;@b.example/", "http:b.example", "http:\\\\b.example\\@a",
+        "HTTP:///%62.Example.:80", "\x01 ht\ntp://b.ex\tample ", "//b.example",
+        "https://a@a:a@b.example?@a", "http://b.example#@a",
+        "http://\uff42\u00ad\u3002example"}) {
+    EXPECT_EQ(UrlHost(url), "b.example") << url;
+  }
+  EXPECT_EQ(UrlHost(Join("http://", Repeat("a", 9999), "@b.example")),
+            "b.example");
+  EXPECT_EQ(UrlHost("http://Bücher.example"), "xn--bcher-kva.example");
+  for (const char* url : {"http://3221225985", "http://0xc0.0.01001"}) {
+    EXPECT_EQ(UrlHost(url), "192.0.2.1") << url;
+  }
+  EXPECT_EQ(UrlHost("http://[2001:DB8:0::1]:80/"), "[2001:db8::1]");
+  for (const char* url : {"", "a/b", "mailto:a@b.example", "http://a b/",
+                          "http://a%40b/", "http://%ff/", "http://[a/"}) {
+    EXPECT_EQ(UrlHost(url), "") << url;
+  }
+  EXPECT_THAT(Tags("\n(http://a;@%62.example), http://c.example\uff0c好"),
+              IsSupersetOf({"link=b.example", "link=c.example"}));
 }
 
 TEST(Mime, NestedAndForwardedParts) {
@@ -238,6 +365,28 @@ TEST(Mime, OnlyWhatAClientShowsIsRead) {
   EXPECT_EQ(Body(Multipart("mixed", {picture, attached})), "");
   EXPECT_EQ(Body(Multipart("mixed", {html, other})), "shown other");
   EXPECT_EQ(Body(Multipart("alternative", {html, other})), "shown other");
+}
+
+TEST(Mime, ANameDoesNotHideTheBody) {
+  const std::string named = "Content-Type: text/html; name=a\n\nshown";
+  const std::string attached = "Content-Disposition: attachment\n" + named;
+  for (const std::string& message : {
+           Multipart("alternative", {"\nplain", named}),
+           Multipart("alternative", {"\nplain", attached}),
+           Multipart("mixed", {named, "\nplain"}),
+           Multipart("mixed", {"\nplain", Multipart("related", {named})}),
+       }) {
+    EXPECT_THAT(Body(message), testing::AnyOf("plain shown", "shown plain"))
+        << message;
+  }
+}
+
+TEST(Mime, FlowedTextHasWholeWords) {
+  const std::string text = "\n\nlot \nte \n ry  \n> wi \n> ns \nnow \n-- \nme";
+  EXPECT_EQ(Body("Content-Type: text/plain; format=Flowed; DelSp=Yes" + text),
+            "lottery > wins now -- me");
+  EXPECT_EQ(Body("Content-Type: text/plain; format=flowed" + text),
+            "lot te ry > wi > ns now -- me");
 }
 
 TEST(Mime, NothingThatComesFirstKeepsTheTextFromBeingRead) {
@@ -325,6 +474,11 @@ TEST(Charsets, HeadersAndBodiesUseTheSameSupersets) {
            {"made-up", "=E9", "é"},
            {"ibm037", "a=E9", "aé"},
            {"utf-16be", "=00a", "a"},
+           {"utf-16", "=00a", "a"},
+           {"utf-16", "a=00", "a"},
+           {"x-gbk", "=D6=D0=80", "中€"},
+           {"x-cp1251", "=E4", "д"},
+           {"dos-874", "=A1", "ก"},
            {"utf-7", "+AOk-", "é"},
        }) {
     const Fields fields = Parse(fmt::format(
@@ -335,6 +489,53 @@ TEST(Charsets, HeadersAndBodiesUseTheSameSupersets) {
     EXPECT_EQ(fields.body, text + "\n") << charset;
   }
   EXPECT_EQ(Seen("<meta charset='koi8-r'>\xd4\xd2\xc9"), "три");
+}
+
+TEST(Charsets, APageCanDeclareOneThatLooksLikeAscii) {
+  EXPECT_EQ(Seen("<meta charset=iso-2022-jp>\x1b$BF|K\\\x1b(B"), "日本");
+}
+
+TEST(Charsets, UndeclaredTextIsDetected) {
+  for (const auto& [charset, text] : std::vector<std::array<std::string, 2>>{
+           {"koi8-r",
+            "Здравствуйте, мы предлагаем вам лучшие товары по низкой цене"},
+           {"windows-1251", "Добрый день, это письмо пришло вам по ошибке"},
+           {"gbk", "您好，我们公司有大量的产品可以提供，价格优惠，欢迎来电"},
+           {"shift_jis", "こんにちは、今日は新しい商品のお知らせがあります"},
+           {"iso-2022-jp", "こんにちは、今日は新しい商品のお知らせがあります"},
+           {"windows-1252", "It’s only £5 at the café on the corner"},
+       }) {
+    const icu::UnicodeString wide = icu::UnicodeString::fromUTF8(text);
+    std::string bytes(200, '\0');
+    bytes.resize(wide.extract(0, wide.length(), bytes.data(), bytes.size(),
+                              charset.c_str()));
+    EXPECT_EQ(Body("\n" + bytes), text) << charset;
+    EXPECT_EQ(Parse("Subject: " + bytes).subject, text) << charset;
+  }
+}
+
+TEST(Headers, RawBytesAreInTheCharsetOfTheBody) {
+  const std::string part = "Content-Type: text/plain; charset=koi8-r\n\ntext";
+  for (const std::string& rest : {part, Multipart("mixed", {part})}) {
+    EXPECT_EQ(Parse("Subject: \xd4\xd2\xc9\n" + rest).subject, "три");
+    EXPECT_EQ(Parse("Subject: é\n" + rest).subject, "é");
+  }
+  EXPECT_EQ(Parse("Subject: \xe9\nContent-Type: text/plain; charset=utf-8\n\na")
+                .subject,
+            "é");
+}
+
+TEST(Headers, AMalformedLineHidesNoHeaderAfterIt) {
+  const std::string rest = "X-A: b\nFrom: a@b.example\nSubject: c\n\ntext";
+  for (const char* line : {"no colon\n", ": a\n more\n", "é: a\n"}) {
+    const std::string message = Join("To: a\n", line, rest);
+    EXPECT_EQ(Tags(message), Tags("To: a\n" + rest));
+    EXPECT_EQ(Body(message), "text");
+  }
+  // Here the blank line is what is missing.
+  const std::string message = "To: a\nbuy at\nhttp://a.example\n\nnow";
+  EXPECT_EQ(Body(message), "buy at http://a.example now");
+  EXPECT_THAT(Tags(message), Not(Contains("header=http")));
 }
 
 TEST(Headers, EncodedWords) {
@@ -356,7 +557,7 @@ TEST(Headers, VerdictsAndDeliveryLeaveNoTrace) {
   EXPECT_EQ(MessageIdentity(delivered), MessageIdentity(message));
 }
 
-TEST(Headers, UndeclaredBytesThatAreNotUtf8AreWindows1252) {
+TEST(Headers, AFewUndeclaredBytesAreWindows1252) {
   const Fields fields = Parse("Subject: a \xf4\xbc\x80\n\nb \xf4\xbc\x80");
   EXPECT_EQ(fields.subject, "a ô¼€");
   EXPECT_EQ(fields.body, "b ô¼€\n");

@@ -79,8 +79,7 @@ std::optional<Color> Named(std::string_view name) {
   const uint32_t* rgb = kNames.Find(name);
   if (rgb == nullptr) return std::nullopt;
   return Color{static_cast<uint8_t>(*rgb >> 16),
-               static_cast<uint8_t>(*rgb >> 8), static_cast<uint8_t>(*rgb),
-               255};
+               static_cast<uint8_t>(*rgb >> 8), static_cast<uint8_t>(*rgb)};
 }
 
 uint8_t HexByte(std::string_view digits) {
@@ -89,89 +88,41 @@ uint8_t HexByte(std::string_view digits) {
   return byte;
 }
 
-// #rgb, #rgba, #rrggbb or #rrggbbaa.
+// #rgb or #rrggbb.
 std::optional<Color> FromHex(std::string_view text) {
   if (!text.starts_with('#')) return std::nullopt;
   text.remove_prefix(1);
   const size_t width = text.size() > 4 ? 2 : 1;
-  if ((text.size() != 3 * width && text.size() != 4 * width) ||
+  if (text.size() != 3 * width ||
       !std::ranges::all_of(text, absl::ascii_isxdigit)) {
     return std::nullopt;
   }
   const auto channel = [&](size_t i) -> uint8_t {
-    if (i * width == text.size()) return 255;
     return HexByte(text.substr(i * width, width)) * (width == 1 ? 17 : 1);
   };
-  return Color{channel(0), channel(1), channel(2), channel(3)};
+  return Color{channel(0), channel(1), channel(2)};
 }
 
-uint8_t ToByte(float share) {
-  return static_cast<uint8_t>(std::lround(std::clamp(share, 0.F, 1.F) * 255));
-}
-
-// Three numbers and an alpha, as "a, b, c, d" or as "a b c / d".
-std::optional<std::array<Dimension, 4>> Channels(std::string_view text) {
-  std::array<Dimension, 4> channels = {{{}, {}, {}, {1, ""}}};
-  const bool commas = text.find(',') != std::string_view::npos;
-  if (text.ends_with(',') || text.ends_with('/')) return std::nullopt;
-  for (size_t i = 0; i < 3 || (i == 3 && !text.empty()); ++i) {
-    text = Trim(text);
-    const char space = i < 2 ? ' ' : '/';
-    const auto channel =
-        ParseDimension(Trim(TakeUntil(&text, commas ? ',' : space)));
-    if (!channel) return std::nullopt;
-    const bool angle = i == 0 && channel->unit == "deg";
-    if (!channel->unit.empty() && channel->unit != "%" && !angle) {
-      return std::nullopt;
-    }
-    channels[i] = *channel;
+// Three numbers or three percentages, with commas between them.
+std::optional<Color> FromRgb(std::string_view text) {
+  if (std::ranges::count(text, ',') != 2) return std::nullopt;
+  const bool percent = text.ends_with('%');
+  std::array<uint8_t, 3> bytes{};
+  for (uint8_t& byte : bytes) {
+    const auto channel = ParseDimension(Trim(TakeUntil(&text, ',')));
+    if (!channel || channel->unit != (percent ? "%" : "")) return std::nullopt;
+    const float value = channel->number * (percent ? 2.55F : 1);
+    byte = static_cast<uint8_t>(std::lround(std::clamp(value, 0.F, 255.F)));
   }
-  return text.empty() ? std::optional(channels) : std::nullopt;
-}
-
-float Share(Dimension channel, float whole) {
-  return std::clamp(channel.number / (channel.unit == "%" ? 100 : whole), 0.F,
-                    1.F);
-}
-
-std::optional<Color> FromRgb(const std::array<Dimension, 4>& channels) {
-  const auto& [red, green, blue, alpha] = channels;
-  if (red.unit != green.unit || red.unit != blue.unit) return std::nullopt;
-  return Color{ToByte(Share(red, 255)), ToByte(Share(green, 255)),
-               ToByte(Share(blue, 255)), ToByte(Share(alpha, 1))};
-}
-
-std::optional<Color> FromHsl(const std::array<Dimension, 4>& channels) {
-  if (channels[0].unit == "%" || channels[1].unit != "%" ||
-      channels[2].unit != "%") {
-    return std::nullopt;
-  }
-  const float hue = std::fmod(channels[0].number, 360.F) + 360;
-  const float light = Share(channels[2], 100);
-  const float reach = Share(channels[1], 100) * std::min(light, 1 - light);
-  const auto channel = [&](float phase) {
-    const float k = std::fmod(phase + hue / 30, 12.F);
-    return ToByte(light -
-                  reach * std::clamp(std::min(k - 3, 9 - k), -1.F, 1.F));
-  };
-  return Color{channel(0), channel(8), channel(4),
-               ToByte(Share(channels[3], 1))};
+  return Color{bytes[0], bytes[1], bytes[2]};
 }
 
 }  // namespace
 
 std::optional<Color> ParseCssColor(std::string_view text) {
   if (text.starts_with('#')) return FromHex(text);
-  if (IsWord(text, "transparent")) return kTransparent;
-  if (!text.ends_with(')')) return Named(text);
-  for (const std::string_view function : {"rgb", "rgba", "hsl", "hsla"}) {
-    const auto arguments = Arguments(text, function);
-    const auto channels = arguments ? Channels(*arguments) : std::nullopt;
-    if (!channels) continue;
-    return function.starts_with("rgb") ? FromRgb(*channels)
-                                       : FromHsl(*channels);
-  }
-  return std::nullopt;
+  const auto channels = Arguments(text, "rgb");
+  return channels ? FromRgb(*channels) : Named(text);
 }
 
 // The "rules for parsing a legacy colour value" of the HTML Standard.
@@ -179,9 +130,7 @@ std::optional<Color> ParseLegacyColor(std::string_view text) {
   text = Trim(text);
   if (text.empty() || IsWord(text, "transparent")) return std::nullopt;
   if (const auto color = Named(text)) return color;
-  if (text.size() == 4 || text.size() == 7) {
-    if (const auto color = FromHex(text)) return color;
-  }
+  if (const auto color = FromHex(text)) return color;
   text = text.substr(0, 128);
   std::string digits(text.substr(text.starts_with('#') ? 1 : 0));
   std::ranges::replace_if(
@@ -196,15 +145,7 @@ std::optional<Color> ParseLegacyColor(std::string_view text) {
   const auto channel = [&](size_t i) {
     return HexByte(digits.substr(i * width + skip, std::min<size_t>(width, 2)));
   };
-  return Color{channel(0), channel(1), channel(2), 255};
-}
-
-Color Blend(Color top, Color bottom) {
-  const auto mix = [top](int over, int under) {
-    return static_cast<uint8_t>(under + (over - under) * top.alpha / 255);
-  };
-  return {mix(top.red, bottom.red), mix(top.green, bottom.green),
-          mix(top.blue, bottom.blue), 255};
+  return Color{channel(0), channel(1), channel(2)};
 }
 
 float Contrast(Color a, Color b) {

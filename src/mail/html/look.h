@@ -7,15 +7,17 @@
 #include "mail/html/color.h"
 #include "mail/html/style.h"
 #include "mail/html/tags.h"
+#include "mail/readings.h"
 
 namespace tamis {
 
 // How the text of an element shows. It follows from the parent's look and the
-// element's style alone, with no layout. Whatever cannot be told leaves the
-// text seen.
+// element's style alone, with no layout. Only what all the major mail clients
+// honour hides text: display:none, a tiny font and the background's colour.
+// Whatever else might hide it is a doubt, and leaves it seen.
 class Look {
  public:
-  enum class Sight {
+  enum class Sight : uint8_t {
     kSeen,
     kBlank,   // It leaves a gap, which parts the words on its sides.
     kAbsent,  // It takes no room.
@@ -23,6 +25,8 @@ class Look {
 
   // That of a page's root: black on white.
   Look() = default;
+  // On a page where boxes may overlap, colours can only raise a doubt.
+  explicit Look(bool overlaps) : overlaps_(overlaps) {}
 
   Look Child(const Tag& tag, const Style& style) const;
 
@@ -30,46 +34,54 @@ class Look {
   // in pages that lack a modern doctype.
   Look WithoutFont(const Look& body) const;
 
-  // Makes the current font size the one that `rem` refers to.
-  void MakeRoot() { root_font_size_ = font_size_; }
   void ForgetBackground() { background_ = block_background_ = std::nullopt; }
 
   Sight sight() const { return sight_; }
 
   // Whether anything else than text would show in it, such as a picture.
-  bool box_shows() const;
+  bool box_shows() const { return !removed_; }
 
   // Whether the element starts and ends a line.
   bool breaks() const { return breaks_; }
 
-  // How many bytes at the start of a block its indent moves off the page.
-  size_t IndentedBytes() const;
+  // How many elements round the text might hide it, as Doubts counts them.
+  int doubts() const {
+    return doubts_ + (hidden_somewhere_ || faint_ ? Doubts::kHidden : 0);
+  }
+
+  // Whether a style that hides it in some clients applies, or may apply.
+  bool may_be_hidden() const { return may_be_hidden_ || faint_; }
+
+  // Whether the element sets the direction of its letters, as <bdo> does.
+  bool overrides() const { return overrides_; }
+  // Whether letters run from right to left by such an element, and whether that
+  // is by a style which some clients ignore.
+  bool reversed() const { return reversed_; }
+  bool override_in_doubt() const { return override_in_doubt_; }
 
  private:
-  float Pixels(Value length) const;
   void SetFontSize(const Tag& tag, Value size);
-  void SetColors(const Tag& tag, const Style& style);
-  void SetPlace(const Style& style, Value::Type display);
-  void SetClipping(const Style& style, Value::Type display);
-  Sight Judge() const;
+  void SetColors(const Style& style);
+  void SetEffects(const Style& style);
+  void Judge();
 
-  // In pixels. The place is how far it has been moved from the flow of text.
-  float font_size_ = 16, root_font_size_ = 16;
-  float x_ = 0, y_ = 0, indent_ = 0;
-  float opacity_ = 1;
+  float font_size_ = 16;  // In pixels.
+  int doubts_ = 0;
   std::optional<Color> color_ = kBlack, background_ = kWhite;
   std::optional<Color> block_background_ = kWhite;  // Of the nearest block.
 
-  bool removed_ = false;    // By display:none.
-  bool invisible_ = false;  // By visibility:hidden, which a child can undo.
-  bool clipped_ = false;    // By a box without room, which a child can leave.
-  bool undrawn_ = false;    // In SVG, but outside its text.
-  bool lifted_ = false;     // Out of the flow of text.
+  bool removed_ = false;  // By display:none.
+  bool hidden_somewhere_ = false, may_be_hidden_ = false;
   bool fixed_size_ = false;
+  bool overlaps_ = false;
   bool painted_ = false;  // The colours do not tell whether it shows.
-  bool zoomed_ = false;   // Nor do its size and place.
+  bool zoomed_ = false;   // Nor does its size.
+  bool right_to_left_ = false, reversed_ = false, override_in_doubt_ = false;
 
+  // These are not inherited.
   bool breaks_ = false;
+  bool overrides_ = false;
+  bool faint_ = false;  // It would be blank, but boxes may overlap.
   Sight sight_ = Sight::kSeen;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mail/html/tokenizer.h"
+#include "text/reading_order.h"
 #include "util/strings.h"
 
 namespace tamis {
@@ -50,7 +51,7 @@ Look OpenElements::Start(const Element& element,
                          const LookAttributes& attributes, bool self_closing) {
   const Tag& tag = *element.tag;
   if (!CheckLimits()) {
-    if (tag.Has(Tag::kBlock)) gap_ = Gap::kLineEnd;
+    if (tag.Has(Tag::kBlock)) line_end_ = 0;
     return Look().Child(tag, Style());
   }
   if (in_foreign() && EndsForeign(element)) {
@@ -71,7 +72,7 @@ Look OpenElements::Start(const Element& element,
 void OpenElements::End(const Element& element) {
   const Tag& tag = *element.tag;
   if (!CheckLimits()) {
-    if (tag.Has(Tag::kBlock)) gap_ = Gap::kLineEnd;
+    if (tag.Has(Tag::kBlock)) line_end_ = 0;
     return;
   }
   if (stack_.back().foreign) {
@@ -161,6 +162,11 @@ const Look& OpenElements::ParentLook(bool is_table_part) {
   return stack_.back().look;
 }
 
+void OpenElements::EndLine(const Look& look) {
+  const int doubts = look.may_be_hidden() ? look.doubts() : 0;
+  line_end_ = std::min(line_end_.value_or(doubts), doubts);
+}
+
 // Returns false if the page is flat.
 bool OpenElements::CheckLimits() {
   if (!flat_ &&
@@ -176,7 +182,7 @@ void OpenElements::StartBody() {
   if (in_body_ || in_template()) return;
   in_body_ = true;
   stack_.front().look = stylist_->BodyLook();
-  gap_ = Gap::kBlockStart;
+  line_end_ = 0;
 }
 
 // Ends and starts what a start tag in HTML implies. Returns false if the tag
@@ -272,7 +278,7 @@ void OpenElements::Push(const Element& element,
   const Tag& tag = *element.tag;
   // Of a name in SVG, only what it means there counts.
   const bool plain = foreign && !tag.Has(Tag::kHoldsHtml | Tag::kUnseen) &&
-                     tag.kind != Tag::kSvg && tag.kind != Tag::kSvgText;
+                     tag.kind != Tag::kSvg;
   Open open = {plain || (foreign && tag.kind == Tag::kTemplate)
                    ? Element{&FindTag(""), element.name, element.attributes}
                    : element};
@@ -281,7 +287,10 @@ void OpenElements::Push(const Element& element,
                            ? stack_[kBrowserDepth].look
                            : ParentLook(tag.Has(Tag::kTablePart));
   open.look = stylist_->LookOf(open, attributes, parent, &budget_);
-  if (open.look.breaks()) gap_ = Gap::kBlockStart;
+  if (open.look.breaks()) EndLine(open.look);
+  if (open.look.overrides()) {
+    controls_ += open.look.reversed() ? kStartRightToLeft : kStartLeftToRight;
+  }
   if (open.tag->Has(Tag::kMarker)) formatting_.push_back({});
   paragraphs_ += open.tag->kind == Tag::kParagraph ? 1 : 0;
   templates_ += open.tag->kind == Tag::kTemplate ? 1 : 0;
@@ -292,7 +301,8 @@ void OpenElements::Push(const Element& element,
 void OpenElements::PopThrough(size_t place) {
   for (; place > 0 && stack_.size() > place; stack_.pop_back()) {
     const Open& open = stack_.back();
-    if (open.look.breaks()) gap_ = Gap::kLineEnd;
+    if (open.look.breaks()) EndLine(open.look);
+    if (open.look.overrides()) controls_ += kEndDirection;
     paragraphs_ -= open.tag->kind == Tag::kParagraph ? 1 : 0;
     templates_ -= open.tag->kind == Tag::kTemplate ? 1 : 0;
     if (open.tag->Has(Tag::kMarker)) {

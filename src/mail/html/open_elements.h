@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -22,9 +23,6 @@ class OpenElements {
  public:
   static constexpr size_t kMaxDepth = 10000;
 
-  // What lies between two pieces of text.
-  enum class Gap { kNone, kLineEnd, kBlockStart };
-
   OpenElements(size_t page_bytes, Stylist* stylist);
 
   // Handles a start tag, and returns the look of its element.
@@ -35,8 +33,13 @@ class OpenElements {
   // The look of text that comes now.
   const Look& TextLook(bool only_spaces);
 
-  // The last gap since the last call.
-  Gap TakeGap() { return std::exchange(gap_, Gap::kNone); }
+  // If a line has ended since the last call, the number of elements that might
+  // hide its end.
+  std::optional<int> TakeLineEnd() { return std::exchange(line_end_, {}); }
+
+  // Unicode's controls for the overrides of direction that have started and
+  // ended. The caller clears them.
+  std::string& controls() { return controls_; }
 
   bool flat() const { return flat_; }
   bool in_body() const { return in_body_; }
@@ -69,6 +72,7 @@ class OpenElements {
   bool InTableItself() const;
   const Look& ParentLook(bool is_table_part);
 
+  void EndLine(const Look& look);
   bool CheckLimits();
   void StartBody();
   bool MakePlaceFor(const Element& element);
@@ -92,7 +96,8 @@ class OpenElements {
   bool in_form_ = false;
   bool in_body_ = false;
   bool flat_ = false;
-  Gap gap_ = Gap::kNone;
+  std::optional<int> line_end_;
+  std::string controls_;
 };
 
 }  // namespace tamis

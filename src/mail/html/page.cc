@@ -1,5 +1,6 @@
 #include "mail/html/page.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -7,6 +8,7 @@
 #include "mail/html/open_elements.h"
 #include "mail/html/stylist.h"
 #include "mail/html/tokenizer.h"
+#include "text/reading_order.h"
 #include "util/strings.h"
 
 namespace tamis {
@@ -16,15 +18,19 @@ constexpr size_t kMaxMarkupBytes = 400;
 constexpr int kMaxMarkupAttributes = 8;  // Of one tag.
 constexpr size_t kMaxAttributeBytes = 80;
 
+// A lone &nbsp; props up a cell, and hides nothing.
+bool IsProp(std::string_view text) { return Trim(text) == "&nbsp;"; }
+
 // One reading of a page, from start to end.
 class PageReader {
  public:
   PageReader(std::string_view html, Stylist* stylist, std::string* text,
-             PageNotes* notes)
+             Doubts* doubts, PageNotes* notes)
       : tokenizer_(html),
         open_(html.size(), stylist),
         stylist_(stylist),
         text_(text),
+        doubts_(doubts),
         notes_(notes) {}
 
   void Read() {
@@ -52,9 +58,13 @@ class PageReader {
       }
       first = false;
     }
+    doubts_->Set(text_->size(), 0);
     *text_ += '\n';
     notes_->flattened |= open_.flat();
   }
+
+  // Whether text was left out for its colour.
+  bool blanked() const { return blanked_; }
 
  private:
   void Start(const Element& element, bool self_closing) {
@@ -72,6 +82,8 @@ class PageReader {
       notes_->has_picture = true;
       ShowLink();
       notes_->links.Add(Host(element.attributes, "src"));
+    } else if (tag.kind == Tag::kMeta) {
+      stylist_->AddMeta(element);
     }
     if (!tag.Has(Tag::kRawText)) return;
 
@@ -79,7 +91,7 @@ class PageReader {
     const std::string_view raw =
         foreign ? tokenizer_.PeekText() : tokenizer_.TakeRawText(element.name);
     if (tag.kind == Tag::kStyle && !open_.in_template()) {
-      stylist_->AddSheet(element, raw);
+      stylist_->AddSheet(element, raw, open_.in_body());
     }
     // A frame shows another page, and never its content.
     const bool frame = tag.Has(Tag::kUnseen) && !tag.Has(Tag::kInHead);
@@ -95,23 +107,22 @@ class PageReader {
 
   void AddSpace(const Look& look) {
     if (look.sight() != Look::Sight::kAbsent && !open_.in_template()) {
-      Separate(' ');
+      AddControls(look);
+      Separate(' ', look.doubts());
     }
   }
 
   void AddText(std::string_view text, const Look& look, bool has_references) {
     if (open_.in_template()) return;
     if (look.sight() != Look::Sight::kSeen) return Hide(text, look);
-    if (const auto gap = open_.TakeGap(); gap != OpenElements::Gap::kNone) {
-      Separate('\n');
-      indented_ =
-          gap == OpenElements::Gap::kBlockStart ? look.IndentedBytes() : 0;
+    if (const std::optional<int> doubts = open_.TakeLineEnd()) {
+      Separate('\n', *doubts);
+      // An override ends with its line.
+      open_.controls() = look.reversed() ? kStartRightToLeft : "";
     }
-    if (text.size() <= indented_) {
-      indented_ -= text.size();
-      return Hide(text, look);
-    }
-    indented_ = 0;
+    AddControls(look);
+    doubts_->Set(text_->size(), look.doubts());
+    notes_->doubtful_styling |= look.may_be_hidden() && !IsProp(text);
     ShowLink();
     if (has_references) {
       AppendHtmlText(text, text_);
@@ -120,21 +131,31 @@ class PageReader {
     }
   }
 
+  void AddControls(const Look& look) {
+    if (open_.controls().empty()) return;
+    doubts_->Set(text_->size(),
+                 look.doubts() + (look.override_in_doubt() ? 1 : 0));
+    *text_ += std::exchange(open_.controls(), {});
+  }
+
   void Hide(std::string_view text, const Look& look) {
-    // A lone &nbsp; props up a cell, and hides nothing.
-    if (const std::string_view words = Trim(text); words != "&nbsp;") {
-      notes_->hidden_bytes += words.size();
+    if (!IsProp(text)) {
+      notes_->hidden_bytes += Trim(text).size();
+      blanked_ |= look.sight() == Look::Sight::kBlank;
     }
     AddSpace(look);
   }
 
-  void Separate(char space) {
+  // Of spaces in a row, one is kept. It is as sure as the surest of them.
+  void Separate(char space, int doubts) {
     if (text_->empty()) return;
     if (!IsHtmlSpace(text_->back())) {
       *text_ += space;
-    } else if (space == '\n') {
-      text_->back() = space;
+    } else {
+      if (space == '\n') text_->back() = space;
+      doubts = std::min(doubts, doubts_->last());
     }
+    doubts_->Set(text_->size() - 1, doubts);
   }
 
   std::string Host(std::string_view attributes, std::string_view name) {
@@ -155,7 +176,7 @@ class PageReader {
     link_ = {};
     if (link_host_.empty()) return;
     const std::string_view text = *text_;
-    const std::string shown = UrlHost(text.substr(link_start_));
+    const std::string shown = HostInText(text.substr(link_start_));
     notes_->misleading_link =
         notes_->misleading_link ||
         (!shown.empty() && Domain(shown) != Domain(link_host_));
@@ -182,9 +203,10 @@ class PageReader {
   OpenElements open_;
   Stylist* const stylist_;
   std::string* const text_;
+  Doubts* const doubts_;
   PageNotes* const notes_;
   std::string buffer_;
-  size_t indented_ = 0;    // How much more of this line lies off the page.
+  bool blanked_ = false;
   std::string_view link_;  // The attributes of an <a> that shows nothing yet.
   std::string link_host_;  // Of one that shows the text from link_start_.
   size_t link_start_ = 0;
@@ -192,16 +214,19 @@ class PageReader {
 
 }  // namespace
 
-void ReadHtml(std::string_view html, std::string* text, PageNotes* notes) {
+void ReadHtml(std::string_view html, std::string* text, Doubts* doubts,
+              PageNotes* notes) {
   const size_t start = text->size();
   PageNotes before = *notes;
   Stylist stylist;
-  PageReader(html, &stylist, text, notes).Read();
-  if (!stylist.changed()) return;
+  PageReader reader(html, &stylist, text, doubts, notes);
+  reader.Read();
+  if (!stylist.changed() && !(stylist.overlaps() && reader.blanked())) return;
   stylist.Freeze();
   text->resize(start);
+  doubts->EraseFrom(start);
   *notes = std::move(before);
-  PageReader(html, &stylist, text, notes).Read();
+  PageReader(html, &stylist, text, doubts, notes).Read();
 }
 
 }  // namespace tamis

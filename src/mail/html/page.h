@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "mail/links.h"
+#include "mail/readings.h"
 
 namespace tamis {
 
@@ -15,14 +16,17 @@ struct PageNotes {
   Links links;
   std::string markup;  // The first tags, as words.
   size_t hidden_bytes = 0;
+  bool doubtful_styling = false;  // Some clients hide text that is read.
   bool has_picture = false;
   bool misleading_link = false;  // Its text names another site than its target.
   bool flattened = false;        // Past a limit, all text counted as seen.
 };
 
 // Appends the text that a reader of UTF-8 `html` sees to `*text`, and adds to
-// `*notes`. Any bytes are a page, and take linear time.
-void ReadHtml(std::string_view html, std::string* text, PageNotes* notes);
+// `*doubts` about it and to `*notes`. Any bytes are a page, and take linear
+// time.
+void ReadHtml(std::string_view html, std::string* text, Doubts* doubts,
+              PageNotes* notes);
 
 }  // namespace tamis
 

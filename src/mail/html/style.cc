@@ -16,33 +16,34 @@ using enum Property;
 
 constexpr Value kUnknown = {Value::kUnknown};
 constexpr Value kUnset = {Value::kUnset};
-constexpr Value kNone = {Value::kNone};
+
+// A box that is moved so many pixels may have left the window.
+constexpr float kFarBack = -500;
+constexpr float kFarOn = 5000;
+constexpr float kMinOpacity = 0.09F;
 
 // How a value is written.
 enum class Syntax : uint8_t {
   kDisplay,
-  kVisibility,
-  kPosition,
-  kOverflow,
-  kOpacity,
   kFontSize,
-  kColor,
-  kSize,
-  kOffset,
-  kClip,
-  kClipPath,
-  kTransform,
-  kFloat,
-  kImage,
-  kEffect,  // Declared only if it does anything.
-  // Those that declare several properties, or another than their own.
-  kBothOverflows,
-  kPaddings,
-  kMargins,
-  kInsets,
   kFont,
+  kColor,
+  kImage,
   kBackground,
+  kDirection,
+  kOffset,
+  kMargin,
+  kIndent,
+  kTransform,
   kFilter,
+  // These give their property, which is an effect, for some values.
+  kHiddenOrNot,
+  kOpacity,
+  kSize,
+  kPosition,
+  kScheme,
+  kBidi,
+  kEffect,
 };
 
 struct Meaning {
@@ -56,7 +57,7 @@ constexpr Keywords kMeanings(std::to_array<Keyword<Meaning>>({
     {"-webkit-text-fill-color", {Syntax::kEffect, kPaint}},
     {"-webkit-text-stroke", {Syntax::kEffect, kPaint}},
     {"-webkit-text-stroke-width", {Syntax::kEffect, kPaint}},
-    {"-webkit-transform", {Syntax::kTransform, kTransform}},
+    {"-webkit-transform", {Syntax::kTransform}},
     {"all", {Syntax::kEffect, kAnything}},
     {"animation", {Syntax::kEffect, kAnything}},
     {"animation-name", {Syntax::kEffect, kAnything}},
@@ -64,67 +65,48 @@ constexpr Keywords kMeanings(std::to_array<Keyword<Meaning>>({
     {"background", {Syntax::kBackground}},
     {"background-clip", {Syntax::kEffect, kPaint}},
     {"background-color", {Syntax::kColor, kBackgroundColor}},
-    {"background-image", {Syntax::kImage, kBackgroundImage}},
-    {"block-size", {Syntax::kEffect, kZoom}},
-    {"bottom", {Syntax::kOffset, kBottom}},
-    {"box-shadow", {Syntax::kEffect, kBackgroundImage}},
-    {"clip", {Syntax::kClip, kClip}},
-    {"clip-path", {Syntax::kClipPath, kClipPath}},
+    {"background-image", {Syntax::kImage}},
+    {"bottom", {Syntax::kOffset}},
+    {"box-shadow", {Syntax::kImage}},
+    {"clip", {Syntax::kEffect, kHides}},
+    {"clip-path", {Syntax::kEffect, kHides}},
     {"color", {Syntax::kColor, kColor}},
-    {"display", {Syntax::kDisplay, kDisplay}},
+    {"color-scheme", {Syntax::kScheme, kOverlaps}},
+    {"content-visibility", {Syntax::kHiddenOrNot, kHides}},
+    {"direction", {Syntax::kDirection}},
+    {"display", {Syntax::kDisplay}},
     {"filter", {Syntax::kFilter}},
-    {"float", {Syntax::kFloat, kFloat}},
+    {"float", {Syntax::kEffect, kOutOfLine}},
     {"font", {Syntax::kFont}},
-    {"font-size", {Syntax::kFontSize, kFontSize}},
+    {"font-size", {Syntax::kFontSize}},
     {"font-size-adjust", {Syntax::kEffect, kZoom}},
-    {"height", {Syntax::kSize, kHeight}},
-    {"inline-size", {Syntax::kEffect, kZoom}},
-    {"inset", {Syntax::kInsets}},
-    {"inset-block", {Syntax::kEffect, kZoom}},
-    {"inset-block-start", {Syntax::kEffect, kZoom}},
-    {"inset-inline", {Syntax::kEffect, kZoom}},
-    {"inset-inline-start", {Syntax::kEffect, kZoom}},
-    {"left", {Syntax::kOffset, kLeft}},
-    {"margin", {Syntax::kMargins}},
-    {"margin-inline", {Syntax::kEffect, kZoom}},
-    {"margin-inline-start", {Syntax::kEffect, kZoom}},
-    {"margin-left", {Syntax::kOffset, kMarginLeft}},
-    {"margin-top", {Syntax::kOffset, kMarginTop}},
-    {"max-block-size", {Syntax::kEffect, kZoom}},
-    {"max-height", {Syntax::kSize, kMaxHeight}},
-    {"max-inline-size", {Syntax::kEffect, kZoom}},
-    {"max-width", {Syntax::kSize, kMaxWidth}},
-    {"min-block-size", {Syntax::kEffect, kZoom}},
-    {"min-height", {Syntax::kSize, kMinHeight}},
-    {"min-inline-size", {Syntax::kEffect, kZoom}},
-    {"min-width", {Syntax::kSize, kMinWidth}},
+    {"height", {Syntax::kSize, kSmallBox}},
+    {"inset", {Syntax::kOffset}},
+    {"left", {Syntax::kOffset}},
+    {"margin", {Syntax::kMargin}},
+    {"margin-bottom", {Syntax::kMargin}},
+    {"margin-left", {Syntax::kMargin}},
+    {"margin-right", {Syntax::kMargin}},
+    {"margin-top", {Syntax::kMargin}},
+    {"max-height", {Syntax::kSize, kSmallBox}},
+    {"max-width", {Syntax::kSize, kSmallBox}},
     {"mix-blend-mode", {Syntax::kEffect, kPaint}},
-    {"opacity", {Syntax::kOpacity, kOpacity}},
-    {"overflow", {Syntax::kBothOverflows}},
-    {"overflow-clip-margin", {Syntax::kEffect, kZoom}},
-    {"overflow-x", {Syntax::kOverflow, kOverflowX}},
-    {"overflow-y", {Syntax::kOverflow, kOverflowY}},
-    {"padding", {Syntax::kPaddings}},
-    {"padding-block", {Syntax::kEffect, kZoom}},
-    {"padding-block-end", {Syntax::kEffect, kZoom}},
-    {"padding-block-start", {Syntax::kEffect, kZoom}},
-    {"padding-bottom", {Syntax::kSize, kPaddingBottom}},
-    {"padding-inline", {Syntax::kEffect, kZoom}},
-    {"padding-inline-end", {Syntax::kEffect, kZoom}},
-    {"padding-inline-start", {Syntax::kEffect, kZoom}},
-    {"padding-left", {Syntax::kSize, kPaddingLeft}},
-    {"padding-right", {Syntax::kSize, kPaddingRight}},
-    {"padding-top", {Syntax::kSize, kPaddingTop}},
-    {"position", {Syntax::kPosition, kPosition}},
-    {"right", {Syntax::kOffset, kRight}},
-    {"scale", {Syntax::kEffect, kZoom}},
-    {"text-indent", {Syntax::kOffset, kTextIndent}},
+    {"mso-hide", {Syntax::kEffect, kUnjudged}},
+    {"opacity", {Syntax::kOpacity, kHides}},
+    {"overflow", {Syntax::kEffect, kClips}},
+    {"overflow-x", {Syntax::kEffect, kClips}},
+    {"overflow-y", {Syntax::kEffect, kClips}},
+    {"position", {Syntax::kPosition, kOutOfLine}},
+    {"right", {Syntax::kOffset}},
+    {"scale", {Syntax::kTransform}},
+    {"text-indent", {Syntax::kIndent}},
     {"text-shadow", {Syntax::kEffect, kPaint}},
-    {"top", {Syntax::kOffset, kTop}},
-    {"transform", {Syntax::kTransform, kTransform}},
-    {"translate", {Syntax::kEffect, kZoom}},
-    {"visibility", {Syntax::kVisibility, kVisibility}},
-    {"width", {Syntax::kSize, kWidth}},
+    {"top", {Syntax::kOffset}},
+    {"transform", {Syntax::kTransform}},
+    {"translate", {Syntax::kTransform}},
+    {"unicode-bidi", {Syntax::kBidi, kOverride}},
+    {"visibility", {Syntax::kHiddenOrNot, kHides}},
+    {"width", {Syntax::kSize, kSmallBox}},
     {"zoom", {Syntax::kEffect, kZoom}},
 }));
 
@@ -143,7 +125,7 @@ constexpr Keywords kDisplays(std::to_array<Keyword<Value::Type>>({
     {"table-row", Value::kTablePart},
 }));
 
-// The window is taken to be 1,000 pixels each way.
+// Those that all clients know.
 constexpr Keywords kUnits(std::to_array<Keyword<Value>>({
     {"px", {Value::kNumber, 1}},
     {"pt", {Value::kNumber, 96.F / 72}},
@@ -151,13 +133,8 @@ constexpr Keywords kUnits(std::to_array<Keyword<Value>>({
     {"in", {Value::kNumber, 96}},
     {"cm", {Value::kNumber, 96 / 2.54F}},
     {"mm", {Value::kNumber, 96 / 25.4F}},
-    {"vw", {Value::kNumber, 10}},
-    {"vh", {Value::kNumber, 10}},
-    {"%", {Value::kNumber, 10}},
     {"em", {Value::kEm, 1}},
     {"ex", {Value::kEm, 0.5F}},
-    {"ch", {Value::kEm, 0.5F}},
-    {"rem", {Value::kRem, 1}},
 }));
 
 template <typename... Words>
@@ -166,16 +143,15 @@ bool IsAny(std::string_view text, Words... words) {
 }
 
 // The next word or function call of a value.
-std::string_view TakeWord(std::string_view* rest,
-                          const CssStops& stops = kCssSpace) {
-  const std::string_view word = TakeCssItem(rest, stops);
+std::string_view TakeWord(std::string_view* rest) {
+  const std::string_view word = TakeCssItem(rest, kCssSpace);
   *rest = Trim(*rest);
   return word;
 }
 
 Value Length(std::string_view text, bool quirks) {
   const std::optional<Dimension> length = ParseDimension(text);
-  if (!length) return IsAny(text, "auto", "none") ? kUnset : kUnknown;
+  if (!length) return kUnknown;
   if (length->unit.empty() && (quirks || length->number == 0)) {
     return {Value::kNumber, length->number};
   }
@@ -184,10 +160,13 @@ Value Length(std::string_view text, bool quirks) {
                          : Value{unit->type, unit->number * length->number};
 }
 
-Value Size(std::string_view text, bool quirks) {
-  // A share of a height that is not fixed means nothing, even if it is 0%.
-  return text.starts_with('-') || text.ends_with('%') ? kUnknown
-                                                      : Length(text, quirks);
+// Roughly, for a length that can only raise a doubt. Other units count as a
+// letter's height.
+std::optional<float> RoughPixels(std::string_view text) {
+  const std::optional<Dimension> length = ParseDimension(text);
+  if (!length) return std::nullopt;
+  const Value exact = Length(text, /*quirks=*/true);
+  return exact.type == Value::kNumber ? exact.number : 16 * length->number;
 }
 
 Value FontSize(std::string_view text, bool quirks) {
@@ -210,11 +189,19 @@ Value SizeInFont(std::string_view text) {
   return named ? FontSize(TakeUntil(&word, '/'), /*quirks=*/false) : kUnknown;
 }
 
-Value Opacity(std::string_view text) {
-  const std::optional<Dimension> share = ParseDimension(text);
-  if (!share || (!share->unit.empty() && share->unit != "%")) return kUnknown;
-  const float whole = share->unit.empty() ? 1 : 100;
-  return {Value::kNumber, std::clamp(share->number / whole, 0.F, 1.F)};
+bool IsFaint(std::string_view opacity) {
+  const std::optional<Dimension> share = ParseDimension(Trim(opacity));
+  return share && share->number < kMinOpacity * (share->unit == "%" ? 100 : 1);
+}
+
+bool IsTransparent(std::string_view color) {
+  if (color.starts_with('#')) {  // The last digits of #rgba or #rrggbbaa.
+    return (color.size() == 5 && color[4] <= '1') ||
+           (color.size() == 9 && color[7] <= '1');
+  }
+  const std::string_view channels = Arguments(color, "rgba").value_or("");
+  return IsWord(color, "transparent") ||
+         IsFaint(channels.substr(channels.rfind(',') + 1));
 }
 
 Value ColorValue(std::string_view text, bool quirks) {
@@ -224,127 +211,70 @@ Value ColorValue(std::string_view text, bool quirks) {
   }
   if (color) return {.type = Value::kColor, .color = *color};
   if (IsWord(text, "currentcolor")) return {Value::kCurrentColor};
-  return IsWord(text, "inherit") ? kUnset : kUnknown;
+  return IsAny(text, "inherit", "transparent") ? kUnset : kUnknown;
 }
 
-// rect(top, right, bottom, left) leaves nothing if it is a pixel high or wide.
-Value Clip(std::string_view text, bool quirks) {
-  std::string_view rest = Arguments(text, "rect").value_or("");
-  const CssStops& stop =
-      rest.find(',') == std::string_view::npos ? kCssSpace : kCssComma;
-  std::array<float, 4> sides{};
-  for (float& side : sides) {
-    const Value length = Size(Trim(TakeWord(&rest, stop)), quirks);
-    if (length.type != Value::kNumber) return kUnknown;
-    side = length.number;
-  }
-  const bool empty = sides[2] - sides[0] <= 1 || sides[1] - sides[3] <= 1;
-  return empty && rest.empty() ? kNone : kUnknown;
-}
-
-Value ClipPath(std::string_view text) {
-  const auto inset = ParseDimension(Arguments(text, "inset").value_or(""));
-  const Value radius = Length(Arguments(text, "circle").value_or(""), false);
-  const bool empty = (inset && inset->unit == "%" && inset->number >= 50) ||
-                     (radius.type == Value::kNumber && radius.number == 0);
-  return empty ? kNone : kUnknown;
-}
-
-// kNone for a scale of nothing, or a move to the side as a length.
-Value Transform(std::string_view text) {
-  if (IsWord(text, "none")) return kUnset;
-  for (const std::string_view function : {"scale", "scalex", "scaley"}) {
-    const Value scale = Opacity(Arguments(text, function).value_or(""));
-    if (scale.type == Value::kNumber && scale.number < 0.05F &&
-        text.find('-') == std::string_view::npos) {
-      return kNone;
-    }
-  }
-  for (const std::string_view function : {"translate", "translatex"}) {
-    const auto move = Arguments(text, function);
-    if (move && !move->ends_with('%')) return Length(*move, /*quirks=*/false);
-  }
-  return kUnknown;
-}
-
-Value ParseValue(Syntax syntax, std::string_view text, bool quirks) {
+bool HasEffect(Syntax syntax, std::string_view text) {
   switch (syntax) {
-    case Syntax::kDisplay: {
-      const Value::Type* type = kDisplays.Find(text);
-      return type == nullptr ? kUnknown : Value{*type};
-    }
-    case Syntax::kVisibility:
-      if (IsWord(text, "inherit")) return kUnset;
-      return IsAny(text, "hidden", "collapse") ? kNone : kUnknown;
-    case Syntax::kPosition:
-      if (IsAny(text, "absolute", "fixed")) return {Value::kAbsolute};
-      if (IsWord(text, "relative")) return {Value::kRelative};
-      return IsWord(text, "static") ? kUnset : kUnknown;
-    case Syntax::kOverflow:
-      return IsAny(text, "hidden", "clip", "auto", "scroll") ? kNone : kUnknown;
-    case Syntax::kFloat:
-      return IsAny(text, "left", "right") ? Value{Value::kBlock} : kUnset;
+    case Syntax::kHiddenOrNot:
+      return IsAny(text, "hidden", "collapse");
     case Syntax::kOpacity:
-      return Opacity(text);
-    case Syntax::kFontSize:
-      return FontSize(text, quirks);
-    case Syntax::kColor:
-      return ColorValue(text, quirks);
-    case Syntax::kSize:
-      return Size(text, quirks);
-    case Syntax::kOffset:
-      return Length(text, quirks);
-    case Syntax::kClip:
-      return Clip(text, quirks);
-    case Syntax::kClipPath:
-      return ClipPath(text);
-    case Syntax::kTransform:
-      return Transform(text);
+      return IsFaint(text);
+    case Syntax::kSize: {
+      const std::optional<float> pixels = RoughPixels(text);
+      return pixels && *pixels <= kMaxEmptyBoxPixels;
+    }
+    case Syntax::kPosition:
+      return !IsAny(text, "static", "relative");
+    case Syntax::kScheme:
+      return Lower(text).find("dark") != std::string::npos;
+    case Syntax::kBidi:
+      return IsAny(text, "bidi-override", "isolate-override");
     default:
-      return IsAny(text, "none", "normal", "1") ? kUnset : kUnknown;
+      return !IsAny(text, "none", "normal", "visible", "1");
   }
 }
 
-// Top, right, bottom and left, from one to four values.
-std::array<Value, 4> Sides(Syntax syntax, std::string_view text, bool quirks) {
-  std::array<Value, 4> sides{};
-  bool sound = true;
-  for (size_t i = 0; i < sides.size(); ++i) {
-    sides[i] = i > 0 && text.empty()
-                   ? sides[i == 3 ? 1 : 0]
-                   : ParseValue(syntax, TakeWord(&text), quirks);
-    sound &= sides[i].type != Value::kUnknown;
+// Where a box ends up depends on the layout, and on the client.
+void DeclareMove(Syntax syntax, std::string_view text, Style* style) {
+  while (!text.empty()) {
+    const float pixels = RoughPixels(TakeWord(&text)).value_or(0);
+    if (pixels < kFarBack || pixels > kFarOn) style->Add(kHides);
+    if (syntax == Syntax::kOffset ? pixels != 0
+                                  : syntax == Syntax::kMargin && pixels < 0) {
+      style->Add(kOverlaps);
+    }
   }
-  if (!sound || !text.empty()) sides.fill(kUnknown);
-  return sides;
 }
 
 void Declare(Meaning meaning, std::string_view text, bool quirks, uint64_t rank,
              Style* style) {
+  // A keyword that is not in the tables hides nothing, but a number or a
+  // function might.
   const auto add = [&](Property property, Value value) {
     style->Add(property, value, rank);
-  };
-  const auto add_sides = [&](Syntax syntax, Property top) {
-    auto next = static_cast<uint8_t>(top);
-    for (const Value& side : Sides(syntax, text, quirks)) {
-      add(static_cast<Property>(next++), side);
+    if (value.type == Value::kUnknown &&
+        text.find_first_of("0#(") != std::string_view::npos) {
+      style->Add(kUnjudged);
     }
   };
   switch (meaning.syntax) {
-    case Syntax::kBothOverflows:
-      add(kOverflowX, ParseValue(Syntax::kOverflow, text, quirks));
-      return add(kOverflowY, ParseValue(Syntax::kOverflow, text, quirks));
-    case Syntax::kPaddings:
-      return add_sides(Syntax::kSize, kPaddingTop);
-    case Syntax::kInsets:
-      return add_sides(Syntax::kOffset, kTop);
-    case Syntax::kMargins: {
-      const std::array<Value, 4> sides = Sides(Syntax::kOffset, text, quirks);
-      add(kMarginTop, sides[0]);
-      return add(kMarginLeft, sides[3]);
+    case Syntax::kDisplay: {
+      const Value::Type* type = kDisplays.Find(text);
+      return add(kDisplay, type == nullptr ? kUnknown : Value{*type});
     }
+    case Syntax::kFontSize:
+      return add(kFontSize, FontSize(text, quirks));
     case Syntax::kFont:
       return add(kFontSize, SizeInFont(text));
+    case Syntax::kColor:
+      if (meaning.property == kColor && IsTransparent(text)) {
+        style->Add(kHides);
+        return add(kColor, kUnknown);
+      }
+      return add(meaning.property, ColorValue(text, quirks));
+    case Syntax::kImage:
+      return add(kBackgroundImage, IsWord(text, "none") ? kUnset : kUnknown);
     case Syntax::kBackground: {
       // Anything but a lone colour may have a picture in it.
       const Value color =
@@ -353,17 +283,30 @@ void Declare(Meaning meaning, std::string_view text, bool quirks, uint64_t rank,
       return add(kBackgroundImage,
                  color.type == Value::kUnknown ? kUnknown : kUnset);
     }
-    case Syntax::kFilter:
-      if (Arguments(text, "opacity") == "0") return add(kClipPath, kNone);
-      add(kClipPath, kUnknown);
-      return Declare({Syntax::kEffect, kPaint}, text, quirks, rank, style);
-    default: {
-      const Value value = ParseValue(meaning.syntax, text, quirks);
-      if (meaning.syntax != Syntax::kEffect || value.type == Value::kUnknown) {
-        add(meaning.property, value);
+    case Syntax::kDirection:
+      return add(kDirection,
+                 IsWord(text, "rtl") ? Value{Value::kRightToLeft} : kUnknown);
+    case Syntax::kTransform:
+      if (!HasEffect(Syntax::kEffect, text)) return;
+      for (const Property effect : {kHides, kOverlaps, kZoom}) {
+        style->Add(effect);
       }
-    }
+      return;
+    case Syntax::kFilter:
+      if (IsFaint(Arguments(text, "opacity").value_or(""))) style->Add(kHides);
+      if (HasEffect(Syntax::kEffect, text)) style->Add(kPaint);
+      return;
+    case Syntax::kOffset:
+    case Syntax::kMargin:
+    case Syntax::kIndent:
+      DeclareMove(meaning.syntax, text, style);
+      break;
+    default:
+      if (!HasEffect(meaning.syntax, text)) break;
+      style->Add(meaning.property);
+      if (meaning.syntax == Syntax::kPosition) style->Add(kOverlaps);
   }
+  if (text.ends_with(')')) style->Add(kUnjudged);  // Such as calc() or var().
 }
 
 }  // namespace

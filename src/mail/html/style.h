@@ -13,45 +13,30 @@
 
 namespace tamis {
 
+// Smaller letters, and boxes no larger, show nothing that can be read.
+inline constexpr float kMinFontPixels = 3;
+inline constexpr float kMaxEmptyBoxPixels = 2;
+
 enum class Property : uint8_t {
   kDisplay,
-  kVisibility,
-  kOpacity,
   kFontSize,
   kColor,
   kBackgroundColor,
   kBackgroundImage,
-  // The box.
-  kOverflowX,
-  kOverflowY,
-  kWidth,
-  kMaxWidth,
-  kMinWidth,
-  kHeight,
-  kMaxHeight,
-  kMinHeight,
-  kPaddingTop,
-  kPaddingRight,
-  kPaddingBottom,
-  kPaddingLeft,
-  kClip,
-  kClipPath,
-  kFloat,
-  // Its place.
-  kPosition,
-  kTop,
-  kRight,
-  kBottom,
-  kLeft,
-  kMarginTop,
-  kMarginLeft,
-  kTextIndent,
-  kTransform,
-  // These stand for all that may show text whatever its colours (a shadow), its
-  // size and place (a zoom) or its whole style (an animation).
-  kPaint,
-  kZoom,
-  kAnything,
+  // The rest hide nothing, so even a rule in doubt can declare them as it is.
+  kDirection,
+  kOverride,  // Letters run in that direction, whatever their script.
+  // These have no value. Each stands for all the declarations with one effect.
+  kHides,      // Some clients hide the text, and others do not.
+  kMayHide,    // A rule that may not apply would hide it.
+  kUnjudged,   // The effect cannot be told without a browser.
+  kClips,      // What does not fit in the box is cut off.
+  kSmallBox,   // No text fits in the box.
+  kOutOfLine,  // It floats, or has a position of its own.
+  kOverlaps,  // Any text of the page may have another background than it seems.
+  kPaint,     // Text may show whatever its colours, as with a shadow.
+  kZoom,      // Text may show whatever its size.
+  kAnything,  // Text may show whatever its style, as with an animation.
 };
 inline constexpr size_t kProperties =
     static_cast<size_t>(Property::kAnything) + 1;
@@ -60,16 +45,14 @@ struct Value {
   enum Type : uint8_t {
     kUnknown,  // It cannot be told, and so must hide nothing.
     kUnset,    // As if the property had no declaration.
-    kNone,     // Nothing shows: display:none, overflow:hidden, an empty clip.
+    kNone,
     kInline,
     kInlineBlock,
     kBlock,
     kTablePart,
-    kRelative,
-    kAbsolute,
+    kRightToLeft,
     kNumber,  // Pixels, for a length.
     kEm,
-    kRem,
     kColor,
     kCurrentColor,
   };
@@ -105,6 +88,8 @@ class Style {
     values_[i] = value;
     ranks_[i] = rank;
   }
+
+  void Add(Property effect) { Add(effect, {Value::kUnknown}); }
 
   // Adds each, with its rank raised by `rank`.
   void Add(std::span<const Declaration> declarations, uint64_t rank) {

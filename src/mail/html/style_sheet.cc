@@ -143,11 +143,38 @@ void SkipFiller(std::string_view* css) {
   }
 }
 
+// Rewrites declarations that may or may not hold, so that they hide nothing.
+// If the rule `applies` in any client that reads it, its line breaks stay.
+void PutInDoubt(bool applies, std::vector<Declaration>* declarations) {
+  Style style;
+  for (auto [property, value, rank] : *declarations) {
+    const bool hides =
+        value.type == Value::kNone || property == Property::kHides;
+    if (hides ||
+        (value.type == Value::kNumber && value.number < kMinFontPixels)) {
+      style.Add(applies ? Property::kHides : Property::kMayHide);
+    }
+    if (hides) continue;
+    if (property == Property::kClips && !applies)
+      property = Property::kUnjudged;
+    if (property == Property::kDisplay) {
+      if (!applies) value = {Value::kUnknown};
+    } else if (property < Property::kDirection) {
+      value = {Value::kUnknown};
+      style.Add(Property::kUnjudged);
+    }
+    style.Add(property, value, rank);
+  }
+  declarations->clear();
+  style.AppendTo(declarations);
+}
+
 }  // namespace
 
-void StyleSheet::Add(std::string_view css, std::string_view media,
-                     bool quirks) {
+void StyleSheet::Add(std::string_view css, std::string_view media, bool quirks,
+                     bool in_body) {
   quirks_ = quirks;
+  in_body_ = in_body;
   const Holds holds = MediaHold(media);
   if (holds != Holds::kNever) AddRules(css, holds == Holds::kAlways, 0);
 }
@@ -197,14 +224,8 @@ void StyleSheet::AddRule(std::string_view selectors, std::string_view block,
         ParseSelector(TakeCssItem(&selectors, kCssComma), quirks_));
     sure &= parsed.back().simple;
   }
-  if (!sure) {
-    std::erase_if(declarations, [](const Declaration& declaration) {
-      return declaration.value.type == Value::kNone;
-    });
-    for (Declaration& declaration : declarations) {
-      declaration.value = {Value::kUnknown};
-    }
-  }
+  if (!sure || in_body_) PutInDoubt(/*applies=*/sure, &declarations);
+  sure &= !in_body_;
   for (const Selector& selector : parsed) {
     maybe_keys_.set(selector.key >> kKeyShift);
     std::vector<Declaration>& winners = rules_[selector.key];

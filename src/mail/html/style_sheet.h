@@ -15,8 +15,9 @@ namespace tamis {
 //
 // A rule is followed if its selectors are simple: a type, a class or an id, or
 // a type with one of those. Any other rule is in doubt, as is one that holds
-// only on some screens. It makes the properties that it declares unknown for
-// each element that it might match, so it can show text but never hide it.
+// only on some screens or that stands in the body, where Gmail ignores it. It
+// makes the properties that it declares unknown for each element that it might
+// match, so it can show text but never hide it.
 class StyleSheet {
  public:
   static constexpr size_t kMaxSelectors = 20000;
@@ -24,7 +25,8 @@ class StyleSheet {
   static constexpr uint64_t kInlineRank = uint64_t{1} << 62;
 
   // Adds a <style> element's content. `media` is its attribute of that name.
-  void Add(std::string_view css, std::string_view media, bool quirks);
+  void Add(std::string_view css, std::string_view media, bool quirks,
+           bool in_body);
 
   bool empty() const { return rules_.empty(); }
 
@@ -43,6 +45,7 @@ class StyleSheet {
                int depth);
 
   bool quirks_ = false;
+  bool in_body_ = false;  // Of the sheet that is being added.
   bool overflowed_ = false;
   size_t selectors_ = 0;
   // The declarations that win among the rules with one selector, by its hash.

@@ -31,13 +31,22 @@ void Stylist::SetDoctype(std::string_view doctype) {
   quirks_ = text != "html" && !(text.starts_with("html") && modern);
 }
 
-void Stylist::AddSheet(const Element& style, std::string_view css) {
+void Stylist::AddSheet(const Element& style, std::string_view css,
+                       bool in_body) {
   const std::string_view type =
       FindAttribute(style.attributes, "type").value_or("");
   if (frozen_ || (!type.empty() && !IsWord(type, "text/css"))) return;
   sheet_.Add(css, FindAttribute(style.attributes, "media").value_or(""),
-             quirks_);
+             quirks_, in_body);
   changed_ |= started_;
+}
+
+void Stylist::AddMeta(const Element& meta) {
+  const auto attribute = [&](std::string_view name) {
+    return FindAttribute(meta.attributes, name).value_or("");
+  };
+  overlaps_ |= IsWord(attribute("name"), "color-scheme") &&
+               Lower(attribute("content")).find("dark") != std::string::npos;
 }
 
 void Stylist::AddRootAttributes(const Element& element) {
@@ -58,8 +67,8 @@ void Stylist::Distrust(const Element& element) {
 Look Stylist::BodyLook() {
   started_ = true;
   int64_t budget = std::numeric_limits<int64_t>::max();
-  Look root = LookOf({&FindTag("html"), "html"}, html_, Look(), &budget);
-  root.MakeRoot();
+  const Look root = LookOf({&FindTag("html"), "html"}, html_,
+                           Look(/*overlaps=*/frozen_ && overlaps_), &budget);
   return body_look_ = LookOf({&FindTag("body"), "body"}, body_, root, &budget);
 }
 
@@ -76,8 +85,9 @@ Look Stylist::LookOf(const Element& element, const LookAttributes& attributes,
   }
   if (!attributes[kStyle].empty()) AddInlineStyle(attributes[kStyle], &style);
   if (frozen_ && !style.empty() && distrusted_.contains(element.id())) {
-    style.Add(Property::kAnything, kUnknown);
+    style.Add(Property::kAnything);
   }
+  overlaps_ |= style.Declares(Property::kOverlaps);
   if (quirks_ && element.tag->kind == Tag::kTable) {
     return parent.WithoutFont(body_look_).Child(*element.tag, style);
   }
@@ -98,7 +108,12 @@ void Stylist::AddHints(const Tag& tag, const LookAttributes& attributes,
                                : kUnknown);
     }
   };
-  if (attributes.Has(kHidden)) style->Add(Property::kDisplay, {Value::kNone});
+  if (attributes.Has(kHidden)) style->Add(Property::kHides);
+  if (attributes.Has(kDir)) {
+    const bool rtl = IsWord(AttributeText(attributes[kDir], &buffer_), "rtl");
+    style->Add(Property::kDirection,
+               rtl ? Value{Value::kRightToLeft} : kUnknown);
+  }
   if (tag.kind == Tag::kAnchor && attributes.Has(kHref)) {
     style->Add(Property::kColor, kUnknown);  // The client's own, for links.
   }

@@ -37,9 +37,14 @@ class Stylist {
   // Whether looks that were given out may have been wrong.
   bool changed() const { return changed_; }
 
+  // Whether text may have another background than its ancestors give it. Until
+  // Freeze(), looks take no account of that.
+  bool overlaps() const { return overlaps_; }
+
   // These add to what is known of the page. After Freeze() they do nothing.
   void SetDoctype(std::string_view doctype);
-  void AddSheet(const Element& style, std::string_view css);
+  void AddSheet(const Element& style, std::string_view css, bool in_body);
+  void AddMeta(const Element& meta);
   // For each <html> and <body> tag, which all describe the same two elements.
   void AddRootAttributes(const Element& element);
   // For an element that misnested tags have moved, so that it does not hold
@@ -62,6 +67,7 @@ class Stylist {
   bool frozen_ = false;
   bool started_ = false;
   bool changed_ = false;
+  bool overlaps_ = false;
   StyleSheet sheet_;
   LookAttributes html_, body_;
   Look body_look_;

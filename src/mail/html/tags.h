@@ -32,15 +32,16 @@ struct Tag {
     kList,
     kMarquee,
     kMath,
+    kMeta,
     kNobr,
     kOption,  // And the parts of a ruby, which end each other likewise.
+    kOverride,
     kParagraph,
     kRow,
     kRowGroup,
     kSelect,
     kStyle,
     kSvg,
-    kSvgText,
     kTable,
     kTemplate,
   };
@@ -67,6 +68,7 @@ struct Tag {
     kUnseen = 1 << 15,
     kOwnLook = 1 << 16,  // It has colours and a font of its own.
     kLarger = 1 << 17,
+    kFallback = 1 << 18,  // Its text shows in clients that do not know it.
   };
 
   bool Has(uint32_t any) const { return (traits & any) != 0; }

@@ -96,6 +96,7 @@ const char* LookAttributes::Take(std::string_view* rest) {
       {"bgcolor", kBgcolor},
       {"class", kClass},
       {"color", kColor},
+      {"dir", kDir},
       {"hidden", kHidden},
       {"href", kHref},
       {"id", kId},

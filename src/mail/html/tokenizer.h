@@ -46,6 +46,7 @@ class LookAttributes {
     kBgcolor,
     kClass,
     kColor,
+    kDir,
     kHidden,
     kHref,
     kId,
