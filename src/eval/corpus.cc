@@ -7,6 +7,10 @@
 #include <set>
 
 #include "classifier/labels.h"
+#include "mail/identity.h"
+#include "text/normalizer.h"
+#include "util/hash.h"
+#include "util/strings.h"
 
 namespace tamis {
 namespace {
@@ -16,9 +20,18 @@ std::vector<std::vector<size_t>> ByLabel(const Corpus& corpus,
                                          std::vector<size_t> places,
                                          uint64_t seed) {
   Shuffle(seed, &places);
-  std::vector<std::vector<size_t>> groups(corpus.labels.size());
-  for (const size_t place : places)
-    groups[corpus.truth[place]].push_back(place);
+  std::vector<size_t> sizes(corpus.labels.size());
+  for (const LabelSet& truths : corpus.truths) {
+    for (const size_t c : truths) ++sizes[c];
+  }
+  // The last is for documents without a label.
+  std::vector<std::vector<size_t>> groups(corpus.labels.size() + 1);
+  for (const size_t place : places) {
+    const LabelSet& truths = corpus.truths[place];
+    const auto* const rarest = std::ranges::min_element(
+        truths, {}, [&](size_t c) { return sizes[c]; });
+    (truths.empty() ? groups.back() : groups[*rarest]).push_back(place);
+  }
   std::erase_if(groups, [](const auto& group) { return group.empty(); });
   return groups;
 }
@@ -29,36 +42,79 @@ std::vector<size_t> All(const Corpus& corpus) {
   return places;
 }
 
+std::span<std::string> LabelsOf(Item* item) {
+  return item->label.empty() ? item->labels : std::span(&item->label, 1);
+}
+
+bool IsBlank(const Item& item) {
+  return item.type == Document::Type::kText && Trim(item.content).empty() &&
+         std::ranges::all_of(item.cells, [](const Cell& cell) {
+           return Trim(cell.value).empty();
+         });
+}
+
+// A model sees no difference of case or spacing.
+uint64_t ContentOf(const Item& item) {
+  if (item.type == Document::Type::kMail) return MessageIdentity(item.content);
+  std::string text = item.content;
+  for (const Cell& cell : item.cells) text.append(1, '\0').append(cell.value);
+  absl::RemoveExtraAsciiWhitespace(&text);
+  return Hash(IsAscii(text) ? Lower(text) : FoldCase(text));
+}
+
 }  // namespace
 
-absl::StatusOr<Corpus> Corpus::Of(
-    std::vector<Item> items, const ModelOptions& options,
-    const std::vector<std::string>& known,
-    std::vector<std::pair<size_t, absl::Status>>* refused) {
+absl::StatusOr<Corpus> Corpus::Of(std::vector<Item> items, size_t training,
+                                  const ModelOptions& options,
+                                  const std::vector<std::string>& known,
+                                  std::vector<absl::Status>* refused) {
   Corpus corpus;
   LabelSpellings spellings(options);
   for (const std::string& label : known) spellings.Fix(label);
-  for (Item& item : items) {
-    const absl::Status status = spellings.Use(item.label);
+  for (size_t place = 0; place < items.size(); ++place) {
+    Item& item = items[place];
+    if (IsBlank(item)) {
+      ++corpus.blank;
+      continue;
+    }
+    absl::Status status;
+    for (const std::string& label : LabelsOf(&item)) {
+      status.Update(spellings.Use(label));
+    }
     if (absl::IsFailedPrecondition(status)) return status;
     if (status.ok()) {
       corpus.items.push_back(std::move(item));
+      corpus.training += place < training ? 1 : 0;
     } else {
-      refused->emplace_back(&item - items.data(), item.Locate(status));
+      refused->push_back(item.Locate(status));
     }
   }
   std::set<std::string> labels(known.begin(), known.end());
   for (Item& item : corpus.items) {
-    item.label = std::string(spellings.Spelling(item.label));
-    labels.insert(item.label);
+    for (std::string& label : LabelsOf(&item)) {
+      label = std::string(spellings.Spelling(label));
+      labels.insert(label);
+    }
   }
   corpus.labels.assign(labels.begin(), labels.end());
-  for (const Item& item : corpus.items) {
-    corpus.truth.push_back(static_cast<size_t>(
-        std::ranges::lower_bound(corpus.labels, item.label) -
-        corpus.labels.begin()));
+  for (Item& item : corpus.items) {
+    LabelSet& truths = corpus.truths.emplace_back();
+    for (const std::string& label : LabelsOf(&item)) {
+      truths.push_back(
+          static_cast<size_t>(std::ranges::lower_bound(corpus.labels, label) -
+                              corpus.labels.begin()));
+    }
+    std::ranges::sort(truths);
+    truths.erase(std::ranges::unique(truths).begin(), truths.end());
+    corpus.contents.push_back(ContentOf(item));
   }
   return corpus;
+}
+
+std::vector<std::string> Corpus::Names(const LabelSet& set) const {
+  std::vector<std::string> names;
+  for (const size_t c : set) names.push_back(labels[c]);
+  return names;
 }
 
 // The standard fixes mt19937_64's numbers, but not std::shuffle's use of them.

@@ -5,25 +5,38 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "input/input.h"
 #include "tamis/options.h"
 
 namespace tamis {
 
+// Labels, as places in Corpus::labels, in order.
+using LabelSet = absl::InlinedVector<size_t, 2>;
+
 // Labelled documents in memory.
 struct Corpus {
-  // Gives each label one spelling. An item whose label is not allowed is left
-  // out and its place and the reason appended to `*refused`. The `known`
-  // labels, of a model, are among the corpus's and keep their spelling.
-  static absl::StatusOr<Corpus> Of(
-      std::vector<Item> items, const ModelOptions& options,
-      const std::vector<std::string>& known,
-      std::vector<std::pair<size_t, absl::Status>>* refused);
+  // Maps the labels as the options say, and gives each one spelling. The first
+  // `training` items are those that were given to learn from. An item whose
+  // label is not allowed is left out and the reason appended to `*refused`. The
+  // `known` labels, of a model, are among the corpus's and keep their spelling.
+  static absl::StatusOr<Corpus> Of(std::vector<Item> items, size_t training,
+                                   const ModelOptions& options,
+                                   const std::vector<std::string>& known,
+                                   std::vector<absl::Status>* refused);
+
+  std::vector<std::string> Names(const LabelSet& set) const;
 
   std::vector<Item> items;
   std::vector<std::string> labels;  // In alphabetical order.
-  std::vector<size_t> truth;        // For each item, a place in `labels`.
+  bool multi_label = false;
+  // For each item: its labels, and a hash that is the same for its copies.
+  std::vector<LabelSet> truths;
+  std::vector<uint64_t> contents;
+
+  size_t training = 0;  // How many of those items are left.
+  uint64_t blank = 0;  // Items that were left out as they have nothing in them.
 };
 
 // Places in a corpus, none of them on both sides.
@@ -31,7 +44,8 @@ struct Split {
   std::vector<size_t> train, test;
 };
 
-// All of these give the same result for a seed on every machine.
+// All of these give the same result for a seed on every machine. A document
+// with several labels counts under the rarest.
 
 // Each label has `share` of its documents, rounded, in the training part.
 Split StratifiedSplit(const Corpus& corpus, double share, uint64_t seed);

@@ -1,12 +1,8 @@
 #include "eval/metrics.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <boost/math/special_functions/beta.hpp>
 #include <cmath>
-#include <numeric>
 
 namespace tamis {
 namespace {
@@ -15,11 +11,6 @@ constexpr size_t kCalibrationBins = 15;
 constexpr double kMinProbability = 1e-15;
 // A curve keeps a point when it has moved this far.
 constexpr double kCurveResolution = 0.001;
-
-double Ratio(uint64_t part, uint64_t whole) {
-  return whole == 0 ? NAN
-                    : static_cast<double>(part) / static_cast<double>(whole);
-}
 
 void Extend(double x, double y, Points* curve) {
   if (curve->empty() || (x == 1 && y == 1) ||
@@ -31,8 +22,10 @@ void Extend(double x, double y, Points* curve) {
 
 // With two labels, the model's own score ranks; it has no ties from rounding.
 double RankOf(const Prediction& prediction, size_t label) {
-  if (prediction.probabilities.size() != 2) return LogOddsOf(prediction, label);
-  return prediction.given == label ? prediction.score : -prediction.score;
+  if (prediction.multi_label || prediction.probabilities.size() != 2) {
+    return LogOddsOf(prediction, label);
+  }
+  return prediction.best == label ? prediction.score : -prediction.score;
 }
 
 void Rank(std::span<const Prediction> predictions, size_t label,
@@ -44,7 +37,7 @@ void Rank(std::span<const Prediction> predictions, size_t label,
   std::vector<std::pair<double, bool>> ranked;
   ranked.reserve(predictions.size());
   for (const Prediction& one : predictions) {
-    ranked.emplace_back(-RankOf(one, label), one.truth == label);
+    ranked.emplace_back(-RankOf(one, label), one.Has(label));
   }
   std::ranges::sort(ranked);
   metrics->roc = {{0, 0}};
@@ -68,22 +61,36 @@ void Rank(std::span<const Prediction> predictions, size_t label,
   metrics->roc_area = area / static_cast<double>(positives * negatives);
 }
 
-LabelMetrics MeasureLabel(const Metrics& all, size_t label) {
-  const std::vector<uint64_t>& row = all.confusion[label];
-  uint64_t given = 0;
-  for (const auto& other : all.confusion) given += other[label];
-  LabelMetrics metrics;
-  metrics.support = std::accumulate(row.begin(), row.end(), uint64_t{0});
-  const uint64_t hits = row[label];
-  const uint64_t rejections = all.documents - metrics.support - (given - hits);
-  metrics.precision = Ratio(hits, given);
-  metrics.recall = Ratio(hits, metrics.support);
-  metrics.f1 = Ratio(2 * hits, given + metrics.support);
-  metrics.specificity = Ratio(rejections, all.documents - metrics.support);
-  metrics.negative_predictive_value = Ratio(rejections, all.documents - given);
-  metrics.prevalence = Ratio(metrics.support, all.documents);
-  metrics.balanced_accuracy = (metrics.recall + metrics.specificity) / 2;
-  return metrics;
+void CountVerdict(const Prediction& one, Metrics* metrics) {
+  for (const size_t g : one.givens) ++metrics->by_label[g].given;
+  for (const size_t c : one.truths) {
+    ++metrics->by_label[c].support;
+    std::vector<uint64_t>& row = metrics->confusion[c];
+    if (one.Gives(c)) {
+      ++row[c];
+      continue;
+    }
+    bool replaced = false;
+    for (const size_t g : one.givens) {
+      if (one.Has(g)) continue;
+      ++row[g];
+      replaced = true;
+    }
+    if (!replaced) ++row.back();
+  }
+}
+
+void MeasureLabel(uint64_t documents, uint64_t hits, LabelMetrics* label) {
+  const uint64_t rejections =
+      documents - label->support - (label->given - hits);
+  label->precision = Ratio(hits, label->given);
+  label->recall = Ratio(hits, label->support);
+  label->f1 = Ratio(2 * hits, label->given + label->support);
+  label->specificity = Ratio(rejections, documents - label->support);
+  label->negative_predictive_value =
+      Ratio(rejections, documents - label->given);
+  label->prevalence = Ratio(label->support, documents);
+  label->balanced_accuracy = (label->recall + label->specificity) / 2;
 }
 
 double MeanOf(const Metrics& metrics, double LabelMetrics::*figure) {
@@ -97,18 +104,21 @@ double MeanOf(const Metrics& metrics, double LabelMetrics::*figure) {
   return sum / count;
 }
 
-void MeasureAgreement(Metrics* metrics) {
+void MeasureAgreement(std::span<const Prediction> predictions,
+                      Metrics* metrics) {
   uint64_t right = 0;
-  double chance = 0;
-  for (size_t c = 0; c < metrics->labels.size(); ++c) {
-    right += metrics->confusion[c][c];
-    const double prevalence = metrics->by_label[c].prevalence;
-    metrics->no_information_rate =
-        std::max(metrics->no_information_rate, prevalence);
-    for (const auto& row : metrics->confusion) {
-      chance += prevalence * Ratio(row[c], metrics->documents);
-    }
+  uint64_t best_right = 0;
+  for (const Prediction& one : predictions) {
+    right += one.right() ? 1 : 0;
+    best_right += one.best && one.Has(*one.best) ? 1 : 0;
   }
+  double chance = 0;
+  for (const LabelMetrics& label : metrics->by_label) {
+    metrics->no_information_rate =
+        std::max(metrics->no_information_rate, label.prevalence);
+    chance += label.prevalence * Ratio(label.given, metrics->documents);
+  }
+  metrics->precision_at_1 = Ratio(best_right, metrics->documents);
   metrics->accuracy = Ratio(right, metrics->documents);
   metrics->kappa = (metrics->accuracy - chance) / (1 - chance);
   const auto hits = static_cast<double>(right);
@@ -126,22 +136,38 @@ void MeasureProbabilities(std::span<const Prediction> predictions,
                           Metrics* metrics) {
   const auto documents = static_cast<double>(predictions.size());
   metrics->reliability.resize(kCalibrationBins);
-  for (const Prediction& one : predictions) {
-    const double of_truth = one.given ? one.probabilities[one.truth]
-                                      : Ratio(1, metrics->labels.size());
-    metrics->log_loss -=
-        std::log(std::max(of_truth, kMinProbability)) / documents;
+  const auto add = [metrics](double probability, bool right) {
     Metrics::Bin& bin = metrics->reliability[std::min(
-        static_cast<size_t>(one.probability * kCalibrationBins),
+        static_cast<size_t>(probability * kCalibrationBins),
         kCalibrationBins - 1)];
     ++bin.documents;
-    bin.probability += one.probability;
-    bin.accuracy += one.given == one.truth ? 1 : 0;
+    bin.probability += probability;
+    bin.accuracy += right ? 1 : 0;
+  };
+  const auto lose = [&](double of_truth) {
+    metrics->log_loss -=
+        std::log(std::max(of_truth, kMinProbability)) / documents;
+  };
+  // The error is shared among the true labels. Among all verdicts on several,
+  // the many labels that are plainly absent would hide it.
+  size_t truths = 0;
+  for (const Prediction& one : predictions) {
+    truths += one.truths.size();
+    if (!one.multi_label) {
+      lose(one.best ? one.TrueProbability() : Ratio(1, metrics->labels.size()));
+      add(one.probability, one.right());
+      continue;
+    }
+    for (size_t c = 0; c < one.probabilities.size(); ++c) {
+      const double probability = one.probabilities[c];
+      lose(one.Has(c) ? probability : 1 - probability);
+      add(probability, one.Has(c));
+    }
   }
   for (Metrics::Bin& bin : metrics->reliability) {
     if (bin.documents == 0) continue;
     metrics->calibration_error +=
-        std::abs(bin.accuracy - bin.probability) / documents;
+        std::abs(bin.accuracy - bin.probability) * Ratio(1, truths);
     bin.probability /= static_cast<double>(bin.documents);
     bin.accuracy /= static_cast<double>(bin.documents);
   }
@@ -150,53 +176,29 @@ void MeasureProbabilities(std::span<const Prediction> predictions,
 void MeasureCertainty(std::span<const Prediction> predictions,
                       Metrics* metrics) {
   const std::vector<std::string>& labels = metrics->labels;
-  if (std::ranges::count(labels, "ham") + std::ranges::count(labels, "spam") ==
-      2) {
+  if (!metrics->multi_label &&
+      std::ranges::count(labels, "ham") + std::ranges::count(labels, "spam") ==
+          2) {
     metrics->ham_lost = metrics->spam_caught = 0;
   }
   uint64_t unsure = 0;
   for (const Prediction& one : predictions) {
     unsure += one.sure() ? 0 : 1;
     if (!one.sure()) continue;
-    metrics->sure_and_wrong += one.given == one.truth ? 0 : 1;
-    if (!metrics->ham_lost || labels[*one.given] != "spam") continue;
-    if (labels[one.truth] == "ham") ++*metrics->ham_lost;
-    if (labels[one.truth] == "spam") ++*metrics->spam_caught;
+    metrics->sure_and_wrong += one.right() ? 0 : 1;
+    if (!metrics->ham_lost || labels[*one.best] != "spam") continue;
+    if (labels[one.truths[0]] == "ham") ++*metrics->ham_lost;
+    if (labels[one.truths[0]] == "spam") ++*metrics->spam_caught;
   }
   metrics->unsure_rate = Ratio(unsure, predictions.size());
 }
 
-void Warn(Metrics* metrics) {
-  constexpr size_t kMaxNamedLabels = 10;
-  std::vector<std::string> names;
-  uint64_t documents = 0;
-  for (size_t c = 0; c < metrics->labels.size(); ++c) {
-    const LabelMetrics& label = metrics->by_label[c];
-    if (label.support == 0 || label.recall > 0) continue;
-    names.push_back("'" + metrics->labels[c] + "'");
-    documents += label.support;
-  }
-  if (const size_t count = names.size(); count > 0) {
-    if (count > kMaxNamedLabels) {
-      names.resize(kMaxNamedLabels);
-      names.back() = fmt::format("and {} more", count - kMaxNamedLabels + 1);
-    }
-    metrics->warnings.push_back(fmt::format(
-        "{} {} never found: all {} of {} documents got another label, which an "
-        "accuracy of {:.1f}% hides. Try --priors uniform or --balance "
-        "undersample",
-        fmt::join(names, ", "), count == 1 ? "is" : "are", documents,
-        count == 1 ? "its" : "their", 100 * metrics->accuracy));
-  }
-  if (metrics->p_value > 0.05) {
-    metrics->warnings.push_back(fmt::format(
-        "the accuracy is not clearly better than always giving the most common "
-        "label, which would score {:.1f}%",
-        100 * metrics->no_information_rate));
-  }
-}
-
 }  // namespace
+
+double Ratio(uint64_t part, uint64_t whole) {
+  return whole == 0 ? NAN
+                    : static_cast<double>(part) / static_cast<double>(whole);
+}
 
 std::vector<Confusion> LargestConfusions(const Metrics& metrics, size_t count) {
   std::vector<Confusion> all;
@@ -213,22 +215,26 @@ std::vector<Confusion> LargestConfusions(const Metrics& metrics, size_t count) {
 
 std::vector<const Prediction*> Suspects(std::span<const Prediction> predictions,
                                         size_t count) {
-  std::vector<const Prediction*> wrong;
+  std::vector<std::tuple<double, double, const Prediction*>> wrong;
   for (const Prediction& one : predictions) {
-    if (one.truth_was_known && one.given != one.truth) wrong.push_back(&one);
+    if (one.truth_was_known && !one.right()) {
+      wrong.emplace_back(one.TrueProbability(), -one.log_odds, &one);
+    }
   }
-  std::ranges::stable_sort(wrong, {}, [](const Prediction* one) {
-    return std::pair(one->probabilities[one->truth], -one->log_odds);
-  });
-  wrong.resize(std::min(wrong.size(), count));
-  return wrong;
+  std::ranges::sort(wrong);
+  std::vector<const Prediction*> worst(std::min(wrong.size(), count));
+  for (size_t i = 0; i < worst.size(); ++i) worst[i] = std::get<2>(wrong[i]);
+  return worst;
 }
 
 double LogOddsOf(const Prediction& prediction, size_t label) {
-  if (!prediction.given) return 0;
-  if (prediction.given == label) return prediction.log_odds;
-  if (prediction.probabilities.size() == 2) return -prediction.log_odds;
-  const double p = std::max(prediction.probabilities[label], 1e-300);
+  if (!prediction.best) return 0;
+  if (!prediction.multi_label) {
+    if (prediction.best == label) return prediction.log_odds;
+    if (prediction.probabilities.size() == 2) return -prediction.log_odds;
+  }
+  const double p =
+      std::clamp(prediction.probabilities[label], 1e-300, 1 - kMinProbability);
   return std::log(p) - std::log1p(-p);
 }
 
@@ -239,19 +245,20 @@ Metrics Measure(const std::vector<std::string>& labels,
   metrics.documents = predictions.size();
   metrics.confusion.assign(labels.size(),
                            std::vector<uint64_t>(labels.size() + 1));
-  for (const Prediction& one : predictions) {
-    ++metrics.confusion[one.truth][one.given.value_or(labels.size())];
-  }
+  metrics.multi_label = predictions[0].multi_label;
+  metrics.by_label.resize(labels.size());
+  for (const Prediction& one : predictions) CountVerdict(one, &metrics);
   for (size_t c = 0; c < labels.size(); ++c) {
-    Rank(predictions, c,
-         &metrics.by_label.emplace_back(MeasureLabel(metrics, c)));
+    MeasureLabel(metrics.documents, metrics.confusion[c][c],
+                 &metrics.by_label[c]);
+    Rank(predictions, c, &metrics.by_label[c]);
   }
+  metrics.micro_f1 = Quality(predictions);
   metrics.macro_f1 = MeanOf(metrics, &LabelMetrics::f1);
   metrics.roc_area = MeanOf(metrics, &LabelMetrics::roc_area);
-  MeasureAgreement(&metrics);
+  MeasureAgreement(predictions, &metrics);
   MeasureProbabilities(predictions, &metrics);
   MeasureCertainty(predictions, &metrics);
-  Warn(&metrics);
   return metrics;
 }
 

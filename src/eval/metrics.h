@@ -16,7 +16,7 @@ using Points = std::vector<std::pair<double, double>>;
 
 // One label against all the others. A ratio with nothing under it is NaN.
 struct LabelMetrics {
-  uint64_t support = 0;
+  uint64_t support = 0, given = 0;
   double precision = 0, recall = 0, f1 = 0;
   double specificity = 0, negative_predictive_value = 0;
   double prevalence = 0, balanced_accuracy = 0;
@@ -26,25 +26,29 @@ struct LabelMetrics {
 };
 
 struct Metrics {
-  // Documents of one band of probability.
+  // Verdicts of one band of probability. With several labels, there is one on
+  // each label of each document.
   struct Bin {
     uint64_t documents = 0;
     double probability = 0, accuracy = 0;
   };
 
   std::vector<std::string> labels;
+  bool multi_label = false;
   uint64_t documents = 0;
   // By true label, then given label. The last column is for no label at all.
+  // With several labels, one that is missed counts under each wrong one.
   std::vector<std::vector<uint64_t>> confusion;
   std::vector<LabelMetrics> by_label;
 
-  double accuracy = 0;
+  double accuracy = 0;  // With several labels, the share that has all right.
   std::pair<double, double> accuracy_interval;  // Clopper-Pearson, 95%.
   double no_information_rate = 0;
   double p_value = 0;  // One-sided, of accuracy against that rate.
   double kappa = 0;
-  double macro_f1 = 0;
-  double roc_area = 0;  // The mean over the labels.
+  double macro_f1 = 0, micro_f1 = 0;
+  double precision_at_1 = 0;  // How often the most probable label is true.
+  double roc_area = 0;        // The mean over the labels.
   double log_loss = 0;
   double calibration_error = 0;
   std::vector<Bin> reliability;
@@ -52,9 +56,10 @@ struct Metrics {
   uint64_t sure_and_wrong = 0;
   // With ham and spam: how many of each were judged sure spam.
   std::optional<uint64_t> ham_lost, spam_caught;
-
-  std::vector<std::string> warnings;
 };
+
+// NaN if `whole` is 0.
+double Ratio(uint64_t part, uint64_t whole);
 
 // REQUIRES: there is a prediction.
 Metrics Measure(const std::vector<std::string>& labels,

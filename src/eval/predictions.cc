@@ -17,9 +17,9 @@ std::string FormatPredictions(const Corpus& corpus,
   result.labels = std::make_shared<std::vector<std::string>>(corpus.labels);
   for (const Prediction& one : predictions) {
     line.id = corpus.items[one.item].Name();
-    line.columns[0].value = corpus.labels[one.truth];
-    line.columns[1].value = fmt::format("{:.6g}", one.probabilities[one.truth]);
-    result.label = one.given ? corpus.labels[*one.given] : "";
+    line.columns[0].value = corpus.labels[one.truths[0]];
+    line.columns[1].value = fmt::format("{:.6g}", one.TrueProbability());
+    result.label = one.best ? corpus.labels[*one.best] : "";
     result.certainty = one.certainty;
     result.probability = one.probability;
     result.probabilities = one.probabilities;

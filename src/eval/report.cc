@@ -1,6 +1,7 @@
 // The HTML report. All text from the corpus goes through Escape().
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -106,6 +107,10 @@ std::string ConfusionMatrix(const Evaluation& evaluation) {
     }
   }
   std::string note = "Rows are true labels, and columns the labels given.";
+  if (metrics.multi_label) {
+    note +=
+        " A label that was missed counts under each that was wrongly given.";
+  }
   if (!figured) note += " Point at a cell for its count.";
   if (labels.size() < metrics.labels.size())
     note += " Only the weakest labels are shown.";
@@ -161,8 +166,7 @@ std::string Reliability(const Metrics& metrics) {
   chart.AddDiagonal();
   for (const Metrics::Bin& bin : metrics.reliability) {
     if (bin.probability == 0) continue;
-    const double share = static_cast<double>(bin.documents) /
-                         static_cast<double>(metrics.documents);
+    const double share = std::min(Ratio(bin.documents, metrics.documents), 1.0);
     chart.AddDot(bin.probability, bin.accuracy, 1.5 + 8 * std::cbrt(share),
                  fmt::format("{} documents, {:.1f}% right", bin.documents,
                              100 * bin.accuracy));
@@ -173,13 +177,13 @@ std::string Reliability(const Metrics& metrics) {
                   "<p>A larger dot is more documents.</p>");
 }
 
-std::string Learning(const LearningCurve& curve) {
+std::string Learning(const Metrics& metrics, const LearningCurve& curve) {
   if (curve.empty()) return "";
   const double worst =
       std::ranges::min(curve, {}, &Points::value_type::second).second;
-  Chart chart(
-      {"lessons", 0, RoundUp(curve.back().first)},
-      {"accuracy", std::max(0.0, 1 - RoundUp(std::max(1 - worst, 0.075))), 1});
+  Chart chart({"lessons", 0, RoundUp(curve.back().first)},
+              {metrics.multi_label ? "micro F1" : "accuracy",
+               std::max(0.0, 1 - RoundUp(std::max(1 - worst, 0.075))), 1});
   chart.AddLine(curve, 0);
   for (const auto& [lessons, accuracy] : curve) {
     chart.AddDot(lessons, accuracy, 3.5,
@@ -194,7 +198,7 @@ std::string Learning(const LearningCurve& curve) {
 // the log odds of the given label for right and wrong verdicts.
 std::string Histograms(const Metrics& metrics,
                        std::span<const Prediction> predictions) {
-  const bool pair = metrics.labels.size() == 2;
+  const bool pair = !metrics.multi_label && metrics.labels.size() == 2;
   const auto score = [pair](const Prediction& one) {
     return pair ? LogOddsOf(one, 1) : one.log_odds;
   };
@@ -216,7 +220,8 @@ std::string Histograms(const Metrics& metrics,
     const auto bin = static_cast<size_t>(
         std::clamp((score(one) - low) / width, 0.0, kHistogramBins - 1.0));
     const size_t group =
-        pair ? one.truth : static_cast<size_t>(one.given != one.truth);
+        pair ? one.truths[0]
+             : static_cast<size_t>(!one.best || !one.Has(*one.best));
     tallest = std::max(tallest, ++bars[group][bin].second);
   }
   Chart chart({"log odds of " + (pair ? metrics.labels[1] : "the given label"),
@@ -299,11 +304,16 @@ std::string WorstMistakes(const Corpus& corpus,
                           std::span<const Prediction> predictions) {
   const std::vector<const Prediction*> wrong =
       Suspects(predictions, kWorstMistakes);
+  const auto names = [&corpus](const LabelSet& labels) {
+    return labels.empty()
+               ? std::string(kNoLabel)
+               : fmt::to_string(fmt::join(corpus.Names(labels), ", "));
+  };
   TextRows rows = {{"id", "true", "given", "P(true)", "document"}};
   for (const Prediction* one : wrong) {
     const Item& item = corpus.items[one->item];
-    rows.push_back({item.Name(), item.label, corpus.labels[*one->given],
-                    fmt::format("{:.2g}", one->probabilities[one->truth]),
+    rows.push_back({item.Name(), names(one->truths), names(one->givens),
+                    fmt::format("{:.2g}", one->TrueProbability()),
                     Excerpt(item)});
   }
   if (wrong.empty()) return "<h2>Worst mistakes</h2><p>There were none.</p>";
@@ -332,14 +342,16 @@ std::string FormatHtml(const Evaluation& evaluation, const Corpus& corpus,
     html +=
         fmt::format(R"(<p class="warning">Warning: {}.</p>)", Escape(warning));
   }
+  TextRows figures = evaluation.Figures();
+  std::ranges::move(evaluation.DataFigures(), std::back_inserter(figures));
   html += "<dl>";
-  for (const auto& figure : evaluation.Figures()) {
+  for (const auto& figure : figures) {
     html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", Escape(figure[0]),
                         Escape(figure[1]));
   }
   return html + "</dl>" + Labels(evaluation) +
          R"(<h2>Curves</h2><div class="cards">)" + Curves(metrics) +
-         Reliability(metrics) + Learning(curve) +
+         Reliability(metrics) + Learning(metrics, curve) +
          Histograms(metrics, predictions) + "</div>" + TopFeatures(evaluation) +
          Distributions(evaluation) + WorstMistakes(corpus, predictions) +
          "</body></html>\n";

@@ -13,7 +13,7 @@ constexpr std::array kAlphas = {0.03, 0.1, 0.3, 1.0};
 
 void Rank(std::span<Candidate> candidates) {
   std::ranges::stable_sort(candidates, {}, [](const Candidate& one) {
-    return std::pair(-one.accuracy, one.log_loss);
+    return std::pair(-one.micro_f1, one.log_loss);
   });
 }
 
@@ -31,14 +31,15 @@ absl::StatusOr<SearchResult> Search(const Corpus& corpus,
                            RunSplits(corpus, folds, variant));
     if (result.predictions.empty()) return result.problems.at(0);
     const Metrics metrics = Measure(corpus.labels, result.predictions);
-    search.ranking.push_back(
-        {options, metrics.accuracy, metrics.macro_f1, metrics.log_loss});
+    search.ranking.push_back({options, metrics.accuracy, metrics.micro_f1,
+                              metrics.macro_f1, metrics.log_loss});
+    search.retired = std::max(search.retired, result.retired);
     search.problems = std::move(result.problems);
     return absl::OkStatus();
   };
 
   std::vector<Kind> kinds = {trial.options.kind};
-  if (space.kind && !trial.options.per_user) {
+  if (space.kind && !trial.options.per_user && !corpus.multi_label) {
     kinds = {Kind::kCorrected, Kind::kMultinomial, Kind::kBernoulli,
              Kind::kComplement};
   }

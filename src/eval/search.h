@@ -15,12 +15,13 @@ struct SearchSpace {
 
 struct Candidate {
   ModelOptions options;
-  double accuracy = 0, macro_f1 = 0, log_loss = 0;
+  double accuracy = 0, micro_f1 = 0, macro_f1 = 0, log_loss = 0;
 };
 
 struct SearchResult {
-  std::vector<Candidate> ranking;  // Best first: by accuracy, then log loss.
+  std::vector<Candidate> ranking;  // Best first: by Quality(), then log loss.
   std::vector<absl::Status> problems;
+  uint64_t retired = 0;  // As in TrialResult.
 };
 
 // For each kind, tries every n-gram length, and then every alpha with the best

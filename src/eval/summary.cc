@@ -65,7 +65,8 @@ std::string FormatSurvey(const Evaluation& evaluation) {
              : text + "\nMost telling features\n" + FormatTable(rows, 2);
 }
 
-void AddLabels(const Metrics& metrics, JsonWriter* json) {
+void AddLabels(const Evaluation& evaluation, JsonWriter* json) {
+  const Metrics& metrics = evaluation.metrics;
   json->Key("confusion").Open('{');
   for (size_t c = 0; c < metrics.labels.size(); ++c) {
     const std::vector<uint64_t>& row = metrics.confusion[c];
@@ -82,6 +83,7 @@ void AddLabels(const Metrics& metrics, JsonWriter* json) {
     json->Key(metrics.labels[c]).Open('{');
     json->Member("precision", label.precision).Member("recall", label.recall);
     json->Member("f1", label.f1).Member("support", label.support);
+    json->Member("recall_on_new", evaluation.audit.recall_on_new[c]);
     json->Member("specificity", label.specificity);
     json->Member("negative_predictive_value", label.negative_predictive_value);
     json->Member("prevalence", label.prevalence);
@@ -119,7 +121,7 @@ void AddSurvey(const Evaluation& evaluation, JsonWriter* json) {
 }  // namespace
 
 std::vector<std::string> Evaluation::Warnings() const {
-  std::vector<std::string> all = metrics.warnings;
+  std::vector<std::string> all = audit.warnings;
   all.insert(all.end(), survey.warnings.begin(), survey.warnings.end());
   return all;
 }
@@ -145,8 +147,17 @@ TextRows Evaluation::Figures() const {
       {"kappa", Figure(metrics.kappa)},
       {"macro F1", Figure(metrics.macro_f1)},
       {"ROC area", Figure(metrics.roc_area)}};
-  if (metrics.labels.size() == 2) {
+  if (metrics.multi_label) {
+    rows = {{"micro F1", Figure(metrics.micro_f1)},
+            {"macro F1", Figure(metrics.macro_f1)},
+            {"precision at 1", Figure(metrics.precision_at_1)},
+            {"all labels right", Figure(metrics.accuracy)},
+            {"ROC area", Figure(metrics.roc_area)}};
+  } else if (metrics.labels.size() == 2) {
     rows.push_back({"1-ROCA%", Figure(100 * (1 - metrics.roc_area))});
+  }
+  if (weighted_accuracy) {
+    rows.push_back({"weighted accuracy", Figure(*weighted_accuracy)});
   }
   rows.insert(rows.end(),
               {{"log loss", Figure(metrics.log_loss)},
@@ -158,6 +169,15 @@ TextRows Evaluation::Figures() const {
     rows.push_back({"spam caught", std::to_string(*metrics.spam_caught)});
   }
   return rows;
+}
+
+TextRows Evaluation::DataFigures() const {
+  return {{"blank, left out", std::to_string(audit.blank)},
+          {"copies", std::to_string(audit.copies)},
+          {"conflicting labels", std::to_string(audit.conflicting)},
+          {"tested and learned", std::to_string(audit.repeated)},
+          {metrics.multi_label ? "all right, on new" : "accuracy on new",
+           Figure(audit.accuracy_on_new)}};
 }
 
 TextRows Evaluation::LabelFigures() const {
@@ -186,11 +206,13 @@ TextRows Evaluation::Confusions() const {
 
 std::string FormatText(const Evaluation& evaluation) {
   std::string text = fmt::format(
-      "{} documents tested by {}, with --kind {}\n\n{}\nOverall\n{}\nBy "
+      "{} documents tested by {}, with --kind "
+      "{}\n\n{}\nOverall\n{}\nData\n{}\nBy "
       "label\n{}{}",
       evaluation.metrics.documents, evaluation.method,
       Name(evaluation.options.kind), FormatConfusion(evaluation),
       FormatTable(evaluation.Figures(), 2),
+      FormatTable(evaluation.DataFigures(), 2),
       FormatTable(evaluation.LabelFigures()), FormatSurvey(evaluation));
   for (const std::string& warning : evaluation.Warnings()) {
     text += fmt::format("\nWarning: {}.\n", OneLine(warning, 1000));
@@ -209,11 +231,19 @@ std::string FormatJson(const Evaluation& evaluation) {
   json.Member("accuracy_interval",
               std::vector{metrics.accuracy_interval.first,
                           metrics.accuracy_interval.second});
-  json.Member("no_information_rate", metrics.no_information_rate);
-  json.Member("p_value", metrics.p_value).Member("kappa", metrics.kappa);
+  if (evaluation.weighted_accuracy) {
+    json.Member("weighted_accuracy", evaluation.weighted_accuracy);
+  }
+  if (metrics.multi_label) {
+    json.Member("micro_f1", metrics.micro_f1);
+    json.Member("precision_at_1", metrics.precision_at_1);
+  } else {
+    json.Member("no_information_rate", metrics.no_information_rate);
+    json.Member("p_value", metrics.p_value).Member("kappa", metrics.kappa);
+  }
   json.Member("macro_f1", metrics.macro_f1)
       .Member("roc_area", metrics.roc_area);
-  if (metrics.labels.size() == 2) {
+  if (!metrics.multi_label && metrics.labels.size() == 2) {
     json.Member("one_minus_roca_percent", 100 * (1 - metrics.roc_area));
   }
   json.Member("log_loss", metrics.log_loss);
@@ -224,7 +254,13 @@ std::string FormatJson(const Evaluation& evaluation) {
     json.Member("ham_lost", metrics.ham_lost)
         .Member("spam_caught", metrics.spam_caught);
   }
-  AddLabels(metrics, &json);
+  const Audit& audit = evaluation.audit;
+  json.Member("blank", audit.blank).Member("copies", audit.copies);
+  json.Member("conflicting", audit.conflicting)
+      .Member("repeated", audit.repeated);
+  json.Member("accuracy_on_new", audit.accuracy_on_new)
+      .Member("retired", audit.retired);
+  AddLabels(evaluation, &json);
   AddSurvey(evaluation, &json);
   json.Member("warnings", evaluation.Warnings()).Close('}');
   return text + "\n";

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "eval/audit.h"
 #include "eval/metrics.h"
 #include "eval/survey.h"
 #include "output/text.h"
@@ -20,6 +21,9 @@ struct Evaluation {
   std::string method;  // Such as "5-fold cross-validation, seed 1".
   ModelOptions options;
   Metrics metrics;
+  // With each document counted by its weight, if any has one.
+  std::optional<double> weighted_accuracy;
+  Audit audit;
   Survey survey;
 
   std::vector<std::string> Warnings() const;
@@ -27,6 +31,8 @@ struct Evaluation {
   std::vector<std::string> GivenLabels() const;
   // The headline figures as names and values.
   TextRows Figures() const;
+  // Likewise for what the audit has counted.
+  TextRows DataFigures() const;
   // A header, and a row for each label.
   TextRows LabelFigures() const;
   // A header, and a row for each of the pairs of labels most often confused.

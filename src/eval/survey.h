@@ -44,11 +44,15 @@ Survey SurveyColumns(const Corpus& corpus, const ModelOptions& options,
 // Keeps each label's `top` strongest features as they are offered.
 class FeatureRanking {
  public:
-  // `sizes` has the number of documents of each label.
-  FeatureRanking(std::span<const uint64_t> sizes, size_t top);
+  // `sizes` has how many of all the `cases`, which are rows or words, belong to
+  // each label. A feature has to be over `least_ratio` times as frequent there
+  // as in the other cases.
+  FeatureRanking(std::span<const uint64_t> sizes, uint64_t cases, size_t top,
+                 double least_ratio);
 
-  // `counts` has, by label, the documents with the feature.
-  void Offer(std::string_view name, std::span<const uint64_t> counts);
+  // `counts` has, by label, how many of the `occurrences` are there.
+  void Offer(std::string_view name, std::span<const uint64_t> counts,
+             uint64_t occurrences);
 
   const std::vector<std::vector<Survey::Feature>>& best() const {
     return best_;
@@ -56,6 +60,7 @@ class FeatureRanking {
 
  private:
   size_t top_;
+  double cases_, least_ratio_;
   std::vector<double> sizes_;
   std::vector<std::vector<Survey::Feature>> best_;
 };

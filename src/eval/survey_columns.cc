@@ -111,8 +111,9 @@ Survey::Column Describe(const std::string& name, const Corpus& corpus,
       ++column.missing;
       continue;
     }
-    ++column.counts[static_cast<size_t>(series->bands[row])][corpus.truth[row]];
-    ++present[corpus.truth[row]];
+    ++column.counts[static_cast<size_t>(series->bands[row])]
+                   [corpus.truths[row][0]];
+    ++present[corpus.truths[row][0]];
   }
   double left = 0;
   for (const auto& band : column.counts) left += Entropy(band);
@@ -128,7 +129,7 @@ bool Separates(const Series& series, const Corpus& corpus) {
   std::vector<std::pair<double, double>> ranges(corpus.labels.size(),
                                                 {INFINITY, -INFINITY});
   for (size_t row = 0; row < series.numbers.size(); ++row) {
-    auto& [low, high] = ranges[corpus.truth[row]];
+    auto& [low, high] = ranges[corpus.truths[row][0]];
     low = std::fmin(low, series.numbers[row]);
     high = std::fmax(high, series.numbers[row]);
   }
@@ -215,7 +216,7 @@ Survey SurveyColumns(const Corpus& corpus, const ModelOptions& options,
   std::vector<uint64_t> sizes(corpus.labels.size());
   RowEncoder encoder;
   for (size_t row = 0; row < rows.size(); ++row) {
-    ++sizes[corpus.truth[row]];
+    ++sizes[corpus.truths[row][0]];
     if (!encoder.Encode(corpus.items[row].cells, options, &rows[row]).ok())
       continue;
     ForEachCell(rows[row], [&](auto name, auto value) {
@@ -230,7 +231,8 @@ Survey SurveyColumns(const Corpus& corpus, const ModelOptions& options,
   }
 
   Survey survey;
-  FeatureRanking ranking(sizes, top);
+  FeatureRanking ranking(sizes, std::reduce(sizes.begin(), sizes.end()), top,
+                         /*least_ratio=*/1);
   std::vector<const Series*> all;
   for (auto& [name, series] : table) {
     const Survey::Column& column =
@@ -238,7 +240,9 @@ Survey SurveyColumns(const Corpus& corpus, const ModelOptions& options,
     all.push_back(&series);
     for (size_t band = 0; band < std::min(column.bands.size(), kMaxCategories);
          ++band) {
-      ranking.Offer(name + " = " + column.bands[band], column.counts[band]);
+      const std::vector<uint64_t>& counts = column.counts[band];
+      ranking.Offer(name + " = " + column.bands[band], counts,
+                    std::reduce(counts.begin(), counts.end()));
     }
     // With about a band for each row, any column would seem to.
     const bool telling = column.information >= kLeakInformation ||

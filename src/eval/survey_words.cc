@@ -13,6 +13,10 @@ namespace {
 // More would take long and change little.
 constexpr size_t kMaxSurveyedDocuments = 20000;
 
+// The commonest words differ a little between any two sets of texts, and so
+// many occurrences make even that significant.
+constexpr double kLeastWordRatio = 3;
+
 // Whether a reader sees the feature as a word, unlike markup and most headers.
 bool IsWord(std::string_view name) {
   if (name.find_first_of(":=", 1) != std::string_view::npos &&
@@ -26,24 +30,29 @@ bool IsWord(std::string_view name) {
 
 }  // namespace
 
-FeatureRanking::FeatureRanking(std::span<const uint64_t> sizes, size_t top)
-    : top_(top), sizes_(sizes.begin(), sizes.end()), best_(sizes.size()) {}
+FeatureRanking::FeatureRanking(std::span<const uint64_t> sizes, uint64_t cases,
+                               size_t top, double least_ratio)
+    : top_(top),
+      cases_(static_cast<double>(cases)),
+      least_ratio_(least_ratio),
+      sizes_(sizes.begin(), sizes.end()),
+      best_(sizes.size()) {}
 
 void FeatureRanking::Offer(std::string_view name,
-                           std::span<const uint64_t> counts) {
-  const double documents = std::accumulate(sizes_.begin(), sizes_.end(), 0.0);
-  const double with_feature =
-      std::accumulate(counts.begin(), counts.end(), 0.0);
+                           std::span<const uint64_t> counts,
+                           uint64_t occurrences) {
+  const auto with_feature = static_cast<double>(occurrences);
   for (size_t c = 0; c < counts.size(); ++c) {
     if (counts[c] == 0) continue;
     const auto both = static_cast<double>(counts[c]);
-    if (both * documents <= sizes_[c] * with_feature) continue;
+    const double others = cases_ - sizes_[c];
+    if (both * others <= least_ratio_ * (with_feature - both) * sizes_[c])
+      continue;
     // One of the four cells of label against feature.
-    const auto term = [documents](double seen, double row, double column) {
-      return seen > 0 ? seen * std::log(seen * documents / (row * column)) : 0;
+    const auto term = [this](double seen, double row, double column) {
+      return seen > 0 ? seen * std::log(seen * cases_ / (row * column)) : 0;
     };
-    const double others = documents - sizes_[c];
-    const double without = documents - with_feature;
+    const double without = cases_ - with_feature;
     const double strength = std::sqrt(std::max(
         0.0, 2 * (term(both, sizes_[c], with_feature) +
                   term(sizes_[c] - both, sizes_[c], without) +
@@ -72,26 +81,32 @@ Survey SurveyWords(const Corpus& corpus, const ModelOptions& options,
   Shuffle(0, &places);
   places.resize(std::min(places.size(), kMaxSurveyedDocuments));
 
+  // Words are counted, not documents, or every word would belong to the label
+  // with the longest texts.
   std::vector<uint64_t> sizes(corpus.labels.size());
-  // The label of each document that has the word.
-  absl::flat_hash_map<std::string, std::vector<uint16_t>> occurrences;
+  uint64_t all = 0;
+  // The documents that have each word.
+  absl::flat_hash_map<std::string, std::vector<uint32_t>> occurrences;
   for (const size_t place : places) {
     const auto named = (*featurizer)
                            ->ExtractNamed(corpus.items[place].document(),
                                           Vectorizer::Names::kWords);
     if (!named.ok()) continue;
-    ++sizes[corpus.truth[place]];
+    all += named->names.size();
+    for (const size_t c : corpus.truths[place]) sizes[c] += named->names.size();
     for (const std::string& name : named->names) {
-      occurrences[name].push_back(static_cast<uint16_t>(corpus.truth[place]));
+      occurrences[name].push_back(static_cast<uint32_t>(place));
     }
   }
-  FeatureRanking ranking(sizes, top);
+  FeatureRanking ranking(sizes, all, top, kLeastWordRatio);
   std::vector<uint64_t> counts;
-  for (const auto& [name, labels] : occurrences) {
-    if (labels.size() < 2 || !IsWord(name)) continue;
+  for (const auto& [name, documents] : occurrences) {
+    if (documents.size() < 2 || !IsWord(name)) continue;
     counts.assign(sizes.size(), 0);
-    for (const uint16_t label : labels) ++counts[label];
-    ranking.Offer(name, counts);
+    for (const uint32_t place : documents) {
+      for (const size_t c : corpus.truths[place]) ++counts[c];
+    }
+    ranking.Offer(name, counts, documents.size());
   }
   return {.top_features = ranking.best()};
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "absl/container/flat_hash_set.h"
 #include "mail/headers.h"
 #include "tamis/classifier.h"
 #include "util/parallel.h"
@@ -26,19 +27,24 @@ absl::StatusOr<Prediction> Predict(const Classifier& classifier,
   TAMIS_RETURN_IF_ERROR(
       classifier.Score(corpus.items[place].document(), {}, &result));
   Prediction prediction = {.item = place,
-                           .truth = corpus.truth[place],
+                           .multi_label = corpus.multi_label,
+                           .truths = corpus.truths[place],
                            .certainty = result.certainty,
                            .probability = result.probability,
                            .log_odds = result.log_odds,
                            .score = result.score};
   prediction.probabilities.resize(corpus.labels.size());
+  size_t known = 0;
   // Both lists are in order, and the model's is part of the corpus's.
   for (size_t c = 0, i = 0; i < result.probabilities.size(); ++c) {
     if (corpus.labels.at(c) != (*result.labels)[i]) continue;
     prediction.probabilities[c] = result.probabilities[i++];
-    if (corpus.labels[c] == result.label) prediction.given = c;
-    if (c == prediction.truth) prediction.truth_was_known = true;
+    if (corpus.labels[c] == result.label) prediction.best = c;
+    known += prediction.Has(c) ? 1 : 0;
   }
+  prediction.truth_was_known =
+      prediction.best && known == prediction.truths.size();
+  if (prediction.best) prediction.givens = {*prediction.best};
   return prediction;
 }
 
@@ -88,19 +94,39 @@ void Test(const Classifier& classifier, const Corpus& corpus,
   }
 }
 
+// Adds what a model has learned and lost to `*result`.
+absl::Status CountLessons(const Classifier& classifier, const Corpus& corpus,
+                          TrialResult* result) {
+  TAMIS_ASSIGN_OR_RETURN(ModelInfo info, classifier.Describe(/*full=*/false));
+  result->lessons.resize(corpus.labels.size());
+  for (size_t c = 0; c < corpus.labels.size(); ++c) {
+    result->lessons[c] += static_cast<double>(info.lessons[corpus.labels[c]]);
+  }
+  result->retired = std::max(result->retired, info.retired);
+  return absl::OkStatus();
+}
+
 absl::Status RunSplit(const Corpus& corpus, const Split& split,
-                      const Trial& trial, size_t threads,
-                      std::vector<Prediction>* predictions,
+                      const Trial& trial, size_t threads, TrialResult* result,
                       Problems* problems) {
   TAMIS_ASSIGN_OR_RETURN(const auto classifier,
                          Classifier::InMemory(trial.options));
-  TAMIS_RETURN_IF_ERROR(
-      Train(corpus, Balanced(corpus, split.train, trial.balance, trial.seed),
-            classifier.get(), problems));
+  const std::vector<size_t> places =
+      Balanced(corpus, split.train, trial.balance, trial.seed);
+  TAMIS_RETURN_IF_ERROR(Train(corpus, places, classifier.get(), problems));
   trial.progress(split.train.size());
-  Test(*classifier, corpus, split.test, threads, predictions, problems);
+  const size_t earlier = result->predictions.size();
+  Test(*classifier, corpus, split.test, threads, &result->predictions,
+       problems);
   trial.progress(split.test.size());
-  return absl::OkStatus();
+  absl::flat_hash_set<uint64_t> learned;
+  for (const size_t place : places) {
+    if (corpus.items[place].weight > 0) learned.insert(corpus.contents[place]);
+  }
+  for (Prediction& one : std::span(result->predictions).subspan(earlier)) {
+    one.learned = learned.contains(corpus.contents[one.item]);
+  }
+  return CountLessons(*classifier, corpus, result);
 }
 
 std::vector<absl::Status> Located(const Problems& problems,
@@ -114,12 +140,29 @@ std::vector<absl::Status> Located(const Problems& problems,
 
 }  // namespace
 
+bool Prediction::Has(size_t label) const {
+  return std::ranges::binary_search(truths, label);
+}
+
+bool Prediction::Gives(size_t label) const {
+  return std::ranges::binary_search(givens, label);
+}
+
+double Prediction::TrueProbability() const {
+  if (!multi_label) return probabilities[truths[0]];
+  double least = 1;
+  for (size_t c = 0; c < probabilities.size(); ++c) {
+    least = std::min(least, Has(c) ? probabilities[c] : 1 - probabilities[c]);
+  }
+  return least;
+}
+
 absl::StatusOr<TrialResult> RunSplits(const Corpus& corpus,
                                       std::span<const Split> splits,
                                       const Trial& trial) {
   struct Part {
     absl::Status status;
-    std::vector<Prediction> predictions;
+    TrialResult result;
     Problems problems;
   };
   std::vector<Part> parts(std::min(CoreCount(), splits.size()));
@@ -129,14 +172,19 @@ absl::StatusOr<TrialResult> RunSplits(const Corpus& corpus,
     for (size_t i = 0; part.status.ok() && (i = next++) < splits.size();) {
       part.status =
           RunSplit(corpus, splits[i], trial, CoreCount() / parts.size(),
-                   &part.predictions, &part.problems);
+                   &part.result, &part.problems);
     }
   });
   TrialResult result;
+  result.lessons.resize(corpus.labels.size());
   Problems problems;
   for (Part& part : parts) {
     TAMIS_RETURN_IF_ERROR(part.status);
-    std::ranges::move(part.predictions, std::back_inserter(result.predictions));
+    std::ranges::move(part.result.predictions,
+                      std::back_inserter(result.predictions));
+    std::ranges::transform(part.result.lessons, result.lessons,
+                           result.lessons.begin(), std::plus());
+    result.retired = std::max(result.retired, part.result.retired);
     problems.merge(part.problems);
   }
   std::ranges::sort(result.predictions, {}, &Prediction::item);
@@ -144,14 +192,27 @@ absl::StatusOr<TrialResult> RunSplits(const Corpus& corpus,
   return result;
 }
 
-TrialResult RunStored(const Classifier& classifier, const Corpus& corpus,
-                      const Trial& trial) {
+absl::StatusOr<TrialResult> RunStored(const Classifier& classifier,
+                                      const Corpus& corpus,
+                                      const Trial& trial) {
   std::vector<size_t> places(corpus.items.size());
   std::iota(places.begin(), places.end(), 0);
   TrialResult result;
   Problems problems;
   Test(classifier, corpus, places, CoreCount(), &result.predictions, &problems);
   trial.progress(places.size());
+  std::vector<Document> documents;
+  documents.reserve(result.predictions.size());
+  for (const Prediction& one : result.predictions) {
+    documents.push_back(corpus.items[one.item].document());
+  }
+  TAMIS_ASSIGN_OR_RETURN(const std::vector<Recognition> known,
+                         classifier.Recognize(documents, {}));
+  for (size_t i = 0; i < known.size(); ++i) {
+    result.predictions[i].learned = known[i].lesson;
+  }
+  TAMIS_RETURN_IF_ERROR(CountLessons(classifier, corpus, &result));
+  result.retired = 0;  // Not in this trial.
   result.problems = Located(problems, corpus);
   return result;
 }
@@ -161,6 +222,7 @@ absl::StatusOr<TrialResult> RunOnline(const Corpus& corpus, const Trial& trial,
   TAMIS_ASSIGN_OR_RETURN(const auto classifier,
                          Classifier::InMemory(trial.options));
   TrialResult result;
+  absl::flat_hash_set<uint64_t> learned;
   for (size_t place = 0; place < corpus.items.size(); ++place) {
     const Item& item = corpus.items[place];
     absl::StatusOr<Prediction> prediction = Predict(*classifier, corpus, place);
@@ -169,22 +231,27 @@ absl::StatusOr<TrialResult> RunOnline(const Corpus& corpus, const Trial& trial,
       result.problems.push_back(item.Locate(prediction.status()));
       continue;
     }
-    if (!only_doubts || !prediction->sure() ||
-        prediction->given != prediction->truth) {
+    prediction->learned = learned.contains(corpus.contents[place]);
+    if (!only_doubts || !prediction->sure() || !prediction->right()) {
+      learned.insert(corpus.contents[place]);
       TAMIS_RETURN_IF_ERROR(
           item.Locate(classifier->Learn(item.document(), item.label).status()));
     }
     result.predictions.push_back(*std::move(prediction));
   }
+  TAMIS_RETURN_IF_ERROR(CountLessons(*classifier, corpus, &result));
   return result;
 }
 
-double Accuracy(std::span<const Prediction> predictions) {
-  const auto right = std::ranges::count_if(
-      predictions,
-      [](const Prediction& one) { return one.given == one.truth; });
-  return static_cast<double>(right) /
-         static_cast<double>(std::max<size_t>(predictions.size(), 1));
+double Quality(std::span<const Prediction> predictions) {
+  size_t hits = 0;
+  size_t all = 0;
+  for (const Prediction& one : predictions) {
+    for (const size_t c : one.givens) hits += one.Has(c) ? 2 : 0;
+    all += one.multi_label ? one.truths.size() + one.givens.size() : 2;
+  }
+  return static_cast<double>(hits) /
+         static_cast<double>(std::max<size_t>(all, 1));
 }
 
 absl::StatusOr<LearningCurve> MeasureLearningCurve(
@@ -202,9 +269,9 @@ absl::StatusOr<LearningCurve> MeasureLearningCurve(
     }
     TAMIS_ASSIGN_OR_RETURN(const TrialResult result,
                            RunSplits(corpus, parts, trial));
-    curve.emplace_back(whole >> halvings, Accuracy(result.predictions));
+    curve.emplace_back(whole >> halvings, Quality(result.predictions));
   }
-  curve.emplace_back(whole, Accuracy(predictions));
+  curve.emplace_back(whole, Quality(predictions));
   return curve;
 }
 
@@ -213,8 +280,7 @@ LearningCurve OnlineLearningCurve(std::span<const Prediction> predictions) {
   LearningCurve curve;
   for (size_t start = 0; start < predictions.size(); start += stretch) {
     const size_t size = std::min(stretch, predictions.size() - start);
-    curve.emplace_back(start + size,
-                       Accuracy(predictions.subspan(start, size)));
+    curve.emplace_back(start + size, Quality(predictions.subspan(start, size)));
   }
   return curve;
 }

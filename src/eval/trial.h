@@ -18,14 +18,23 @@ namespace tamis {
 // The verdict on one test document. Labels are places in Corpus::labels.
 struct Prediction {
   bool sure() const { return certainty == Certainty::kSure; }
+  bool right() const { return givens == truths; }
+  bool Has(size_t label) const;
+  bool Gives(size_t label) const;
+  // The probability of the true label. Where there may be several, that of the
+  // least probable fact: that it has a label, or that it lacks one.
+  double TrueProbability() const;
 
   size_t item = 0;
-  size_t truth = 0;
-  bool truth_was_known = false;  // Whether the model had that label.
-  std::optional<size_t> given;   // None from a model without lessons.
+  bool multi_label = false;
+  LabelSet truths, givens;
+  bool truth_was_known = false;  // Whether the model had those labels.
+  bool learned = false;          // Whether it had learned the same document.
+  std::optional<size_t>
+      best;  // Result::label; none from a model without lessons.
   Certainty certainty = Certainty::kNotReady;
   double probability = 0;
-  double log_odds = 0, score = 0;  // Of `given`, as in Result.
+  double log_odds = 0, score = 0;  // Of `best`, as in Result.
   std::vector<double> probabilities;
 };
 
@@ -40,6 +49,8 @@ struct Trial {
 struct TrialResult {
   std::vector<Prediction> predictions;  // In the corpus's order.
   std::vector<absl::Status> problems;   // One for each document left out.
+  std::vector<double> lessons;          // By label, in all of the models.
+  uint64_t retired = 0;  // The most lessons that any model lost to its limits.
 };
 
 // Trains and tests on each split.
@@ -49,17 +60,18 @@ absl::StatusOr<TrialResult> RunSplits(const Corpus& corpus,
 
 // Scores each document with a model as it is.
 // REQUIRES: the corpus has all of the model's labels.
-TrialResult RunStored(const Classifier& classifier, const Corpus& corpus,
-                      const Trial& trial);
+absl::StatusOr<TrialResult> RunStored(const Classifier& classifier,
+                                      const Corpus& corpus, const Trial& trial);
 
 // Scores each document and then learns it; with `only_doubts`, only if the
 // verdict was wrong or not sure.
 absl::StatusOr<TrialResult> RunOnline(const Corpus& corpus, const Trial& trial,
                                       bool only_doubts);
 
-double Accuracy(std::span<const Prediction> predictions);
+// With several labels it is the micro F1, which with one is the accuracy.
+double Quality(std::span<const Prediction> predictions);
 
-// Accuracy against the number of lessons.
+// Quality() against the number of lessons.
 using LearningCurve = std::vector<std::pair<double, double>>;
 
 // From models trained on growing parts of each split. It ends with the

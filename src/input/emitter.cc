@@ -55,9 +55,12 @@ Item* Emitter::Begin(uint64_t line) {
 
 absl::Status Emitter::Emit() {
   item_.path = path_;
+  if (!needs_labels()) item_.labels.clear();
   if (!label_.empty()) item_.label = label_;
-  item_.several_labels = item_.several_labels && needs_labels();
   if (!item_.error.ok() && place_ != Place::kSent) return Deliver();
+  if (needs_labels() && options_.labels == InputOptions::Labels::kOne) {
+    TAMIS_RETURN_IF_ERROR(lists_.Add(item_.label));
+  }
   if (place_ && !LabelByPlace()) return absl::OkStatus();
   return options_.attached ? EmitAttached() : Deliver();
 }
@@ -136,7 +139,19 @@ absl::Status Emitter::EmitAttached() {
   return absl::OkStatus();
 }
 
+// A reader fills in a cell as `label`, or a list as `labels`.
+void Emitter::SettleLabels() {
+  if (options_.labels == InputOptions::Labels::kAny) {
+    SplitLabels(item_.label, options_.label_separator, &item_.labels);
+    item_.label.clear();
+  } else if (item_.labels.size() == 1) {
+    item_.label.swap(item_.labels[0]);
+    item_.labels.clear();
+  }
+}
+
 absl::Status Emitter::Deliver() {
+  SettleLabels();
   item_.number = ++count_;
   if (item_.error.ok()) item_.error = Check(item_);
   return sink_->Add(&item_);
@@ -146,12 +161,18 @@ absl::Status Emitter::Check(const Item& item) const {
   const auto valid = [](const Cell& cell) { return IsUtf8(cell.value); };
   if (item.type != Document::Type::kMail &&
       !(IsUtf8(item.content) && IsUtf8(item.label) && IsUtf8(item.id) &&
+        std::ranges::all_of(item.labels, IsUtf8) &&
         std::ranges::all_of(item.cells, valid) &&
         std::ranges::all_of(item.columns, valid))) {
     return WrongEncoding();
   }
-  if (item.several_labels) {
-    return BadData("it has several labels, and a lesson takes one");
+  if (options_.labels == InputOptions::Labels::kAny) {
+    return item.labels.size() > kMaxLabels
+               ? OverLimit("it has more than {} labels", kMaxLabels)
+               : absl::OkStatus();
+  }
+  if (!item.labels.empty()) {
+    return BadData("it has several labels, which takes --multi-label");
   }
   if (options_.need_labels && Trim(item.label).empty()) {
     return BadData("it has no label");

@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "input/input.h"
+#include "input/label_cells.h"
 #include "input/mailboxes.h"
 #include "input/stream.h"
 #include "input/workbook.h"
@@ -19,7 +20,10 @@ namespace tamis {
 class Emitter {
  public:
   Emitter(const InputOptions& options, ItemSink* sink)
-      : options_(options), sink_(sink), label_(options.label) {}
+      : options_(options),
+        sink_(sink),
+        label_(options.label),
+        lists_(options.known_labels) {}
 
   const InputOptions& options() const { return options_; }
 
@@ -68,6 +72,7 @@ class Emitter {
 
  private:
   SheetOptions ForSheets();
+  void SettleLabels();
   bool LabelByPlace();
   absl::Status EmitAttached();
   absl::Status Deliver();
@@ -76,6 +81,7 @@ class Emitter {
   const InputOptions& options_;
   ItemSink* const sink_;
   std::string label_;
+  ListDetector lists_;
   std::optional<Place> place_;
   std::string path_, name_;
   bool is_sheet_ = false;

@@ -109,8 +109,7 @@ absl::StatusOr<Format> RowFormat(std::string_view start, const Emitter& out) {
   const std::string_view line =
       start.substr(0, std::min(start.find_first_of("\r\n"), kSniffedBytes));
   const bool tabs = line.find('\t') != std::string::npos;
-  if (options.table || !options.text_columns.empty() ||
-      !options.label_column.empty() || !options.id_column.empty()) {
+  if (options.NamesColumns()) {
     return tabs ? Format::kTsv : Format::kCsv;
   }
   if (LooksLikeFastText(start)) return Format::kFastText;
@@ -162,6 +161,11 @@ absl::Status CheckUsable(Format format, const Emitter& out) {
   const std::string_view name = kNames[static_cast<size_t>(format)];
   if (out.options().table && !rows) {
     return BadUsage("a table model reads csv, tsv or jsonl, not {}", name);
+  }
+  if (!rows && !(out.options().feature_columns.empty() &&
+                 out.options().indicator_columns.empty() &&
+                 out.options().weight_column.empty())) {
+    return BadUsage("it is read as '{}', which has no columns", name);
   }
   if (out.needs_labels() && !rows && format != Format::kFastText &&
       format != Format::kIndex) {

@@ -51,12 +51,22 @@ std::string_view Shown(std::string_view path) {
 
 }  // namespace
 
+bool InputOptions::NamesColumns() const {
+  return table || !text_columns.empty() || !label_column.empty() ||
+         !id_column.empty() || !feature_columns.empty() ||
+         !indicator_columns.empty() || !weight_column.empty();
+}
+
 InputOptions InputOptionsFor(const ModelInfo& model) {
   InputOptions options;
   options.profile = model.options.profile;
   options.table = model.options.kind == Kind::kTable;
   for (const auto& [name, numeric] : model.numeric_columns) {
     options.table_columns.push_back(name);
+  }
+  options.known_labels = model.options.labels;
+  for (const auto& [label, lessons] : model.lessons) {
+    options.known_labels.push_back(label);
   }
   options.model_text_columns = model.options.text_columns;
   options.model_label_column = model.options.label_column;

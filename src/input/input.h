@@ -38,6 +38,9 @@ enum class Format {
 absl::StatusOr<Format> ParseFormat(std::string_view name);
 
 struct InputOptions {
+  // Whether they speak of columns, so that the input must have such.
+  bool NamesColumns() const;
+
   Format format = Format::kAuto;
   std::string encoding;  // Of rows without a byte-order mark; UTF-8 if empty.
   std::string sheet;     // Of a workbook: a name, or a number from 1.
@@ -49,10 +52,16 @@ struct InputOptions {
   // Columns that options speak of, and so must be there, each with its option.
   std::vector<std::pair<std::string, std::string>> named_columns;
   // What the model remembers of the files that it has learned.
-  std::vector<std::string> model_text_columns;
+  std::vector<std::string> model_text_columns, model_feature_columns;
   std::string model_label_column;
+  std::vector<std::string> model_indicator_columns;
   char model_decimal_mark = 0;
   bool need_labels = false;
+  // How many labels a document has. By default it has one, and cells that look
+  // like lists are a failure, unless they are among the `known_labels`.
+  enum class Labels { kOne, kOneAsWritten, kAny } labels = Labels::kOne;
+  std::vector<std::string> known_labels;
+  std::string label_separator;  // Empty for a comma.
   bool keep_columns = false;
 
   std::string label;  // For every document.
@@ -65,6 +74,10 @@ struct InputOptions {
   // otherwise for "text", "label" and "id".
   std::vector<std::string> text_columns;
   std::string label_column, id_column;
+  std::vector<std::string> feature_columns;  // Cells beside the text.
+  // In place of the label's column: one for each label, with 0 or 1.
+  std::vector<std::string> indicator_columns;
+  std::string weight_column;
   // '.' or ','. 0 for the one that a file's numbers show, or else the model's.
   char decimal_mark = 0;
   std::optional<bool> header;  // Whether rows have one; by default, look.
@@ -93,7 +106,9 @@ struct Item {
   std::vector<Cell> spare_cells;  // Clear() keeps their memory for reuse.
   std::vector<Cell> cells;
   std::string label;
-  bool several_labels = false;  // Then it has an error, too.
+  // In place of `label`, with Labels::kAny. Otherwise, several are an error.
+  std::vector<std::string> labels;
+  double weight = 1;
   std::string id;  // A row's own, or a message's place in a mailbox.
   std::string path;
   uint64_t line = 0;    // Where it starts in its file; 0 if it is the file.

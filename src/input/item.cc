@@ -12,7 +12,8 @@ void Item::Clear() {
   if (!cells.empty()) spare_cells = std::move(cells);
   cells.clear();
   label.clear();
-  several_labels = false;
+  labels.clear();
+  weight = 1;
   id.clear();
   line = 0;
   columns.clear();

@@ -7,6 +7,7 @@
 
 #include "input/json_outline.h"
 #include "input/json_value.h"
+#include "input/label_cells.h"
 #include "input/layout.h"
 #include "input/readers.h"
 #include "util/regex.h"
@@ -31,14 +32,19 @@ std::optional<element> Member(object row, std::string_view name) {
   return found;
 }
 
+struct Found {
+  std::vector<element> values;
+  bool is_list = false;  // Even if of one value, or none.
+};
+
 // Appends what a path like "data.text", "turns.0.text" or "turns.*.text" leads
 // to, with the elements of a list in its place. Returns whether it leads
 // anywhere, if only into an empty list.
-bool Follow(element value, std::string_view path, std::vector<element>* found) {
+bool Follow(element value, std::string_view path, Found* found) {
   simdjson::dom::array list;
   const bool is_list = value.get(list) == simdjson::SUCCESS;
   if (path.empty() && !is_list) {
-    found->push_back(value);
+    found->values.push_back(value);
     return true;
   }
   object members;
@@ -49,6 +55,7 @@ bool Follow(element value, std::string_view path, std::vector<element>* found) {
   }
   const std::string_view step = path.empty() ? "*" : TakeUntil(&path, '.');
   if (step == "*") {
+    found->is_list = true;
     bool any = value.is_null() || (is_list && list.size() == 0);
     if (is_list) {
       for (const element each : list) any |= Follow(each, path, found);
@@ -71,11 +78,11 @@ bool Follow(element value, std::string_view path, std::vector<element>* found) {
 absl::Status NoSuchKey(element whole, std::string_view name,
                        std::string_view option) {
   const object row = whole.get_object().value_unsafe();
-  std::vector<element> found;
+  Found found;
   for (size_t dot = 0; (dot = name.find('.', dot + 1)) != std::string::npos;) {
     const std::string path =
         fmt::format("{}.*{}", name.substr(0, dot), name.substr(dot));
-    if (Follow(whole, path, &found) && !found.empty()) {
+    if (Follow(whole, path, &found) && !found.values.empty()) {
       return BadData("'{}' has several values; for all of them, give {} '{}'",
                      name.substr(0, dot), option, path);
     }
@@ -119,7 +126,8 @@ class JsonReader {
       : stream_(stream),
         out_(out),
         options_(out->options()),
-        text_met_(options_.text_columns.size()) {}
+        text_met_(options_.text_columns.size()),
+        features_met_(options_.feature_columns.size()) {}
 
   absl::Status Read() {
     const std::string_view start = SkipSpaces();
@@ -127,7 +135,10 @@ class JsonReader {
         start.starts_with('[') ||
         Trim(stream_->PeekLine(0).value_or(Stream::Line{}).text) == "{";
     TAMIS_RETURN_IF_ERROR(spread ? ReadValues() : ReadOneOnEachLine());
-    return CheckAllKeysMet();
+    TAMIS_RETURN_IF_ERROR(
+        CheckAllMet(options_.text_columns, text_met_, "--text-column"));
+    return CheckAllMet(options_.feature_columns, features_met_,
+                       "--feature-column");
   }
 
  private:
@@ -221,7 +232,8 @@ class JsonReader {
     }
     // Where the model has columns of its own, each row may have those or not.
     if (columns_.id.empty() || !options_.model_text_columns.empty() ||
-        !options_.model_label_column.empty()) {
+        !options_.model_label_column.empty() ||
+        !options_.model_indicator_columns.empty()) {
       columns_ = ChooseColumns(
           options_, [this](std::string_view name) { return Find(name); });
     }
@@ -236,21 +248,23 @@ class JsonReader {
     }
     TAMIS_RETURN_IF_ERROR(options_.table ? FillCells(row, item)
                                          : FillText(item));
-    const absl::Status labelled = FillLabel(item);
-    return out_->needs_labels() ? labelled : absl::OkStatus();
+    TAMIS_RETURN_IF_ERROR(FillFeatures(item));
+    TAMIS_RETURN_IF_ERROR(FillWeight(item));
+    return out_->needs_labels() ? FillLabel(item) : absl::OkStatus();
   }
 
   // Sets `found_` to what `path` leads to in the row in hand.
   bool Find(std::string_view path) {
-    found_.clear();
+    found_.values.clear();
+    found_.is_list = false;
     return Follow(row_, path, &found_);
   }
 
   // Appends all that was found, a line for each.
   absl::Status AppendFound(std::string_view path, std::string* out) const {
-    for (size_t i = 0; i < found_.size(); ++i) {
+    for (size_t i = 0; i < found_.values.size(); ++i) {
       if (i > 0) *out += '\n';
-      TAMIS_RETURN_IF_ERROR(AppendText(found_[i], path, out));
+      TAMIS_RETURN_IF_ERROR(AppendText(found_.values[i], path, out));
     }
     return absl::OkStatus();
   }
@@ -260,7 +274,7 @@ class JsonReader {
     if (!Find(columns_.id)) {
       if (options_.id_column.empty()) return status;
       status = NoSuchKey(row_, columns_.id, "--id-column");
-    } else if (found_.size() > 1) {
+    } else if (found_.values.size() > 1) {
       status = BadData("'{}' is a list, not a single value", columns_.id);
     } else {
       status = AppendFound(columns_.id, &item->id);
@@ -273,7 +287,9 @@ class JsonReader {
     TAMIS_RETURN_IF_ERROR(AppendCells(row, &item->cells));
     std::erase_if(item->cells, [&](const Cell& cell) {
       return SameName(cell.column, columns_.label) ||
-             SameName(cell.column, columns_.id);
+             SameName(cell.column, columns_.id) ||
+             (!options_.weight_column.empty() &&
+              SameName(cell.column, options_.weight_column));
     });
     for (Cell& cell : item->cells) {
       if (cell.decimal_mark == 0) cell.decimal_mark = options_.decimal_mark;
@@ -288,7 +304,7 @@ class JsonReader {
       if (i > 0) item->content += '\n';
       const std::string& name = columns_.text[i];
       if (!Find(name)) continue;
-      any = true;
+      any = any_text_ = true;
       if (i < text_met_.size()) text_met_[i] = true;
       TAMIS_RETURN_IF_ERROR(AppendFound(name, &item->content));
     }
@@ -296,27 +312,67 @@ class JsonReader {
                : NoSuchKey(row_, columns_.text[0], "--text-column");
   }
 
-  absl::Status FillLabel(Item* item) {
-    if (!Find(columns_.label)) {
-      return out_->needs_labels()
-                 ? NoSuchKey(row_, columns_.label, "--label-column")
-                 : absl::OkStatus();
+  absl::Status FillFeatures(Item* item) {
+    for (size_t i = 0; i < columns_.features.size(); ++i) {
+      const std::string& name = columns_.features[i];
+      if (!Find(name)) continue;
+      if (i < features_met_.size()) features_met_[i] = true;
+      const bool number =
+          found_.values.size() == 1 && found_.values[0].is_number();
+      Cell cell = {name, "", number ? '.' : options_.decimal_mark};
+      TAMIS_RETURN_IF_ERROR(AppendFound(name, &cell.value));
+      item->cells.push_back(std::move(cell));
     }
-    item->several_labels = found_.size() > 1;
-    return found_.empty() ? absl::OkStatus()
-                          : AppendText(found_[0], columns_.label, &item->label);
+    return absl::OkStatus();
+  }
+
+  absl::Status FillWeight(Item* item) {
+    const std::string& name = options_.weight_column;
+    if (name.empty()) return absl::OkStatus();
+    if (!Find(name)) return NoSuchKey(row_, name, "--weight-column");
+    std::string cell;
+    TAMIS_RETURN_IF_ERROR(AppendFound(name, &cell));
+    const bool comma = options_.decimal_mark == ',' && !cell.empty() &&
+                       !found_.values[0].is_number();
+    TAMIS_ASSIGN_OR_RETURN(item->weight, ReadWeight(cell, comma ? ',' : '.'));
+    return absl::OkStatus();
+  }
+
+  absl::Status FillLabel(Item* item) {
+    for (const std::string& name : columns_.indicators) {
+      if (!Find(name)) return NoSuchKey(row_, name, "--label-column");
+      std::string cell;
+      TAMIS_RETURN_IF_ERROR(AppendFound(name, &cell));
+      TAMIS_ASSIGN_OR_RETURN(const bool has, ReadIndicator(name, cell));
+      if (has) item->labels.push_back(name);
+    }
+    if (!columns_.indicators.empty()) return absl::OkStatus();
+    if (!Find(columns_.label)) {
+      return NoSuchKey(row_, columns_.label, "--label-column");
+    }
+    if (!found_.is_list) return AppendFound(columns_.label, &item->label);
+    for (const element value : found_.values) {
+      std::string label;
+      TAMIS_RETURN_IF_ERROR(AppendText(value, columns_.label, &label));
+      // Annotations of the same span or document may name one label many times.
+      if (!Trim(label).empty() && item->labels.size() <= kMaxLabels &&
+          std::ranges::count(item->labels, label) == 0) {
+        item->labels.push_back(std::move(label));
+      }
+    }
+    return absl::OkStatus();
   }
 
   // A key that no row has, while the others are there, is probably mistyped.
-  absl::Status CheckAllKeysMet() const {
-    const auto met = std::ranges::count(text_met_, true);
-    if (met == 0 || met == std::ssize(text_met_)) return absl::OkStatus();
-    const auto place = std::ranges::find(text_met_, false) - text_met_.begin();
-    const std::string fault = fmt::format(
-        "no row has the key '{}'", columns_.text[static_cast<size_t>(place)]);
-    if (options_.need_labels) {
-      return BadData("{}; check --text-column", fault);
-    }
+  absl::Status CheckAllMet(const std::vector<std::string>& keys,
+                           const std::vector<bool>& met,
+                           std::string_view option) const {
+    const auto unmet = std::ranges::find(met, false);
+    if (!any_text_ || unmet == met.end()) return absl::OkStatus();
+    const std::string fault =
+        fmt::format("no row has the key '{}'",
+                    keys[static_cast<size_t>(unmet - met.begin())]);
+    if (options_.need_labels) return BadData("{}; check {}", fault, option);
     out_->Note(fmt::format("{}: {}", out_->path(), fault));
     return absl::OkStatus();
   }
@@ -324,11 +380,13 @@ class JsonReader {
   Stream* const stream_;
   Emitter* const out_;
   const InputOptions& options_;
-  ColumnNames columns_;         // Of the row in hand.
-  std::vector<bool> text_met_;  // For each of options_.text_columns.
+  ColumnNames columns_;  // Of the row in hand.
+  // Whether a row has had each of the keys that the options name.
+  std::vector<bool> text_met_, features_met_;
+  bool any_text_ = false;
   simdjson::dom::parser parser_;
   element row_;
-  std::vector<element> found_;
+  Found found_;
   uint64_t line_ = 1;
 };
 

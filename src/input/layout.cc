@@ -128,9 +128,7 @@ class LayoutFinder {
  public:
   LayoutFinder(Format format, Emitter* out)
       : format_(format), out_(out), options_(out->options()) {
-    chosen_ = options_.table || !options_.text_columns.empty() ||
-              !options_.label_column.empty() || !options_.id_column.empty() ||
-              options_.header.value_or(false);
+    chosen_ = options_.NamesColumns() || options_.header.value_or(false);
   }
 
   // Gives nothing if a header may yet come, unless `whole` says that it won't.
@@ -150,6 +148,8 @@ class LayoutFinder {
     text_ = std::move(columns.text);
     label_ = std::move(columns.label);
     id_ = std::move(columns.id);
+    features_ = std::move(columns.features);
+    indicators_ = std::move(columns.indicators);
     if (options_.header.value_or(true)) {
       if (const auto [sample, row] = NamedHeader(samples); sample != nullptr) {
         return Resolve(*sample, row, /*header=*/true);
@@ -342,7 +342,7 @@ class LayoutFinder {
       layout.names = {"label", "text"};
       layout.label = 0;
       layout.text = {1};
-      layout.in_table = {false, false};
+      layout.is_cell = {false, false};
     }
     return layout;
   }
@@ -387,7 +387,7 @@ class LayoutFinder {
     }
     for (const std::string& name : layout.names) {
       // A column without a name holds row numbers, or nothing.
-      layout.in_table.push_back(options_.table && !name.empty());
+      layout.is_cell.push_back(options_.table && !name.empty());
     }
     SetResultsAside(&layout);
     const std::vector<std::string>& names = layout.names;
@@ -396,18 +396,63 @@ class LayoutFinder {
                              Column(names, name, "--text-column", true));
       layout.text.push_back(*column);
     }
-    TAMIS_ASSIGN_OR_RETURN(layout.label, Column(names, label_, "--label-column",
-                                                out_->needs_labels()));
+    TAMIS_RETURN_IF_ERROR(FindLabels(&layout));
     TAMIS_ASSIGN_OR_RETURN(layout.id, Column(names, id_, "--id-column",
                                              !options_.id_column.empty()));
-    for (const std::optional<size_t> column : {layout.label, layout.id}) {
-      if (column) layout.in_table[*column] = false;
+    if (!options_.weight_column.empty()) {
+      TAMIS_ASSIGN_OR_RETURN(
+          layout.weight,
+          Column(names, options_.weight_column, "--weight-column", true));
     }
-    if (options_.table) {
-      TAMIS_RETURN_IF_ERROR(CheckTableColumns(names));
+    for (const auto column : {layout.label, layout.id, layout.weight}) {
+      if (column) layout.is_cell[*column] = false;
+    }
+    TAMIS_RETURN_IF_ERROR(options_.table ? CheckTableColumns(names)
+                                         : FindFeatures(&layout));
+    if (options_.table || !features_.empty() || layout.weight) {
       FindDecimalMark(sample, &layout);
     }
     return layout;
+  }
+
+  absl::Status FindLabels(Layout* layout) const {
+    if (indicators_.empty()) {
+      TAMIS_ASSIGN_OR_RETURN(layout->label,
+                             Column(layout->names, label_, "--label-column",
+                                    out_->needs_labels()));
+    }
+    for (const std::string& name : indicators_) {
+      if (!out_->needs_labels()) break;
+      TAMIS_ASSIGN_OR_RETURN(const auto column, Column(layout->names, name,
+                                                       "--label-column", true));
+      layout->indicators.push_back(*column);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status FindFeatures(Layout* layout) const {
+    std::vector<std::string> absent;
+    for (const std::string& name : features_) {
+      TAMIS_ASSIGN_OR_RETURN(const auto column,
+                             Column(layout->names, name, "--feature-column",
+                                    !options_.feature_columns.empty()));
+      if (!column) {
+        absent.push_back(name);
+      } else if (column == layout->label ||
+                 std::ranges::count(layout->indicators, *column) > 0) {
+        return BadUsage("--feature-column {} is the label's column", name);
+      } else {
+        layout->is_cell[*column] = true;
+      }
+    }
+    if (!absent.empty()) NoteAbsent(absent);
+    return absl::OkStatus();
+  }
+
+  void NoteAbsent(const std::vector<std::string>& columns) const {
+    out_->Note(
+        fmt::format("{} lacks the model's columns {}; they count as missing",
+                    out_->path(), fmt::join(columns, ", ")));
   }
 
   // In the table that `score` or `suggest` writes, the verdicts are no part of
@@ -421,7 +466,7 @@ class LayoutFinder {
       return;
     }
     for (size_t i = 0; i < names.size(); ++i) {
-      if (RE2::FullMatch(names[i], kResult)) layout->in_table[i] = false;
+      if (RE2::FullMatch(names[i], kResult)) layout->is_cell[i] = false;
       if (!names[i].starts_with("input_") || NameSet(text_).Has(names[i]) ||
           SameName(names[i], label_)) {
         continue;
@@ -447,9 +492,7 @@ class LayoutFinder {
                      fmt::join(absent, ", "),
                      Printable(fmt::to_string(fmt::join(names, ", "))));
     }
-    out_->Note(
-        fmt::format("{} lacks the model's columns {}; they count as missing",
-                    out_->path(), fmt::join(absent, ", ")));
+    NoteAbsent(absent);
     return absl::OkStatus();
   }
 
@@ -477,7 +520,7 @@ class LayoutFinder {
   const Format format_;
   Emitter* const out_;
   const InputOptions& options_;
-  std::vector<std::string> text_;
+  std::vector<std::string> text_, features_, indicators_;
   std::string label_, id_;
   bool chosen_ = false;  // Whether the options speak of columns.
 };
@@ -487,7 +530,8 @@ class LayoutFinder {
 ColumnNames ChooseColumns(const InputOptions& options,
                           const std::function<bool(std::string_view)>& has) {
   ColumnNames columns = {options.text_columns, options.label_column,
-                         options.id_column};
+                         options.id_column, options.feature_columns,
+                         options.indicator_columns};
   if (columns.text.empty() &&
       std::ranges::any_of(options.model_text_columns, has)) {
     columns.text = options.model_text_columns;
@@ -496,10 +540,23 @@ ColumnNames ChooseColumns(const InputOptions& options,
       has(options.model_label_column)) {
     columns.label = options.model_label_column;
   }
+  if (columns.features.empty())
+    columns.features = options.model_feature_columns;
+  if (columns.indicators.empty() && options.label_column.empty() &&
+      std::ranges::any_of(options.model_indicator_columns, has)) {
+    columns.indicators = options.model_indicator_columns;
+  }
   if (columns.text.empty() && !options.table) columns.text = {"text"};
   if (columns.label.empty()) columns.label = "label";
   if (columns.id.empty()) columns.id = "id";
   return columns;
+}
+
+absl::StatusOr<double> ReadWeight(std::string_view cell, char decimal_mark) {
+  const std::optional<double> weight = ReadNumber(Trim(cell), decimal_mark);
+  if (weight && *weight >= 0 && *weight <= 1e6) return *weight;
+  return BadData("its weight '{}' is not a number from 0 to {:.0f}",
+                 OneLine(cell, 40), 1e6);
 }
 
 bool SameName(std::string_view a, std::string_view b) {

@@ -18,6 +18,7 @@ inline constexpr size_t kMaxTitleRows = 20;
 struct ColumnNames {
   std::vector<std::string> text;  // None for a table.
   std::string label, id;
+  std::vector<std::string> features, indicators;
 };
 
 // Those that the options name; else the model's, if the file `has` them; else
@@ -40,15 +41,20 @@ struct Layout {
   std::vector<std::string> header;  // Empty if the file has none.
   std::vector<std::string> names;   // Of all columns, whether it has or not.
   std::vector<size_t> text;
-  std::optional<size_t> label, id;
-  std::vector<bool>
-      in_table;  // Whether each column is a cell of a table's row.
+  std::optional<size_t> label, id, weight;
+  std::vector<size_t> indicators;
+  // Whether each column is a cell of the document: of a table's row, or beside
+  // a text.
+  std::vector<bool> is_cell;
 };
 
 // Looks at the first rows, and skips nothing. There is no layout for an empty
 // file.
 absl::StatusOr<std::optional<Layout>> FindLayout(Stream* stream, Format format,
                                                  Emitter* out);
+
+// The weight in a cell.
+absl::StatusOr<double> ReadWeight(std::string_view cell, char decimal_mark);
 
 // The error for a column that is not among `found`.
 absl::Status NoSuchColumn(std::string_view wanted, std::string_view option,

@@ -1,5 +1,6 @@
 // The formats with one document on a line and no quoting.
 
+#include "input/label_cells.h"
 #include "input/readers.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -10,7 +11,6 @@ namespace {
 // fastText allows its labels anywhere on the line.
 void SplitFastText(std::string_view line, Item* item) {
   constexpr std::string_view kPrefix = "__label__";
-  int labels = 0;
   for (size_t at = line.find(kPrefix); at != std::string_view::npos;
        at = line.find(kPrefix, at)) {
     if (at > 0 && line[at - 1] != ' ' && line[at - 1] != '\t') {
@@ -19,13 +19,13 @@ void SplitFastText(std::string_view line, Item* item) {
     }
     item->content += line.substr(0, at);
     line.remove_prefix(at + kPrefix.size());
-    item->label = line.substr(0, line.find_first_of(" \t"));
-    line = Trim(line.substr(item->label.size()));
+    std::string_view label = line.substr(0, line.find_first_of(" \t"));
+    label = label.substr(0, label.find("\u00a0"));
+    if (item->labels.size() <= kMaxLabels) item->labels.emplace_back(label);
+    line = Trim(line.substr(label.size()));
     at = 0;
-    ++labels;
   }
   item->content += line;
-  item->several_labels = labels > 1;
 }
 
 }  // namespace
@@ -47,8 +47,13 @@ absl::Status ReadLines(Stream* stream, Format format, Emitter* out,
       }
     }
     if (out->options().keep_columns) {
-      if (format != Format::kLines)
-        item->columns.push_back({"label", item->label});
+      if (format != Format::kLines) {
+        item->columns.push_back(
+            {"label",
+             item->labels.empty()
+                 ? item->label
+                 : JoinLabels(item->labels, out->options().label_separator)});
+      }
       item->columns.push_back({"text", item->content});
     }
     return out->Emit();

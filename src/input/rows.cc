@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "input/formulas.h"
+#include "input/label_cells.h"
 #include "input/layout.h"
 #include "input/readers.h"
 #include "input/row_parser.h"
@@ -32,15 +33,21 @@ void TakeHeading(const Row& row, uint64_t line, Layout* layout, Emitter* out) {
       question = Utf8Prefix(layout->names[i], kMaxNameBytes);
     } else if (!Trim(row.fields[i]).empty() && IsUtf8(row.fields[i])) {
       layout->names[i] = fmt::format("{} - {}", question, Trim(row.fields[i]));
-      layout->in_table[i] =
+      layout->is_cell[i] =
           out->options().table && i != layout->label && i != layout->id;
     }
   }
 }
 
-absl::Status CheckWidth(const Row& row, const Layout& layout, bool table) {
+absl::Status CheckWidth(const Row& row, const Layout& layout,
+                        const InputOptions& options) {
   const size_t width = layout.names.size();
-  const size_t needed = table ? width : std::ranges::max(layout.text) + 1;
+  // Missing fields could be taken for empty labels.
+  const size_t needed =
+      options.table || (options.need_labels &&
+                        options.labels == InputOptions::Labels::kAny)
+          ? width
+          : std::ranges::max(layout.text) + 1;
   if (row.fields.size() < needed) {
     return BadData("it has only {} of the {} fields", row.fields.size(), width);
   }
@@ -83,7 +90,22 @@ void Fill(const Row& row, const Layout& layout, const InputOptions& options,
     item->content.append(i > 0 ? "\n" : "").append(field(layout.text[i]));
   }
   if (options.table) item->type = Document::Type::kRow;
-  if (!options.table && !options.keep_columns) return;
+  for (const size_t i : layout.indicators) {
+    const absl::StatusOr<bool> has = ReadIndicator(layout.names[i], field(i));
+    item->error.Update(has.status());
+    if (has.value_or(false)) item->labels.push_back(layout.names[i]);
+  }
+  if (layout.weight) {
+    const absl::StatusOr<double> weight =
+        ReadWeight(field(*layout.weight), layout.decimal_mark);
+    item->error.Update(weight.status());
+    item->weight = weight.value_or(1);
+  }
+  if (!options.table && !options.keep_columns &&
+      options.feature_columns.empty() &&
+      options.model_feature_columns.empty()) {
+    return;
+  }
   std::vector<Cell> cells = std::move(item->spare_cells);
   size_t count = 0;
   for (size_t i = 0; i < layout.names.size(); ++i) {
@@ -93,7 +115,7 @@ void Fill(const Row& row, const Layout& layout, const InputOptions& options,
       item->columns.push_back(
           {headed ? layout.header[i] : name, std::string(field(i))});
     }
-    if (layout.in_table[i]) {
+    if (layout.is_cell[i]) {
       Cell& cell = count < cells.size() ? cells[count] : cells.emplace_back();
       ++count;
       if (cell.column != name) cell.column = name;
@@ -141,7 +163,7 @@ absl::Status ReadRows(Stream* stream, Format format, Emitter* out) {
       headings = 0;
       Item* item = out->Begin(line);
       item->error =
-          row.error.ok() ? CheckWidth(row, *layout, options.table) : row.error;
+          row.error.ok() ? CheckWidth(row, *layout, options) : row.error;
       Fill(row, *layout, options, item);
       NoteGuessedMark(*item, &*layout, out);
       TAMIS_RETURN_IF_ERROR(out->Emit());

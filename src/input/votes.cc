@@ -1,5 +1,7 @@
 #include "input/votes.h"
 
+#include <algorithm>
+
 #include "text/normalizer.h"
 #include "util/hash.h"
 #include "util/strings.h"
@@ -13,20 +15,51 @@ uint64_t Votes::Cast(Item* item) {
   }
   uint64_t document = Hash(Trim(item->content), Hash(item->id));
   for (const Cell& cell : item->cells) document = Hash(cell.value, document);
-  const uint32_t label = NumberOf(item->label);
-  const auto [first, is_new] =
-      firsts_.try_emplace(document, First{item->number, label});
-  if (is_new) return item->number;
+  ballot_.clear();
+  if (!item->label.empty()) ballot_.push_back(NumberOf(item->label));
+  for (const std::string& label : item->labels) {
+    ballot_.push_back(NumberOf(label));
+  }
+  std::ranges::sort(ballot_);
+  ballot_.erase(std::ranges::unique(ballot_).begin(), ballot_.end());
+  const auto [entry, is_new] = firsts_.try_emplace(
+      document, First{item->number, static_cast<uint32_t>(first_labels_.size()),
+                      static_cast<uint32_t>(ballot_.size())});
+  const First& first = entry->second;
+  if (is_new) {
+    first_labels_.insert(first_labels_.end(), ballot_.begin(), ballot_.end());
+    return first.number;
+  }
 
   Tally& tally = tallies_[document];
-  if (tally.votes.empty())
-    tally = {{{first->second.label, 1}}, first->second.label};
-  const uint32_t lead = tally.votes[tally.leader];
-  const uint32_t votes = ++tally.votes[label];
-  if (votes >= lead) tally.leader = label;
-  if (votes == 1 && tally.votes.size() == 2) ++disputed_;
-  if (tally.leader != label) item->label = labels_[tally.leader];
-  return first->second.number;
+  const auto count = [&tally](std::span<const uint32_t> labels) {
+    ++tally.rows;
+    for (const uint32_t label : labels) {
+      const uint32_t votes = ++tally.votes[label];
+      if (votes >= tally.lead) {
+        tally.leader = label;
+        tally.lead = votes;
+      }
+    }
+  };
+  const auto firsts = std::span(first_labels_).subspan(first.start, first.size);
+  if (tally.rows == 0) count(firsts);
+  count(ballot_);
+  if (!std::ranges::equal(firsts, ballot_) &&
+      !std::exchange(tally.disputed, true)) {
+    ++disputed_;
+  }
+  if (!item->label.empty()) {
+    if (tally.leader != ballot_[0]) item->label = labels_[tally.leader];
+    return first.number;
+  }
+  item->labels.clear();
+  for (const auto& [label, votes] : tally.votes) {
+    const uint32_t latest = std::ranges::binary_search(ballot_, label) ? 1 : 0;
+    if (2 * votes + latest > tally.rows) item->labels.push_back(labels_[label]);
+  }
+  std::ranges::sort(item->labels);
+  return first.number;
 }
 
 uint32_t Votes::NumberOf(const std::string& label) {

@@ -14,9 +14,10 @@ namespace tamis {
 // same id and content are one lesson, and this lets their majority label it.
 class Votes {
  public:
-  // Counts the item's label, and replaces it with the one that has most votes
-  // so far; of equals, the latest. Returns the number of the first item that
-  // was the same document, which may be its own.
+  // Counts the item's labels, and replaces them with the majority's so far. In
+  // a tie, the latest row decides. Where a document may have several labels,
+  // each is voted on by itself. Returns the number of the first item that was
+  // the same document, which may be its own.
   uint64_t Cast(Item* item);
 
   // How many documents have had rows that disagree.
@@ -26,11 +27,14 @@ class Votes {
   // Nearly all documents have one row, so a tally is made only for a second.
   struct First {
     uint64_t number;
-    uint32_t label;
+    // Its labels, in `first_labels_`.
+    uint32_t start, size;
   };
   struct Tally {
     absl::flat_hash_map<uint32_t, uint32_t> votes;  // By label.
-    uint32_t leader = 0;
+    uint32_t rows = 0;
+    uint32_t leader = 0, lead = 0;  // The label with most votes, and those.
+    bool disputed = false;
   };
 
   uint32_t NumberOf(const std::string& label);
@@ -40,6 +44,8 @@ class Votes {
   // Both by a hash of the document.
   absl::flat_hash_map<uint64_t, First> firsts_;
   absl::flat_hash_map<uint64_t, Tally> tallies_;
+  std::vector<uint32_t> first_labels_;
+  std::vector<uint32_t> ballot_;  // The labels of the item in hand, in order.
   uint64_t disputed_ = 0;
 };
 

@@ -165,3 +165,30 @@ def test_verdicts_are_no_part_of_the_rows_beside_them(tamis, options):
                                "--top", 2, "--keep-columns", "a.csv").out)
     assert (tamis.lines("tokens", "-m", "model", "b.csv")
             == tamis.lines("tokens", "-m", "model", "a.csv"))
+
+
+@pytest.mark.parametrize("command", [("learn", "-m", "model"),
+                                     ("eval", "--online"), ("tune",)])
+def test_cells_that_look_like_several_labels_get_a_message(tamis, command):
+    assert "--multi-label --label-separator '#'" in tamis(
+        *command, CASES / "doccano-multi.csv", code=65).err
+    assert not (tamis.folder / "model").exists()
+
+
+@pytest.mark.parametrize("labels, several", [
+    (["a, b", "a", "b"], True), (["4,27", "4", "27"], True),
+    (["a", "b", "b|a"], True), (["java spring", "java", "spring"], True),
+    (["['a', 'b']"], True), (['{"choices": ["a", "b"]}'], True),
+    (["['a']", "['b']"], False), (["[0, 10]", "[10, 20]"], False),
+    (["4,5", "4", "5"], False), (["4/5", "4", "5"], False),
+    (["very good", "good", "very bad", "bad"], False),
+    (["Card, prepaid", "Card", "Loan, student"], False),
+    (["C#", "C", "C++"], False)])
+def test_what_looks_like_several_labels(tamis, labels, several):
+    save(tamis, "a.csv", [("text", "label"), *enumerate(labels)])
+    done = tamis("learn", "-m", "model", "a.csv", code=65 * several)
+    if several:
+        assert "seem to have several labels" in done.err
+        tamis("learn", "-m", "model", "--single-label", "a.csv")
+        tamis("learn", "-m", "model", "--again", "a.csv")  # Now it knows them.
+    assert set(tamis.info()["lessons"]) == set(labels)

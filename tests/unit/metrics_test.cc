@@ -11,7 +11,6 @@ namespace tamis {
 namespace {
 
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 
 Metrics OfMatrix(const std::vector<std::vector<size_t>>& matrix) {
   std::vector<Prediction> predictions;
@@ -19,7 +18,10 @@ Metrics OfMatrix(const std::vector<std::vector<size_t>>& matrix) {
   for (size_t truth = 0; truth < matrix.size(); ++truth) {
     labels.emplace_back(1, static_cast<char>('a' + truth));
     for (size_t given = 0; given < matrix.size(); ++given) {
-      Prediction one = {.truth = truth, .given = given, .probability = 1};
+      Prediction one = {.truths = {truth},
+                        .givens = {given},
+                        .best = given,
+                        .probability = 1};
       one.probabilities.resize(matrix.size());
       one.probabilities[given] = 1;
       predictions.insert(predictions.end(), matrix[truth][given], one);
@@ -32,8 +34,10 @@ Metrics OfMatrix(const std::vector<std::vector<size_t>>& matrix) {
 Prediction Between(size_t truth, double second) {
   const double best = std::max(second, 1 - second);
   const double odds = std::log(best / (1 - best));
-  return {.truth = truth,
-          .given = second > 0.5 ? 1 : 0,
+  const size_t given = second > 0.5 ? 1 : 0;
+  return {.truths = {truth},
+          .givens = {given},
+          .best = given,
           .certainty = best > 0.85 ? Certainty::kSure : Certainty::kUnsure,
           .probability = best,
           .log_odds = odds,
@@ -78,24 +82,42 @@ TEST(Metrics, ProbabilitiesAndTies) {
   EXPECT_EQ(metrics.spam_caught, 1);
 }
 
-TEST(Metrics, LabelsThatAreNeverFoundShareAWarning) {
-  EXPECT_THAT(OfMatrix({{90, 0, 0}, {6, 0, 0}, {4, 0, 0}}).warnings,
-              ElementsAre(HasSubstr("'b', 'c' are never found: all 10"),
-                          HasSubstr("not clearly better")));
-  EXPECT_THAT(OfMatrix({{50, 0}, {0, 50}}).warnings, ElementsAre());
+TEST(Metrics, SeveralLabels) {
+  const auto verdict = [](LabelSet truths, std::vector<double> probabilities) {
+    Prediction one = {.multi_label = true, .truths = std::move(truths)};
+    for (size_t c = 0; c < probabilities.size(); ++c) {
+      if (probabilities[c] > 0.5) one.givens.push_back(c);
+    }
+    one.best = std::ranges::max_element(probabilities) - probabilities.begin();
+    one.probabilities = std::move(probabilities);
+    return one;
+  };
+  const Metrics metrics = Measure(
+      {"a", "b"},
+      std::vector{verdict({0, 1}, {0.9, 0.9}), verdict({0}, {0.1, 0.9}),
+                  verdict({0, 1}, {0.9, 0.1}), verdict({}, {0.1, 0.1})});
+  EXPECT_DOUBLE_EQ(metrics.accuracy, 0.5);
+  EXPECT_DOUBLE_EQ(metrics.micro_f1, 2.0 * 3 / (5 + 4));
+  EXPECT_DOUBLE_EQ(metrics.macro_f1, (0.8 + 0.5) / 2);
+  EXPECT_DOUBLE_EQ(metrics.precision_at_1, 0.5);
+  EXPECT_NEAR(metrics.log_loss, -(5 * std::log(0.9) + 3 * std::log(0.1)) / 4,
+              1e-12);
+  EXPECT_NEAR(metrics.calibration_error, (3.6 - 3 + 2 - 0.4) / 5, 1e-12);
+  EXPECT_THAT(metrics.confusion,
+              ElementsAre(ElementsAre(2, 1, 0), ElementsAre(0, 1, 1)));
 }
 
 TEST(Folds, AreDisjointAndStratified) {
   Corpus corpus = {.items = std::vector<Item>(50),
                    .labels = {"a", "b"},
-                   .truth = std::vector<size_t>(40, 0)};
-  corpus.truth.resize(50, 1);
+                   .truths = std::vector<LabelSet>(40, {0})};
+  corpus.truths.resize(50, {1});
   std::vector<int> tested(50);
   for (const Split& split : StratifiedFolds(corpus, 5, /*seed=*/7)) {
     size_t rare = 0;
     for (const size_t place : split.test) {
       ++tested[place];
-      rare += corpus.truth[place];
+      rare += corpus.truths[place][0];
       EXPECT_FALSE(std::ranges::binary_search(split.train, place));
     }
     EXPECT_EQ(rare, 2);

@@ -82,19 +82,18 @@ ResultTable::Style StyleOfName(const std::string& path) {
                                 : ResultTable::Style::kTsv;
 }
 
-absl::Status WarnOfLessons(const Experiment& experiment, Metrics* metrics) {
-  std::vector<Document> documents;
-  for (const Item& item : experiment.corpus.items)
-    documents.push_back(item.document());
-  TAMIS_ASSIGN_OR_RETURN(const std::vector<Recognition> known,
-                         experiment.stored->Recognize(documents, {}));
-  if (const auto lessons = std::ranges::count_if(known, &Recognition::lesson)) {
-    metrics->warnings.push_back(
-        fmt::format("the model has learned {} of these {} documents, and does "
-                    "better on those than on new ones",
-                    lessons, known.size()));
+std::optional<double> WeightedAccuracy(
+    const Corpus& corpus, std::span<const Prediction> predictions) {
+  double right = 0;
+  double all = 0;
+  bool weighted = false;
+  for (const Prediction& one : predictions) {
+    const double weight = corpus.items[one.item].weight;
+    right += one.right() ? weight : 0;
+    all += weight;
+    weighted = weighted || weight != 1;
   }
-  return absl::OkStatus();
+  return weighted ? std::optional(right / all) : std::nullopt;
 }
 
 std::string Listed(const std::vector<std::string>& paths) {
@@ -127,7 +126,7 @@ absl::StatusOr<std::vector<Split>> SplitsFrom(const Arguments& arguments,
     *method = fmt::format("a split with {} for training (seed {})",
                           split.train.size(), seed);
   } else {
-    split.train.resize(experiment.training_items);
+    split.train.resize(experiment.corpus.training);
     split.test.resize(experiment.corpus.items.size() - split.train.size());
     std::iota(split.train.begin(), split.train.end(), 0);
     std::iota(split.test.begin(), split.test.end(), split.train.size());
@@ -183,15 +182,12 @@ absl::Status Run(const Arguments& arguments) {
     return BadData("there are no documents left to test on");
 
   evaluation.metrics = Measure(corpus.labels, result.predictions);
-  if (experiment.stored)
-    TAMIS_RETURN_IF_ERROR(WarnOfLessons(experiment, &evaluation.metrics));
-  if (trial.balance == Balance::kOversample &&
-      trial.options.kind == Kind::kCorrected) {
-    evaluation.metrics.warnings.emplace_back(
-        "the corrected kind learns from its mistakes and makes none on a copy, "
-        "so oversampling can make rare labels harder to find. Try --priors "
-        "uniform or --balance undersample");
-  }
+  evaluation.weighted_accuracy = WeightedAccuracy(corpus, result.predictions);
+  TestSet test_set =
+      arguments.Has("test") ? TestSet::kOtherCorpus : TestSet::kSameCorpus;
+  if (experiment.stored) test_set = TestSet::kOfStoredModel;
+  evaluation.audit =
+      AuditTrial(corpus, trial, test_set, result, evaluation.metrics);
   if (trial.options.kind == Kind::kTable) {
     evaluation.survey = SurveyColumns(corpus, trial.options, top);
   } else if (top > 0) {

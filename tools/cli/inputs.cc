@@ -49,8 +49,9 @@ class Collector final : public ItemSink {
     if (first == item->number) {
       items_->push_back(std::move(*item));
     } else {
-      std::ranges::lower_bound(*items_, first, {}, &Item::number)->label =
-          item->label;
+      Item& same = *std::ranges::lower_bound(*items_, first, {}, &Item::number);
+      same.label = item->label;
+      same.labels = item->labels;
     }
     return absl::OkStatus();
   }
@@ -86,6 +87,8 @@ OptionGroup InputOptionGroup() {
         "one last learned, or text; repeatable)",
         true},
        {"label-column", "COLUMN", "(default: the one last learned, or label)"},
+       {"single-label", "",
+        "a cell like a,b is one label, even beside a and b"},
        {"id-column", "COLUMN", "(default: id, if there is one)"},
        {"sheet", "SHEET",
         "of a workbook: a name, or a number from 1 (default: the first)"},
@@ -100,8 +103,12 @@ OptionGroup InputOptionGroup() {
 }
 
 absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
-                                              const ModelOptions& model) {
-  InputOptions options = InputOptionsFor({.options = model});
+                                              const ModelInfo& info) {
+  const ModelOptions& model = info.options;
+  InputOptions options = InputOptionsFor(info);
+  if (arguments.Has("single-label")) {
+    options.labels = InputOptions::Labels::kOneAsWritten;
+  }
   TAMIS_ASSIGN_OR_RETURN(options.format,
                          ParseFormat(arguments.Get("format", "auto")));
   options.encoding = arguments.Get("encoding");
@@ -153,10 +160,7 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
                                               const Classifier& classifier) {
   TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,
                          classifier.Describe(/*full=*/false));
-  TAMIS_ASSIGN_OR_RETURN(InputOptions options,
-                         InputOptionsFrom(arguments, info.options));
-  options.table_columns = InputOptionsFor(info).table_columns;
-  return options;
+  return InputOptionsFrom(arguments, info);
 }
 
 bool ItemRun::Add(Item* item) {

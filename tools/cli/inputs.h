@@ -19,8 +19,7 @@ namespace tamis::cli {
 OptionGroup InputOptionGroup();
 
 absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
-                                              const ModelOptions& model);
-// The same, and a table's rows are checked against the model's columns.
+                                              const ModelInfo& model);
 absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
                                               const Classifier& classifier);
 

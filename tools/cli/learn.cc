@@ -55,10 +55,12 @@ class TargetModel {
   }
 
   absl::StatusOr<InputOptions> Inputs() const {
-    // Only a model that has columns can check a file against them.
-    return classifier_ != nullptr && options_.kind == Kind::kTable
-               ? InputOptionsFrom(arguments_, *classifier_)
-               : InputOptionsFrom(arguments_, options_);
+    ModelInfo info;
+    if (classifier_ != nullptr) {
+      TAMIS_ASSIGN_OR_RETURN(info, classifier_->Describe(/*full=*/false));
+    }
+    info.options = options_;
+    return InputOptionsFrom(arguments_, info);
   }
 
   bool dry_run() const { return arguments_.Has("dry-run"); }
@@ -149,7 +151,15 @@ class Teacher final : public BatchFiller {
         problems_(problems) {}
 
   absl::Status Add(Item* item) override {
-    several_labels_ |= item->several_labels;
+    // At once, since a model that is made for one label stays so.
+    if (inputs_.labels != InputOptions::Labels::kAny && !item->labels.empty() &&
+        !arguments_.Has("skip-bad")) {
+      return item->Locate(
+          BadData("it has several labels, so nothing {}was learned. Give "
+                  "--multi-label, "
+                  "or --skip-bad to learn the rows that have one",
+                  following_ ? "more " : ""));
+    }
     if (decimal_mark_ == 0) decimal_mark_ = DecimalMarkOf(*item);
     return BatchFiller::Add(item);
   }
@@ -217,16 +227,13 @@ class Teacher final : public BatchFiller {
     constexpr uint64_t kFewRefusals = 10;
     const uint64_t refused = problems_->count();
     const bool many = refused >= kFewRefusals && 100 * refused > seen();
-    if (!(many || several_labels_) || arguments_.Has("skip-bad")) {
+    if (!many || arguments_.Has("skip-bad")) {
       return absl::OkStatus();
     }
     return BadData(
-        "nothing {}was learned, as {}. Put that right, or give --skip-bad to "
-        "learn the other documents",
-        following_ ? "more " : "",
-        several_labels_ ? "rows have several labels and a model gives one"
-                        : fmt::format("{} of {} documents could not be used",
-                                      refused, seen()));
+        "nothing {}was learned, as {} of {} documents could not be used. Put "
+        "that right, or give --skip-bad to learn the other documents",
+        following_ ? "more " : "", refused, seen());
   }
 
   absl::Status Commit() {
@@ -251,7 +258,6 @@ class Teacher final : public BatchFiller {
   Progress* const progress_;
   Problems* const problems_;
   std::unique_ptr<Batch> batch_;
-  bool several_labels_ = false;
   char decimal_mark_ = 0;
 
   bool following_ = false;

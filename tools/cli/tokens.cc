@@ -29,7 +29,7 @@ absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const ModelOptions options,
                          ModelOptionsFrom(arguments, base));
   TAMIS_ASSIGN_OR_RETURN(const InputOptions inputs,
-                         InputOptionsFrom(arguments, options));
+                         InputOptionsFrom(arguments, {.options = options}));
   TAMIS_ASSIGN_OR_RETURN(const auto featurizer, Featurizer::Make(options));
   const auto format = [&](const Item& item, std::string* out) {
     const absl::StatusOr<Featurizer::Named> named =

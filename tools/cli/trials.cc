@@ -42,9 +42,9 @@ absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
   };
   TAMIS_ASSIGN_OR_RETURN(const auto featurizer,
                          Featurizer::Make(trial.options));
+  model.options = trial.options;
   TAMIS_ASSIGN_OR_RETURN(InputOptions inputs,
-                         InputOptionsFrom(arguments, trial.options));
-  inputs.table_columns = InputOptionsFor(model).table_columns;
+                         InputOptionsFrom(arguments, model));
   inputs.need_labels = true;
 
   TAMIS_ASSIGN_OR_RETURN(std::vector<Item> items,
@@ -61,14 +61,14 @@ absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
 
   std::vector<std::string> known;
   for (const auto& [label, count] : model.lessons) known.push_back(label);
-  std::vector<std::pair<size_t, absl::Status>> refused;
+  std::vector<absl::Status> refused;
   TAMIS_ASSIGN_OR_RETURN(
       experiment.corpus,
-      Corpus::Of(std::move(items), trial.options, known, &refused));
-  experiment.training_items = training;
-  for (const auto& [place, problem] : refused) {
-    problems->Report(problem);
-    if (place < training) --experiment.training_items;
+      Corpus::Of(std::move(items), training, trial.options, known, &refused));
+  for (const absl::Status& problem : refused) problems->Report(problem);
+  if (experiment.corpus.items.empty() && experiment.corpus.blank > 0) {
+    return BadData("its {} texts are blank; check --text-column",
+                   experiment.corpus.blank);
   }
   for (const auto& [label, share] : ListedPriors(trial.options)) {
     if (std::ranges::none_of(experiment.corpus.labels,

@@ -18,7 +18,6 @@ struct Experiment {
   Trial trial;
   Corpus corpus;
   std::unique_ptr<Classifier> stored;  // The model that -m names, if any.
-  size_t training_items = 0;           // Those after them come from --test.
 };
 
 absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,

@@ -6,6 +6,7 @@
 #include "cli/inputs.h"
 #include "cli/models.h"
 #include "cli/trials.h"
+#include "eval/audit.h"
 #include "eval/search.h"
 #include "output/json.h"
 #include "output/text.h"
@@ -47,17 +48,18 @@ std::string LearnCommandFor(const ModelOptions& best, Arguments arguments) {
   return command;
 }
 
-std::string FormatRanking(const std::vector<Candidate>& ranking,
+std::string FormatRanking(const SearchResult& result, const Corpus& corpus,
                           const std::string& command) {
-  TextRows rows = {
-      {"rank", "kind", "alpha", "ngrams", "accuracy", "macro F1", "log loss"}};
-  for (const Candidate& one : ranking) {
+  TextRows rows = {{"rank", "kind", "alpha", "ngrams",
+                    corpus.multi_label ? "micro F1" : "accuracy", "macro F1",
+                    "log loss"}};
+  for (const Candidate& one : result.ranking) {
     rows.push_back(
         {std::to_string(rows.size()), std::string(Name(one.options.kind)),
          fmt::to_string(Alpha(one.options)),
          one.options.kind == Kind::kTable ? "-"
                                           : std::to_string(one.options.ngrams),
-         fmt::format("{:.4f}", one.accuracy),
+         fmt::format("{:.4f}", one.micro_f1),
          fmt::format("{:.4f}", one.macro_f1),
          fmt::format("{:.4f}", one.log_loss)});
   }
@@ -65,21 +67,25 @@ std::string FormatRanking(const std::vector<Candidate>& ranking,
                      command);
 }
 
-std::string RankingJson(const std::vector<Candidate>& ranking,
+std::string RankingJson(const SearchResult& result, const Corpus& corpus,
                         const std::string& command) {
   std::string text;
   JsonWriter json(&text);
   json.Open('{').Key("ranking").Open('[');
-  for (const Candidate& one : ranking) {
+  for (const Candidate& one : result.ranking) {
     json.Open('{')
         .Member("kind", Name(one.options.kind))
         .Member("alpha", Alpha(one.options));
     json.Member("ngrams", one.options.ngrams).Member("accuracy", one.accuracy);
+    if (corpus.multi_label) json.Member("micro_f1", one.micro_f1);
     json.Member("macro_f1", one.macro_f1)
         .Member("log_loss", one.log_loss)
         .Close('}');
   }
-  json.Close(']').Member("command", command).Close('}');
+  json.Close(']').Member("command", command);
+  json.Member("blank", corpus.blank)
+      .Member("retired", result.retired)
+      .Close('}');
   return text + "\n";
 }
 
@@ -101,7 +107,8 @@ absl::Status Run(const Arguments& arguments) {
       LearnCommandFor(result.ranking[0].options, arguments);
   TAMIS_RETURN_IF_ERROR(
       Print((arguments.Has("json") ? RankingJson : FormatRanking)(
-          result.ranking, command)));
+          result, experiment.corpus, command)));
+  if (result.retired > 0) Say(RetirementWarning(result.retired));
   return problems.Conclude();
 }
 
