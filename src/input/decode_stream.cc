@@ -68,10 +68,11 @@ absl::StatusOr<Stream> DecodeStream(Stream bytes, const std::string& encoding) {
   if (name == nullptr) {
     name = encoding.empty() ? "UTF-8" : EncodingOfLabel(encoding, start);
   }
-  if (name != nullptr && std::string_view(name) == "UTF-8") return bytes;
+  if (name == nullptr) name = encoding.c_str();  // It may have ICU's options.
+  if (std::string_view(name) == "UTF-8") return bytes;
 
   auto converter = std::make_shared<Converter>(std::move(bytes));
-  if (name == nullptr || !converter->Open(name)) {
+  if (!converter->Open(name)) {
     return BadUsage("--encoding {} is unknown; try a name like windows-1252",
                     encoding);
   }

@@ -72,13 +72,16 @@ bool NeedsCharset(std::string_view bytes, std::string_view declared) {
 }
 
 // The detector takes a third of a millisecond for each kilobyte, and is swayed
-// by markup. So it gets a little, from the line with the most to go by.
+// by markup. So it gets a little, from the line with the most to go by. A
+// stray pound sign or accent is too little, and gives no sample.
 std::string_view SampleOf(std::string_view bytes) {
   constexpr size_t kSampleBytes = 128;
+  constexpr ptrdiff_t kTooFew = 3;
+  constexpr ptrdiff_t kEnough = 32;
   const auto telling = [](char c) { return (c & 0x80) != 0 || c == '\x1b'; };
   size_t start = 0;
   ptrdiff_t most = 0;
-  for (std::string_view rest = bytes; !rest.empty() && most < 64;) {
+  for (std::string_view rest = bytes; !rest.empty() && most < kEnough;) {
     const std::string_view line = TakeUntil(&rest, '\n');
     if (const auto count = std::ranges::count_if(line, telling); count > most) {
       most = count;
@@ -86,6 +89,7 @@ std::string_view SampleOf(std::string_view bytes) {
                                   bytes.begin());
     }
   }
+  if (most <= kTooFew && bytes[start] != '\x1b') return {};
   // Near the end, it takes in the lines before.
   const size_t latest = bytes.size() - std::min(bytes.size(), kSampleBytes);
   const size_t line = latest == 0 ? 0 : bytes.find('\n', latest);
@@ -95,17 +99,19 @@ std::string_view SampleOf(std::string_view bytes) {
 std::string_view Detect(std::string_view bytes) {
   // Out of 100. Weaker guesses are mostly at a few letters of Windows-1252.
   constexpr int kMinConfidence = 25;
+  constexpr std::string_view kUsual = "windows-1252";
+  const std::string_view sample = SampleOf(bytes);
+  if (sample.empty()) return kUsual;
   UErrorCode error = U_ZERO_ERROR;
   thread_local const icu::LocalUCharsetDetectorPointer detector(
       ucsdet_open(&error));
-  const std::string_view sample = SampleOf(bytes);
   ucsdet_setText(detector.getAlias(), sample.data(),
                  static_cast<int32_t>(sample.size()), &error);
   const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &error);
   const bool sure =
       match != nullptr && ucsdet_getConfidence(match, &error) >= kMinConfidence;
   const char* name = sure ? ucsdet_getName(match, &error) : "";
-  return Converter(name, bytes) == nullptr ? "windows-1252" : name;
+  return Converter(name, bytes) == nullptr ? kUsual : name;
 }
 
 // The charset that a page declares near its start, or empty.

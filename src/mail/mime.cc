@@ -98,6 +98,7 @@ std::string MimeValue(std::string_view header) {
 }
 
 std::string MimeParameter(std::string_view header, std::string_view name) {
+  if (header.find('=') == std::string_view::npos) return {};
   std::string key;
   std::string value;
   std::string plain;

@@ -26,7 +26,7 @@ enum class BadInput {
   kLoneSurrogate,  // U+DC00, which no valid text has.
 };
 
-// A converter for a name from the functions above, or null.
+// A converter for one of ICU's names, or null.
 icu::LocalUConverterPointer OpenDecoder(const char* encoding, BadInput bad);
 
 }  // namespace tamis

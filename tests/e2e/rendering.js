@@ -102,8 +102,11 @@ window.inkedText = async (withInk, withoutInk) => {
     let last = null;
     for (const {text: run, boxes} of window.runs[place]) {
       if (!boxes.some((box) => inked(box, frame.offsetTop))) continue;
-      const touches = last && Math.abs(boxes[0].left - last.right) < 0.5 &&
-                      boxes[0].top < last.bottom && last.top < boxes[0].bottom;
+      const inLine = last && boxes[0].top < last.bottom &&
+                     last.top < boxes[0].bottom;
+      // An override of direction ends with its line.
+      if (last && !inLine) text += "\n";
+      const touches = inLine && Math.abs(boxes[0].left - last.right) < 0.5;
       text += touches ? run : ` ${run}`;
       last = boxes.at(-1);
     }

@@ -153,6 +153,15 @@ def test_quoted_line_breaks_keep_line_numbers_right(tamis):
     assert "--encoding" in rows[1]["reason"]
 
 
+@pytest.mark.parametrize("label, codec", [
+    ("latin1", "cp1252"), ("x-cp1252", "cp1252"), ("utf-16", "utf-16-le"),
+    ("utf-16", "utf-16-be"), ("x-gbk", "gb18030"), ("ibm1140", "cp1140")])
+def test_encodings_are_named_as_in_browsers(tamis, label, codec):
+    tamis.write("a.txt", "café €\n".encode(codec))
+    done = tamis("tokens", "--encoding", label, "--format", "lines", "a.txt")
+    assert "café €" in json.loads(done.out)["features"]
+
+
 def test_encoding_option_and_the_mark_that_overrides_it(tamis):
     for content in (CSV.encode("latin-1"), CSV.encode("utf-8-sig")):
         rows = kept(tamis, "a.csv", content, "--encoding", "latin1")
