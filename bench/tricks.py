@@ -292,7 +292,8 @@ HOSTILE = {
     "doubtful letters": (page(""), "a{}<i hidden>b<u hidden>c</u></i>\u2009d"),
     "overrides": ("\n", "\u202ea(\u202c]\u2067"),
     "undeclared parts": (MIXED, "--b\n\n\x1b${}\n"),
-    "hosts outside ASCII": (page(""), "<a href=http://" + "\ufdfa" * 99 + ">a"),
+    "hosts outside ASCII": (
+        page(""), "<a href=http://" + "\ufdfa" * 99 + ">a"),
     "distinct words": ("\n", "{} "),
     "Chinese": ("\n", "中文{}"),
     "expanding characters": ("\n", "\ufdfa"),
