@@ -268,7 +268,7 @@ TEST(Links, DomainsAreThoseThatCanBeRegistered) {
 
 TEST(Links, HostsAreThoseOfTheUrlStandard) {
   for (const char* url :
-       {"http://a;@b.example/", "http:b.example", "http:\\\\b.example\\@a",
+       {"http://a;@b.example/", "http:b.example", R"(http:\\b.example\@a)",
         "HTTP:///%62.Example.:80", "\x01 ht\ntp://b.ex\tample ", "//b.example",
         "https://a@a:a@b.example?@a", "http://b.example#@a",
         "http://\uff42\u00ad\u3002example"}) {

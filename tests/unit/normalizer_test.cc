@@ -69,12 +69,11 @@ TEST(Normalizer, AgreesWithIcuOnMixtures) {
 }
 
 TEST(Normalizer, HairSpacesAndOverridesDisguiseNoWord) {
-  const std::string hair = Utf8(0x200a);
   const auto turned = [](uint32_t control, const std::string& text) {
     return Utf8(control) + text + Utf8(0x202c);
   };
   for (const auto& [text, read] : std::vector<std::array<std::string, 2>>{
-           {"lot" + hair + "te" + hair + hair + "ry", "lottery"},
+           {"lot\u200ate\u200a\u200ary", "lottery"},
            {"a " + turned(0x202e, "yrettol") + " b", "a lottery b"},
            {"lo" + turned(0x202e, "ett") + "ry", "lottery"},
            {Utf8(0x202e) + "eno\ntwo", "one\ntwo"},
@@ -86,8 +85,7 @@ TEST(Normalizer, HairSpacesAndOverridesDisguiseNoWord) {
     EXPECT_EQ(Trim(out), read);
   }
   std::string out;
-  EXPECT_FALSE(
-      Normalize("5" + hair + "km " + turned(0x202d, "12"), &out).invisible);
+  EXPECT_FALSE(Normalize("5\u200akm " + turned(0x202d, "12"), &out).invisible);
   EXPECT_EQ(out, "5 km 12");
 }
 

@@ -191,7 +191,8 @@ Value SizeInFont(std::string_view text) {
 
 bool IsFaint(std::string_view opacity) {
   const std::optional<Dimension> share = ParseDimension(Trim(opacity));
-  return share && share->number < kMinOpacity * (share->unit == "%" ? 100 : 1);
+  return share &&
+         share->number < kMinOpacity * (share->unit == "%" ? 100.F : 1.F);
 }
 
 bool IsTransparent(std::string_view color) {
