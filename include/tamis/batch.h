@@ -2,6 +2,7 @@
 #define TAMIS_BATCH_H_
 
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,8 @@ namespace tamis {
 
 struct LessonOptions {
   std::string batch;  // A name to undo it by. By default, the day's.
+  // In a mail model, a person's lesson with a user is a report. It counts for
+  // that user at once, and for everyone within an allowance.
   std::string user;
   // A routine job chose the label. It never overrides a person's, and retires
   // first.
@@ -22,11 +25,17 @@ struct LessonOptions {
   // When forgetting finds no row with the document's id, take the latest lesson
   // that has its content and no id.
   bool or_without_id = false;
+  // The lesson replaces every lesson that has its content, whatever their ids.
+  bool corrects = false;
 };
 
 struct Example {
   Document document;
   std::string_view label;
+  // For a multi-label model: any labels besides `label`, which may be empty.
+  std::span<const std::string> labels;
+  // It counts as this many copies, from 0 to kMaxWeight.
+  double weight = 1;
 };
 
 // Many lessons that go live together or not at all. Their order does not affect
@@ -40,6 +49,8 @@ class Batch {
   struct CommitOptions {
     Overlap overlap = Overlap::kRefuse;
     bool dry_run = false;
+    // A commit that is stopped fails with kCancelled, and stores nothing.
+    std::stop_token stop;
   };
 
   virtual ~Batch() = default;
@@ -49,6 +60,7 @@ class Batch {
   virtual void StartSource(std::string_view name) = 0;
 
   // Takes what it needs from the examples, on all cores, and answers for each.
+  // Blank texts are accepted, and the report counts them as left out.
   virtual std::vector<absl::Status> Add(std::span<const Example> examples) = 0;
 
   // Learns the examples that were accepted. Call one of these two, once.

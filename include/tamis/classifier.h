@@ -7,6 +7,7 @@
 //   kNotFound, kAlreadyExists, kPermissionDenied
 //   kDataLoss            the model is damaged
 //   kUnimplemented       the model is of a newer format
+//   kCancelled           the caller stopped it
 //   kUnavailable         the disk or the shared log failed; retrying may work
 // Some also name a remedy: see remedy.h.
 
@@ -41,6 +42,9 @@ struct OpenOptions {
   // Opens a model faster, as if it were a file of weights that Refresh() keeps
   // up to date. It cannot be changed, and knows nothing of its lessons.
   bool only_scoring = false;
+  // Whether to copy the weights into memory, where they are safe from whatever
+  // later happens to their file. `background` implies it.
+  bool private_copy = false;
 };
 
 // One request to learn or forget.
@@ -48,9 +52,12 @@ struct Change {
   Document document;
   std::optional<std::string_view> label;  // None: forget the document.
   LessonOptions options;
+  // As in Example. To learn only these labels, or none, `label` is "".
+  std::span<const std::string> labels;
+  double weight = 1;
 };
 
-// The lessons that have all of the given properties.
+// The lessons that have all of the given properties. An empty name is an error.
 struct Selector {
   std::optional<std::string> batch, user;
   std::optional<int64_t> since, until;  // Unix microseconds.
@@ -103,9 +110,8 @@ class Classifier {
 
   // Sets a status for each document and, where that is OK, a result. Many at
   // once are faster, and reusing the results spares all allocation. `user`
-  // matters only to a per-user model. Scoring changes nothing, and never waits
-  // for a write to disk.
-  // REQUIRES: the three spans have one size.
+  // matters only to a per-user or mail model. Scoring changes nothing, and
+  // never waits for a write to disk. REQUIRES: the three spans have one size.
   virtual void ScoreAll(std::span<const Document> documents,
                         std::string_view user, std::span<Result> results,
                         std::span<absl::Status> statuses) const = 0;
@@ -129,7 +135,8 @@ class Classifier {
                                 std::string_view label,
                                 const LessonOptions& options = {});
   // Removes every version of the document. For text or a row without an id, it
-  // removes the latest lesson with that content.
+  // removes the latest lesson with that content. With a user, it removes only
+  // that user's reports of a message.
   absl::StatusOr<Receipt> Forget(const Document& document,
                                  const LessonOptions& options = {});
 

@@ -11,7 +11,8 @@ namespace tamis {
 // Larger texts are refused, and only this much of a message is read.
 inline constexpr size_t kMaxDocumentBytes = size_t{64} << 20;
 
-// One value in a row of a table. An empty value is a missing one.
+// One value in a row of a table, or beside a text. An empty value is a missing
+// one.
 struct Cell {
   std::string column;
   std::string value;
@@ -28,6 +29,14 @@ struct Document {
   // observation and counts each time.
   static Document Text(std::string_view text, std::string_view id = {}) {
     return {Type::kText, text, {}, id};
+  }
+
+  // A text with categories or numbers beside it, which count apart from its
+  // words.
+  static Document TextAndCells(std::string_view text,
+                               std::span<const Cell> cells,
+                               std::string_view id = {}) {
+    return {Type::kText, text, cells, id};
   }
 
   // A raw RFC 5322 message, with any line ends. Its content identifies it; `id`

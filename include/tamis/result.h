@@ -21,6 +21,17 @@ enum class Certainty {
   kNotReady,  // `reason` says which lessons the model lacks.
 };
 
+// What decided a verdict.
+enum class Rule {
+  kScore,       // The document's features.
+  kPriors,      // Nothing in it is familiar, so the labels' shares did.
+  kCopies,      // The labels of the lessons that are the same text.
+  kCutoff,      // A threshold or precision that was set for a label.
+  kHeaders,     // A message's headers alone, since its body may be padded.
+  kUnfamiliar,  // A message leans to spam, but is unlike the spam lessons.
+  kOwnReport,   // The user has reported mail like it.
+};
+
 // The verdict on one document.
 struct Result {
   // The calibrated probability of a label; 0 for one that is not in `labels`.
@@ -29,13 +40,24 @@ struct Result {
   Certainty certainty = Certainty::kNotReady;
   std::string reason;
 
-  // The most probable label. Empty while the model has no lessons.
+  Rule rule = Rule::kScore;
+  // Whether it is sure spam, in a model that has the labels ham and spam.
+  bool flagged = false;
+
+  // The most probable label, unless a cut-off has chosen another. Empty while
+  // the model has no lessons.
   std::string label;
   double probability = 0;
   // The log odds of `label`, which still rank where `probability` rounds to 1.
   double log_odds = 0;
   // How far `label` leads the next one in the model's own score.
   double score = 0;
+
+  // From a multi-label model: the labels that reach their cut-offs, as places
+  // in `labels`, the most probable first. `label` need not be among them, and
+  // the probabilities need not add up to 1.
+  bool multi_label = false;
+  std::vector<uint32_t> given;
 
   // The model's labels in alphabetical order, and a probability for each.
   std::shared_ptr<const std::vector<std::string>> labels;
@@ -87,6 +109,8 @@ struct Explanation {
 struct Recognition {
   uint64_t content = 0;  // Equal for the same content; 0 if it is unusable.
   bool lesson = false;   // A lesson has that content, whatever its id.
+  // Those of the lesson that has its id too, if there is one.
+  std::optional<std::vector<std::string>> labels;
   // One document in eight is a probe. Whoever chooses doubtful documents to
   // label should choose them from the others, and add a third or more of probes
   // picked at random. The model then calibrates itself on the probes alone.
@@ -97,23 +121,35 @@ enum class Outcome {
   kLearned,
   kKnown,       // It already had that label.
   kRelabelled,  // It had another.
-  kSkipped,     // An automatic lesson gave way to a person's.
+  // An automatic lesson gave way to a person's, or its weight is 0, or the map
+  // of labels leaves it out.
+  kSkipped,
   kForgotten,
   kUnknown,  // There was nothing to forget.
+  kBlank,    // A text with nothing in it is left out.
 };
+inline constexpr size_t kOutcomes = 7;
 
 // What became of one lesson.
 struct Receipt {
   Outcome outcome = Outcome::kUnknown;
   // The label that was learned or forgotten, and its probability for the
   // document before and after. A model without lessons gives none.
-  std::string label;
+  std::string label;  // Of several labels, the first.
   std::optional<double> before, after;
+  std::vector<std::string> labels;    // All of them.
+  std::vector<std::string> previous;  // Those that it had, if it is relabelled.
+  bool was_flagged = false;           // As in Result, before the change.
+  // A report was past its user's allowance, and counts for that user alone.
+  bool personal = false;
 };
 
 // What became of many lessons.
 struct Report {
-  std::map<std::string, std::map<Outcome, uint64_t>> outcomes;  // By label.
+  // By label. A lesson counts under each of its labels, or else under "".
+  std::map<std::string, std::map<Outcome, uint64_t>> outcomes;
+  std::map<Outcome, uint64_t> totals;  // Here each lesson counts once.
+  uint64_t personal = 0;               // As in Receipt.
   uint64_t restored = 0;  // Documents that got an earlier label back.
   uint64_t retired = 0;   // Old lessons that made room.
   std::vector<std::string> repeated_sources;  // Skipped as learned before.
@@ -132,21 +168,29 @@ struct UserInfo {
   std::map<std::string, uint64_t> lessons;
   // How many of them the model, without that lesson, clearly labels otherwise.
   uint64_t disputed = 0;
+  uint64_t personal = 0;  // How many count for this user alone.
 };
 
 // When a model of ham and spam is sure of spam.
 struct Flagging {
-  // The least probability that is flagged. It takes more if a message is unlike
-  // the spam that was learned.
+  // A message is flagged exactly when its probability of spam reaches this.
   double threshold = 0;
   // The share of the spam lessons that it flags, each without its own lesson.
   double expected_share = 0;
+};
+
+// When a label is given, and what its held-out lessons say that will lead to.
+struct Cutoff {
+  double threshold = 0;  // Above 1 if no threshold reaches the precision asked.
+  // None while there is nothing to tell by.
+  std::optional<double> precision, recall;
 };
 
 struct ModelInfo {
   ModelOptions options;
   int format_version = 0;
   std::map<std::string, uint64_t> lessons;  // By label; personal ones too.
+  uint64_t documents = 0;  // Their sum, unless lessons have several labels.
   uint64_t features = 0;
   uint64_t memory_bytes = 0, disk_bytes = 0;
   uint64_t retired = 0;
@@ -154,6 +198,10 @@ struct ModelInfo {
   std::string one_sided;  // The label of nearly all recent lessons, if any.
   // How often recent lessons were scored rightly before they were learned.
   std::optional<double> recent_accuracy;
+  // The mean of Result::unfamiliar for new documents that are like the lessons.
+  std::optional<double> expected_unfamiliar;
+  // Of the labels that the options give one, and all of a multi-label model's.
+  std::map<std::string, Cutoff> cutoffs;
   std::map<std::string, bool> numeric_columns;  // A table's columns.
   // Those of each categorical column that has at most 100.
   std::map<std::string, std::vector<std::string>> categories;
@@ -170,6 +218,7 @@ struct ModelInfo {
 // The words for these in docs/ and in every output format.
 std::string_view Name(Certainty certainty);
 std::string_view Name(Outcome outcome);
+std::string_view Name(Rule rule);
 
 }  // namespace tamis
 

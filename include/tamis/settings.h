@@ -19,7 +19,9 @@ using Settings = std::map<std::string, std::vector<std::string>>;
 
 Settings ToSettings(const ModelOptions& options);
 
-// `options` with `settings` applied and checked.
+// `options` with `settings` applied and checked. A "threshold" is P, LABEL=P,
+// "learned" or LABEL=learned, and the last two also take back a "precision".
+// A "map-label" is A,B=C, and A=A takes one back.
 absl::StatusOr<ModelOptions> WithSettings(ModelOptions options,
                                           const Settings& settings);
 
@@ -36,6 +38,11 @@ double Alpha(const ModelOptions& options);
 
 // The shares in `options.priors` by label; empty unless it lists them.
 std::map<std::string, double> ListedPriors(const ModelOptions& options);
+
+// What `options.label_map` makes of a label, in whatever case it is written.
+// Empty if its lessons are left out.
+std::string_view MappedLabel(const ModelOptions& options,
+                             std::string_view label);
 
 // Parses the likes of "512", "64K", "1.5GiB" and "100MB", in powers of 1,024.
 absl::StatusOr<uint64_t> ParseSize(std::string_view text);

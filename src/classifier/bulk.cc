@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <tuple>
 
 #include "classifier/lesson_maker.h"
 #include "classifier/planner.h"
@@ -11,7 +12,6 @@
 #include "util/hash.h"
 #include "util/parallel.h"
 #include "util/status.h"
-#include "util/strings.h"
 
 namespace tamis {
 namespace {
@@ -36,12 +36,12 @@ class LearnedRows {
  public:
   explicit LearnedRows(const Ledger& ledger) {
     for (const Ledger::Entry& entry : ledger.entries()) {
-      if (entry.gone()) continue;
+      if (entry.gone() || !entry.listed()) continue;
       // Only the head is read: the record is unchecked, and so are its sizes.
       const Lesson::Head head = Lesson::HeadOf(entry.record);
       fingerprints_.insert(head.source);
       if (!entry.counted()) continue;
-      ++observations_[Key(head, ledger.labels()[entry.label].name)];
+      ++observations_[Key(head, ledger.LabelsOf(entry))];
     }
   }
 
@@ -51,16 +51,15 @@ class LearnedRows {
   }
 
   // Matches each of a file's observations with a lesson of its own, if it can.
-  std::vector<bool> Match(const Source& source, const Planner& planner) const {
+  std::vector<bool> Match(const Source& source, Planner* planner) const {
     std::vector<bool> matched(source.lessons.size());
     if (observations_.empty()) return matched;
     absl::flat_hash_map<uint64_t, uint64_t> used;
     for (size_t i = 0; i < matched.size(); ++i) {
       const Lesson lesson = Lesson::From(source.lessons[i]);
-      const auto known =
-          observations_.find(Key(lesson.head, planner.Spelling(lesson.label)));
-      matched[i] = lesson.is(Lesson::kObservation) &&
-                   known != observations_.end() &&
+      const auto known = observations_.find(
+          Key(lesson.head, planner->Spelling(lesson.labels)));
+      matched[i] = lesson.observation && known != observations_.end() &&
                    ++used[known->first] <= known->second;
     }
     return matched;
@@ -100,14 +99,19 @@ class BulkBatch final : public Batch {
   std::vector<absl::Status> Add(std::span<const Example> examples) override {
     std::vector<absl::Status> statuses(examples.size());
     // A batch without any label is one to forget.
-    labelled_ |= std::ranges::any_of(examples, [](const Example& example) {
-      return !example.label.empty();
-    });
-    for (size_t i = 0; i < examples.size() && failure_.ok(); ++i) {
-      if (labelled_) statuses[i] = labels_->Use(examples[i].label);
+    labelled_ |= options_.multi_label ||
+                 std::ranges::any_of(examples, [](const Example& example) {
+                   return !example.label.empty() || !example.labels.empty();
+                 });
+    std::vector<LessonMaker::Labelling> labellings(examples.size());
+    std::vector<std::string> buffers(options_.multi_label ? examples.size()
+                                                          : 1);
+    for (size_t i = 0; i < examples.size() && failure_.ok() && labelled_; ++i) {
+      statuses[i] =
+          Label(examples[i], &buffers[i % buffers.size()], &labellings[i]);
       if (absl::IsFailedPrecondition(statuses[i])) failure_ = statuses[i];
     }
-    if (failure_.ok() && !examples.empty()) SettleProfile(examples[0].document);
+    if (failure_.ok()) SettleProfile(examples);
     if (!failure_.ok()) return {examples.size(), failure_};
 
     std::vector<Record> records(examples.size());
@@ -115,14 +119,15 @@ class BulkBatch final : public Batch {
     const size_t threads =
         std::min(spools_.size(), examples.size() / (2 * kExamplesPerTurn) + 1);
     const auto stage = [&](size_t thread) {
+      Featurizer::Reader reader(*featurizer_);
       for (size_t first = 0;
            (first = next.fetch_add(kExamplesPerTurn)) < examples.size();) {
         const size_t last = std::min(first + kExamplesPerTurn, examples.size());
         for (size_t i = first; i < last; ++i) {
           if (i + 1 < last) PrefetchBytes(examples[i + 1].document.content);
           if (!statuses[i].ok()) continue;
-          statuses[i] =
-              Stage(examples[i], count_ + i, &spools_[thread], &records[i]);
+          statuses[i] = Stage(&reader, examples[i].document, labellings[i],
+                              count_ + i, &spools_[thread], &records[i]);
         }
       }
     };
@@ -139,18 +144,15 @@ class BulkBatch final : public Batch {
   absl::StatusOr<Report> Commit(const CommitOptions& options) override {
     TAMIS_RETURN_IF_ERROR(failure_);
     for (Source& source : sources_) Finish(&source);
-    const WriteMode mode =
-        OutnumbersModel() ? WriteMode::kReplay : WriteMode::kBulk;
     Report report;
     TAMIS_ASSIGN_OR_RETURN(
         const uint64_t retired,
-        Write(
-            store_,
-            [&](const State& state, std::vector<Record>* records) {
-              report = {};
-              return PlanLearning(state, options.overlap, records, &report);
-            },
-            options.dry_run ? WriteMode::kDryRun : mode));
+        Write(store_,
+              [&](const State& state, std::vector<Record>* records) {
+                report = {};
+                return PlanLearning(state, options.overlap, records, &report);
+              },
+              {options.dry_run, /*bulk=*/true, SurelyNew(), options.stop}));
     report.retired = retired;
     return report;
   }
@@ -163,31 +165,43 @@ class BulkBatch final : public Batch {
       Planner planner(state, spools_.data(), records);
       for (const Source& source : sources_) {
         for (const Record& record : source.lessons) {
-          const Planner::Decision decision = planner.Forget(
-              Lesson::From(record), maker_.options().or_without_id);
-          ++report.outcomes[std::string(decision.label)][decision.outcome];
+          planner.Forget(Lesson::From(record), maker_.options().or_without_id)
+              .AddTo(&report);
         }
       }
       return planner.Finish();
     };
     TAMIS_RETURN_IF_ERROR(
-        Write(store_, plan, dry_run ? WriteMode::kDryRun : WriteMode::kBulk)
-            .status());
+        Write(store_, plan, {dry_run, /*bulk=*/true}).status());
     return report;
   }
 
  private:
-  void SettleProfile(const Document& first) {
-    if (options_.profile != Profile::kUndecided) return;
-    options_ = featurizer_->OptionsFor(first);
-    featurizer_ = *Featurizer::Make(options_);  // Its patterns are the same.
+  absl::Status Label(const Example& example, std::string* buffer,
+                     LessonMaker::Labelling* labelling) {
+    TAMIS_ASSIGN_OR_RETURN(*labelling,
+                           LessonMaker::LabellingOf(example, options_, buffer));
+    return labelling->weight == 0 ? absl::OkStatus()
+                                  : labels_->UseAll(labelling->labels);
   }
 
-  absl::Status Stage(const Example& example, uint64_t number, Spool* spool,
-                     Record* record) const {
-    TAMIS_ASSIGN_OR_RETURN(const Lesson lesson,
-                           maker_.Make(*featurizer_, example.document,
-                                       Trim(example.label), number));
+  // The first example that can be learned decides.
+  void SettleProfile(std::span<const Example> examples) {
+    if (options_.profile != Profile::kUndecided) return;
+    for (const Example& example : examples) {
+      if (!maker_.IsLearnable(*featurizer_, example)) continue;
+      options_ = featurizer_->OptionsFor(example.document);
+      featurizer_ = *Featurizer::Make(options_);  // Its patterns are the same.
+      return;
+    }
+  }
+
+  absl::Status Stage(Featurizer::Reader* reader, const Document& document,
+                     const LessonMaker::Labelling& labelling, uint64_t number,
+                     Spool* spool, Record* record) const {
+    TAMIS_ASSIGN_OR_RETURN(
+        const Lesson lesson,
+        maker_.Make(reader, options_, document, labelling, number));
     TAMIS_ASSIGN_OR_RETURN(*record, lesson.AddTo(spool));
     return absl::OkStatus();
   }
@@ -198,11 +212,12 @@ class BulkBatch final : public Batch {
     Source& source = sources_.back();
     if (source.lessons.empty()) source.hash = Hash(maker_.options().user);
     source.lessons.push_back(record);
-    source.hash = Mix(source.hash, Hash(lesson.label, lesson.head.content));
-    source.has_observations |= lesson.is(Lesson::kObservation);
+    source.hash = Mix(source.hash, Hash(lesson.labels, lesson.head.content));
+    source.has_observations |= lesson.observation;
+    if (lesson.weight == 0 || IsBlank(lesson, options_)) return;
     const auto [place, added] =
-        label_places_.try_emplace(lesson.label, label_places_.size());
-    if (added) label_names_.push_back(lesson.label);
+        label_places_.try_emplace(lesson.labels, label_places_.size());
+    if (added) label_names_.push_back(lesson.labels);
     label_order_.push_back(place->second);
   }
 
@@ -215,12 +230,13 @@ class BulkBatch final : public Batch {
     }
   }
 
-  // Whether most of the lessons have to be new to the model.
-  bool OutnumbersModel() const {
+  // How many of the lessons must be new to the shared model, unless they repeat
+  // one another.
+  uint64_t SurelyNew() const {
     const Store::View view = store_->Read();
-    return view.state != nullptr &&
-           label_order_.size() > 2 * view.state->ledger().all().lessons + 1 &&
-           !(options_.per_user && !maker_.options().user.empty());
+    if (view.state == nullptr || !maker_.options().user.empty()) return 0;
+    const uint64_t known = 2 * view.state->ledger().all().lessons;
+    return label_order_.size() - std::min<uint64_t>(label_order_.size(), known);
   }
 
   absl::Status PlanLearning(const State& state, Overlap overlap,
@@ -229,12 +245,11 @@ class BulkBatch final : public Batch {
     TAMIS_RETURN_IF_ERROR(planner.Expect(options_));
     const auto preamble = std::ssize(*records);
     for (const uint32_t place : label_order_) {
-      if (label_names_[place].empty()) continue;
-      TAMIS_RETURN_IF_ERROR(planner.UseLabel(label_names_[place]));
+      TAMIS_RETURN_IF_ERROR(planner.UseLabels(label_names_[place]));
     }
     std::optional<LearnedRows> learned;
     absl::flat_hash_set<uint64_t> met;  // Fingerprints, in this batch.
-    absl::flat_hash_map<std::pair<std::string_view, Outcome>, uint64_t>
+    absl::flat_hash_map<std::tuple<std::string_view, Outcome, bool>, uint64_t>
         outcomes;
     for (const Source& source : sources_) {
       std::vector<bool> passed(source.lessons.size());
@@ -247,27 +262,29 @@ class BulkBatch final : public Batch {
           passed.flip();
           passed_as = Outcome::kSkipped;
         } else if (overlap == Overlap::kOnlyNew) {
-          passed = learned->Match(source, planner);
+          passed = learned->Match(source, &planner);
         } else {
           TAMIS_RETURN_IF_ERROR(
-              CheckMostlyNew(source, learned->Match(source, planner)));
+              CheckMostlyNew(source, learned->Match(source, &planner)));
         }
       }
       for (size_t i = 0; i < passed.size(); ++i) {
         Lesson::Prefetch(source.lessons, i);
-        const std::string_view label = Lesson::From(source.lessons[i]).label;
-        Planner::Decision decision = {Outcome::kSkipped, {}};
+        Planner::Decision decision = {passed_as};
         if (passed[i]) {
-          decision = {passed_as, planner.Spelling(label)};
-        } else if (!label.empty()) {
+          decision.labels =
+              planner.Spelling(Lesson::From(source.lessons[i]).labels);
+        } else {
           TAMIS_ASSIGN_OR_RETURN(
-              decision, planner.Learn(source.lessons[i], /*copy=*/false));
+              decision,
+              planner.Learn(source.lessons[i], maker_.options().corrects));
         }
-        ++outcomes[{decision.label, decision.outcome}];
+        ++outcomes[{decision.labels, decision.outcome, decision.personal}];
       }
     }
     for (const auto& [key, count] : outcomes) {
-      report->outcomes[std::string(key.first)][key.second] = count;
+      const auto& [labels, outcome, personal] = key;
+      Planner::Decision{outcome, labels, {}, personal}.AddTo(report, count);
     }
     if (std::ssize(*records) == preamble) {
       records->clear();  // Lessons that were refused do not decide the profile.
@@ -278,7 +295,7 @@ class BulkBatch final : public Batch {
           records->begin() + preamble, records->end(), {},
           [](const Record& record) { return Lesson::HeadOf(record).content; });
     }
-    return absl::OkStatus();
+    return planner.Finish();
   }
 
   static absl::Status CheckMostlyNew(const Source& source,
@@ -301,7 +318,8 @@ class BulkBatch final : public Batch {
   std::optional<LabelSpellings> labels_;
   std::vector<Spool> spools_;  // One for each thread.
   std::vector<Source> sources_;
-  // The labels as they were written, and which of them each lesson has.
+  // The lists of labels as they were written, and which of them each lesson
+  // has, without the lessons that are left out.
   absl::flat_hash_map<std::string_view, uint32_t> label_places_;
   std::vector<std::string_view> label_names_;
   std::vector<uint32_t> label_order_;

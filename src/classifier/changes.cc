@@ -9,7 +9,6 @@
 #include "classifier/writer.h"
 #include "util/guarded.h"
 #include "util/status.h"
-#include "util/strings.h"
 
 namespace tamis {
 namespace {
@@ -25,21 +24,36 @@ struct Request {
   absl::StatusOr<Receipt> receipt;
 };
 
+Example ExampleOf(const Change& change) {
+  return {change.document, change.label.value_or(""), change.labels,
+          change.weight};
+}
+
 absl::StatusOr<Record> MakeLesson(const Featurizer& featurizer,
                                   const Change& change, Spool* spool) {
   const LessonMaker maker(change.options);
   TAMIS_RETURN_IF_ERROR(maker.Check());
-  const std::string_view label = Trim(change.label.value_or(""));
-  TAMIS_RETURN_IF_ERROR(CheckName("label", label));
-  TAMIS_ASSIGN_OR_RETURN(const Lesson lesson,
-                         maker.Make(featurizer, change.document, label, 0));
+  const ModelOptions& options = featurizer.options();
+  std::string buffer;
+  LessonMaker::Labelling labelling;
+  if (change.label) {
+    TAMIS_ASSIGN_OR_RETURN(labelling, LessonMaker::LabellingOf(
+                                          ExampleOf(change), options, &buffer));
+  }
+  Featurizer::Reader reader(featurizer);
+  TAMIS_ASSIGN_OR_RETURN(
+      const Lesson lesson,
+      maker.Make(&reader, options, change.document, labelling, 0));
   return lesson.AddTo(spool);
 }
 
-void Score(const Store& store, const Record& lesson, Result* result) {
+// Scores a lesson's document as its user sees it.
+void Score(const Store& store, const Record& record, Result* result) {
   const Store::View view = store.Read();
   if (view.state == nullptr) return;
-  view.state->model().Decide(Lesson::From(lesson).features, result);
+  Lesson lesson = Lesson::From(record);
+  lesson.features.user = lesson.user;
+  view.state->model().Decide(lesson.features, result);
 }
 
 std::optional<double> Probability(const Result& result,
@@ -50,16 +64,26 @@ std::optional<double> Probability(const Result& result,
 
 absl::StatusOr<Receipt> Decide(const Change& change, const Record& record,
                                Planner* planner) {
+  const Lesson lesson = Lesson::From(record);
   Planner::Decision decision{};
   if (change.label) {
-    TAMIS_RETURN_IF_ERROR(planner->UseLabel(*change.label));
-    planner->KeepSpelling(*change.label);
-    TAMIS_ASSIGN_OR_RETURN(decision, planner->Learn(record, /*copy=*/false));
+    if (lesson.weight != 0) {
+      TAMIS_RETURN_IF_ERROR(planner->UseLabels(lesson.labels));
+      planner->KeepSpelling(lesson.labels);
+    }
+    TAMIS_ASSIGN_OR_RETURN(decision,
+                           planner->Learn(record, change.options.corrects));
   } else {
-    decision =
-        planner->Forget(Lesson::From(record), change.options.or_without_id);
+    decision = planner->Forget(lesson, change.options.or_without_id);
   }
-  return Receipt{decision.outcome, std::string(decision.label)};
+  Receipt receipt = {.outcome = decision.outcome,
+                     .labels = SplitLabels(decision.labels),
+                     .personal = decision.personal};
+  if (!receipt.labels.empty()) receipt.label = receipt.labels[0];
+  if (decision.outcome == Outcome::kRelabelled) {
+    receipt.previous = SplitLabels(decision.previous);
+  }
+  return receipt;
 }
 
 // How many of the first changes can be made together: they all learn or all
@@ -113,6 +137,7 @@ std::vector<absl::StatusOr<Receipt>> ChangeQueue::Apply(
       if (!written.ok()) receipt = lesson.ok() ? written : lesson.status();
       if (receipt.ok()) {
         Score(*store_, *lesson, &after);
+        receipt->was_flagged = before.flagged;
         receipt->before = Probability(before, receipt->label);
         receipt->after = Probability(after, receipt->label);
       }
@@ -128,8 +153,14 @@ absl::Status ChangeQueue::Stage(Run* run) {
   if (run->learning() && featurizer->options().profile == Profile::kUndecided) {
     run->first_lesson = std::unique_lock(first_lesson_mutex_);
     TAMIS_ASSIGN_OR_RETURN(featurizer, scorer_->featurizer());
-    featurizer =
-        *Featurizer::Make(featurizer->OptionsFor(run->changes[0].document));
+    const auto first =
+        std::ranges::find_if(run->changes, [&](const Change& change) {
+          return LessonMaker(change.options)
+              .IsLearnable(*featurizer, ExampleOf(change));
+        });
+    if (first != run->changes.end()) {
+      featurizer = *Featurizer::Make(featurizer->OptionsFor(first->document));
+    }
   }
   for (const Change& change : run->changes) {
     Request& request = run->requests.emplace_back();
@@ -189,7 +220,7 @@ absl::Status ChangeQueue::WriteUnlessStalled(std::span<Run* const> runs) {
   };
   const Clock::time_point start = Clock::now();
   if (start < stalled_at_ + kStallTime) return stall_;
-  absl::Status written = Write(store_, plan, WriteMode::kEvents).status();
+  absl::Status written = Write(store_, plan).status();
   if (absl::IsUnavailable(written) && Clock::now() > start + kStallTime) {
     stall_ = written;
     stalled_at_ = Clock::now();

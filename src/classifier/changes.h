@@ -42,7 +42,8 @@ class ChangeQueue {
   std::mutex first_lesson_mutex_;
 
   std::mutex mutex_;
-  std::deque<Run*> waiting_;  // The first writes for those like it.
+  // The first run in the queue commits the compatible runs behind it.
+  std::deque<Run*> waiting_;
   // Only the first of waiting_ touches these.
   absl::Status stall_;
   Clock::time_point stalled_at_ = Clock::time_point::min();

@@ -13,9 +13,11 @@
 #include "classifier/planner.h"
 #include "classifier/recognize.h"
 #include "classifier/scorer.h"
+#include "classifier/selection.h"
 #include "classifier/writer.h"
 #include "store/disk_store.h"
-#include "store/shared_store.h"
+#include "store/redis/shared_store.h"
+#include "store/replay.h"
 #include "store/weights_file.h"
 #include "tamis/settings.h"
 #include "util/status.h"
@@ -30,6 +32,9 @@ absl::StatusOr<ModelOptions> Checked(const ModelOptions& options) {
                          WithSettings({}, ToSettings(options)));
   for (const std::string& label : checked.labels) {
     TAMIS_RETURN_IF_ERROR(CheckName("label", label));
+  }
+  for (const auto& [label, mapped] : checked.label_map) {
+    TAMIS_RETURN_IF_ERROR(CheckName("label", mapped));
   }
   TAMIS_RETURN_IF_ERROR(Featurizer::Make(checked).status());
   return checked;
@@ -53,8 +58,7 @@ absl::StatusOr<std::unique_ptr<Replica>> LoadCopy(const std::string& name) {
   TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<Replica> replica, LoadOther(name));
   replica->state->SetPosition({});
   if (replica->state->format_version() < kFormatVersion) {
-    TAMIS_ASSIGN_OR_RETURN(replica->state,
-                           replica->state->Rewritten(Rewrite::kReplay));
+    TAMIS_ASSIGN_OR_RETURN(replica->state, Replayed(*replica->state));
   }
   return replica;
 }
@@ -121,24 +125,21 @@ class StoredClassifier final : public Classifier {
   }
 
   absl::StatusOr<Report> Undo(const Selector& selector, bool dry_run) override {
-    if (!selector.batch && !selector.user && !selector.since &&
-        !selector.until && !selector.id && !selector.automatic &&
-        !selector.disputed) {
-      return BadUsage("say which lessons to undo");
-    }
+    TAMIS_RETURN_IF_ERROR(CheckSelector(selector));
     Report report;
     Spool spool;
-    const auto plan = [&](const State& state, std::vector<Record>* records) {
+    const auto plan = [&](const State& state,
+                          std::vector<Record>* records) -> absl::Status {
       report = {};
       Planner planner(state, &spool, records);
-      planner.Undo(selector, &report);
+      TAMIS_RETURN_IF_ERROR(planner.Undo(selector, &report));
       return planner.Finish();
     };
     // Choosing reads every lesson, so none may be damaged.
     TAMIS_RETURN_IF_ERROR(store_->Verify());
-    TAMIS_RETURN_IF_ERROR(Write(store_.get(), plan,
-                                dry_run ? WriteMode::kDryRun : WriteMode::kBulk)
-                              .status());
+    TAMIS_ASSIGN_OR_RETURN(const uint64_t retired,
+                           Write(store_.get(), plan, {dry_run, /*bulk=*/true}));
+    report.retired = retired;
     return report;
   }
 
@@ -152,17 +153,18 @@ class StoredClassifier final : public Classifier {
       Planner planner(state, &spool, records);
       TAMIS_RETURN_IF_ERROR(planner.Expect(others.options));
       for (const Record& lesson : others.lessons) {
-        TAMIS_RETURN_IF_ERROR(planner.UseLabel(Lesson::From(lesson).label));
+        TAMIS_RETURN_IF_ERROR(planner.UseLabels(Lesson::From(lesson).labels));
       }
       for (const Record& lesson : others.lessons) {
         TAMIS_ASSIGN_OR_RETURN(const Planner::Decision decision,
-                               planner.Learn(lesson, /*copy=*/true));
-        ++report.outcomes[std::string(decision.label)][decision.outcome];
+                               planner.Copy(lesson));
+        if (Lesson::From(lesson).reach != Reach::kUserAndEveryone)
+          decision.AddTo(&report);
       }
       return absl::OkStatus();
     };
     TAMIS_ASSIGN_OR_RETURN(const uint64_t retired,
-                           Write(store_.get(), plan, WriteMode::kBulk));
+                           Write(store_.get(), plan, {.bulk = true}));
     report.retired = retired;
     return report;
   }
@@ -178,7 +180,7 @@ class StoredClassifier final : public Classifier {
   absl::Status Rebuild() override {
     return store_->Rebase(
         [](const State&, std::vector<Record>*) { return absl::OkStatus(); },
-        Rewrite::kReplay);
+        {});
   }
 
   absl::Status SetOptions(const ModelOptions& options) override {
@@ -190,13 +192,14 @@ class StoredClassifier final : public Classifier {
       if (wanted.profile == Profile::kUndecided) {
         wanted.profile = state.options().profile;
       }
+      wanted.recipe = state.options().recipe;
       const std::string text = FormatOptions(wanted);
       if (text == FormatOptions(state.options())) return absl::OkStatus();
       TAMIS_ASSIGN_OR_RETURN(records->emplace_back(),
                              spool.Add(RecordType::kOptions, text));
       return absl::OkStatus();
     };
-    return Write(store_.get(), plan, WriteMode::kEvents).status();
+    return Write(store_.get(), plan).status();
   }
 
   ModelOptions options() const override {
@@ -277,26 +280,27 @@ absl::Status Classifier::Create(const std::string& path,
   TAMIS_RETURN_IF_ERROR(CheckNotBuiltin(path));
   TAMIS_ASSIGN_OR_RETURN(const ModelOptions checked, Checked(options));
   TAMIS_ASSIGN_OR_RETURN(const std::unique_ptr<State> empty,
-                         State(checked).Rewritten(Rewrite::kReplay));
+                         Replayed(State(checked)));
   return InstallModel(path, *empty, /*replace=*/false);
 }
 
 absl::StatusOr<std::unique_ptr<Classifier>> Classifier::Open(
     const std::string& path, const OpenOptions& options) {
   const bool shared = !options.shared_log.empty();
+  const bool private_copy = options.background || options.private_copy;
   TAMIS_ASSIGN_OR_RETURN(const std::string place, ResolveBuiltin(path));
   if (std::error_code error; std::filesystem::is_regular_file(place, error)) {
     if (shared)
       return BadUsage("{} is a file, and cannot join a cluster", path);
     TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<Store> file,
-                           OpenFileStore(place, options.background));
+                           OpenFileStore(place, private_copy));
     return std::make_unique<StoredClassifier>(std::move(file),
                                               /*background=*/false);
   }
   TAMIS_ASSIGN_OR_RETURN(
       std::unique_ptr<DiskStore> disk,
-      DiskStore::Open(path, {options.background, options.verify, shared,
-                             options.only_scoring}));
+      DiskStore::Open(path, {options.background, private_copy, options.verify,
+                             shared, options.only_scoring}));
   std::unique_ptr<Store> store;
   if (shared) {
     TAMIS_ASSIGN_OR_RETURN(store,

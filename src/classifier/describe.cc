@@ -1,14 +1,21 @@
 #include "classifier/describe.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "classifier/selection.h"
+#include "mail/user.h"
 #include "model/probes.h"
+#include "store/budget.h"
+#include "text/label_key.h"
 
 namespace tamis {
 namespace {
 
 constexpr size_t kRecentLessons = 1000;
+constexpr double kLowFlaggedShare = 0.5;
 
 std::optional<double> RecentAccuracy(const State& state) {
   const std::span<const Ledger::Entry> entries = state.ledger().entries();
@@ -27,6 +34,57 @@ std::optional<double> RecentAccuracy(const State& state) {
   return scored > 0 ? std::optional(right / scored) : std::nullopt;
 }
 
+void AddWarnings(ModelInfo* info) {
+  if (!info->one_sided.empty()) {
+    info->warnings.push_back(
+        "feedback is one-sided: nearly all recent lessons are " +
+        info->one_sided);
+  }
+  if (info->flagging && info->flagging->expected_share < kLowFlaggedShare) {
+    info->warnings.push_back(fmt::format(
+        "only {:.0f}% of spam is expected to be flagged: lessons are too few, "
+        "some are wrong, or the threshold is too strict",
+        100 * info->flagging->expected_share));
+  }
+  for (const auto& [label, cutoff] : info->cutoffs) {
+    if (cutoff.threshold <= 1) continue;
+    info->warnings.push_back(fmt::format(
+        "no threshold is expected to reach the precision asked for {}, so that "
+        "label is never given",
+        label));
+  }
+  if (!info->not_ready.empty()) return;
+  for (const auto* chosen :
+       {&info->options.thresholds, &info->options.precisions}) {
+    for (const auto& [label, value] : *chosen) {
+      const auto is_it = [key = LabelKey(label)](const auto& cutoff) {
+        return LabelKey(cutoff.first) == key;
+      };
+      if (std::ranges::any_of(info->cutoffs, is_it)) continue;
+      info->warnings.push_back(fmt::format(
+          "'{}' has a cut-off, but no lesson has that label", label));
+    }
+  }
+}
+
+// Adds a name without a domain to that with one, unless there are several.
+void JoinSpellings(std::map<std::string, UserInfo>* users) {
+  for (auto bare = users->begin(); bare != users->end();) {
+    const auto first = users->lower_bound(bare->first + "@");
+    if (std::distance(first, users->lower_bound(bare->first + "A")) != 1) {
+      ++bare;
+      continue;
+    }
+    UserInfo& whole = first->second;
+    whole.last_time = std::max(whole.last_time, bare->second.last_time);
+    whole.disputed += bare->second.disputed;
+    whole.personal += bare->second.personal;
+    for (const auto& [label, count] : bare->second.lessons)
+      whole.lessons[label] += count;
+    bare = users->erase(bare);
+  }
+}
+
 }  // namespace
 
 ModelInfo Summarize(const State& state) {
@@ -37,22 +95,33 @@ ModelInfo Summarize(const State& state) {
   state.model().Describe(&info);
   // The model knows only the shared ones.
   for (const Ledger::Label& label : ledger.labels()) {
-    if (label.counted > 0) info.lessons[label.name] = label.counted;
+    if (label.counted > 0 && !label.name.empty())
+      info.lessons[label.name] = label.counted;
   }
-  info.memory_bytes = state.MemoryBytes();
+  info.documents = ledger.all().listed;
+  for (const auto& [label, count] : info.lessons) {
+    if (ledger.entries().empty() && !info.options.multi_label)
+      info.documents += count;
+  }
+  info.memory_bytes = MemoryBytes(state);
   info.disk_bytes = ledger.all().bytes;
   info.retired = state.retired();
   info.recent_accuracy = RecentAccuracy(state);
+  AddWarnings(&info);
   return info;
 }
 
 void ListLessons(const State& state, ModelInfo* info) {
   const Ledger& ledger = state.ledger();
   std::vector<BatchInfo>& batches = info->batches;
-  std::map<std::string_view, UserInfo> users;
+  std::map<std::string, UserInfo> users;
+  const bool mail = state.options().profile == Profile::kMail;
   absl::flat_hash_map<std::string_view, size_t> places;
   for (const Ledger::Entry& entry : ledger.entries()) {
-    if (entry.gone()) continue;
+    // The other half of a report comes just before its user's.
+    const bool same = &entry != ledger.entries().data() &&
+                      !(&entry - 1)->gone() && (&entry - 1)->uid == entry.uid;
+    if (entry.gone() || same) continue;
     const Lesson lesson = Lesson::From(entry.record);
     const int64_t time = lesson.head.time;
     const auto [place, added] =
@@ -64,17 +133,24 @@ void ListLessons(const State& state, ModelInfo* info) {
     batch.first_time = std::min(batch.first_time, time);
     batch.last_time = std::max(batch.last_time, time);
     batch.automatic = batch.automatic && entry.automatic();
-    const std::string& label = ledger.labels()[entry.label].name;
-    ++batch.lessons[label];
+    const auto count = [&](std::map<std::string, uint64_t>* lessons) {
+      for (const uint32_t c : ledger.lists()[entry.list].labels) {
+        ++(*lessons)[ledger.labels()[c].name];
+      }
+    };
+    if (entry.reach != Reach::kUserAndEveryone) count(&batch.lessons);
 
-    const uint64_t disputed = state.model().Disputes(entry.trace) ? 1 : 0;
+    const uint64_t disputed = IsDisputed(state, entry) ? 1 : 0;
     info->disputed += disputed;
     if (lesson.user.empty()) continue;
-    UserInfo& user = users[lesson.user];
+    UserInfo& user = users[mail ? MailUser::Of(lesson.user).Name()
+                                : std::string(lesson.user)];
     user.last_time = std::max(user.last_time, time);
-    ++user.lessons[label];
+    count(&user.lessons);
+    user.personal += entry.reach == Reach::kUser ? 1 : 0;
     user.disputed += disputed;
   }
+  if (mail) JoinSpellings(&users);
   for (auto& [name, user] : users) {
     user.name = name;
     info->users.push_back(std::move(user));

@@ -1,7 +1,14 @@
 #include "classifier/featurizer.h"
 
+#include <sched.h>
+
+#include <array>
+#include <atomic>
+#include <cmath>
+
 #include "mail/message_parser.h"
-#include "model/recipe.h"
+#include "model/reports.h"
+#include "text/numbers.h"
 #include "text/row.h"
 #include "util/regex.h"
 #include "util/status.h"
@@ -10,16 +17,38 @@
 namespace tamis {
 namespace {
 
-struct Workspace {
-  size_t largest_document = 0;
-  MessageParser parser;
-  Fields fields;
-  Vectorizer vectorizer;
-  RowEncoder rows;
-  std::string text;
-};
+// Buffers that have served a larger document are not kept.
+constexpr size_t kKeptDocumentBytes = size_t{512} << 10;
+constexpr size_t kShelves = 256;
 
-thread_local std::unique_ptr<Workspace> thread_workspace;
+// Buffers are kept by the core that used them last, in whose cache they are.
+template <typename Buffers>
+std::atomic<Buffers*>& Shelf() {
+  struct alignas(64) Place {
+    std::atomic<Buffers*> buffers;
+  };
+  static std::array<Place, kShelves> shelves;
+  return shelves[static_cast<size_t>(sched_getcpu()) % kShelves].buffers;
+}
+
+// Numbers that are close share ranges: from a power of 16 to the next, from a
+// power of 2 to the next, and a quarter and a sixteenth of that.
+void AddRanges(std::string_view column, double number, Fields* fields) {
+  if (number == 0) return;
+  const double size = std::abs(number);
+  const double octave = std::ldexp(1, std::ilogb(size));
+  const double wide = std::ldexp(1, std::ilogb(size) & ~3);
+  const auto add = [&](double low, double high) {
+    if (number < 0) low = -std::exchange(high, -low);
+    fields->Add({Fields::Type::kCell, kBody, column,
+                 fmt::format("{} to {}", low, high)});
+  };
+  add(wide, 16 * wide);
+  for (const double width : {octave, octave / 4, octave / 16}) {
+    const double low = std::floor(size / width) * width;
+    add(low, low + width);
+  }
+}
 
 Profile ProfileFor(const ModelOptions& options, const Document& document) {
   if (options.profile != Profile::kUndecided) return options.profile;
@@ -34,7 +63,7 @@ bool CountsRepeats(Kind kind) {
 }  // namespace
 
 Featurizer::Featurizer(ModelOptions options)
-    : options_(std::move(options)), lengths_(RecipeOf(options_).lengths) {}
+    : options_(std::move(options)), recipe_(RecipeOf(options_)) {}
 Featurizer::~Featurizer() = default;
 
 absl::StatusOr<std::shared_ptr<const Featurizer>> Featurizer::Make(
@@ -51,79 +80,137 @@ absl::StatusOr<std::shared_ptr<const Featurizer>> Featurizer::Make(
   return featurizer;
 }
 
-void Featurizer::FreeBuffers(size_t kept_bytes) {
-  if (thread_workspace != nullptr &&
-      thread_workspace->largest_document > kept_bytes) {
-    thread_workspace = nullptr;
-  }
-}
-
 ModelOptions Featurizer::OptionsFor(const Document& first) const {
   ModelOptions options = options_;
   options.profile = ProfileFor(options_, first);
   return options;
 }
 
-absl::StatusOr<Features> Featurizer::Extract(const Document& document) const {
-  TAMIS_ASSIGN_OR_RETURN(const Named named,
-                         ExtractNamed(document, Vectorizer::Names::kNone));
+struct Featurizer::Reader::Buffers {
+  size_t largest_document = 0;
+  MessageParser parser;
+  Fields fields;
+  Vectorizer vectorizer;
+  RowEncoder rows;
+  std::string text, row;
+  Signature signature;
+};
+
+Featurizer::Reader::Reader(const Featurizer& featurizer)
+    : featurizer_(featurizer), buffers_(Shelf<Buffers>().exchange(nullptr)) {
+  if (buffers_ == nullptr) buffers_ = std::make_unique<Buffers>();
+}
+
+Featurizer::Reader::~Reader() {
+  if (std::exchange(buffers_->largest_document, 0) > kKeptDocumentBytes) return;
+  buffers_.reset(Shelf<Buffers>().exchange(buffers_.release()));
+}
+
+absl::StatusOr<Features> Featurizer::Reader::Extract(const Document& document,
+                                                     std::string_view user) {
+  TAMIS_ASSIGN_OR_RETURN(
+      const Named named,
+      ExtractNamed(document, Vectorizer::Names::kNone, user));
   return named.features;
 }
 
-absl::StatusOr<Featurizer::Named> Featurizer::ExtractNamed(
-    const Document& document, Vectorizer::Names names) const {
-  if (thread_workspace == nullptr)
-    thread_workspace = std::make_unique<Workspace>();
-  Workspace& workspace = *thread_workspace;
-  workspace.largest_document =
-      std::max(workspace.largest_document, document.content.size());
-  Fields& fields = workspace.fields;
-  if (document.type != Document::Type::kMail &&
-      document.content.size() > kMaxDocumentBytes) {
+std::string_view Featurizer::Reader::cells() const { return buffers_->row; }
+
+absl::Status Featurizer::Reader::AddCells(const Document& document) {
+  const ModelOptions& options = featurizer_.options_;
+  TAMIS_RETURN_IF_ERROR(
+      buffers_->rows.Encode(document.cells, options, &buffers_->row));
+  ForEachCell(buffers_->row, [&](auto column, auto value) {
+    const std::optional<double> number = PlainValue(value);
+    if (number && IsNumericColumn(column, 1, 1, options)) {
+      AddRanges(column, *number, &buffers_->fields);
+      if (*number != 0) return;
+    }
+    buffers_->fields.Add(
+        {Fields::Type::kCell, kBody, column, CategoryKey(value)});
+  });
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Featurizer::Named> Featurizer::Reader::ExtractNamed(
+    const Document& document, Vectorizer::Names names, std::string_view user) {
+  const ModelOptions& options = featurizer_.options_;
+  Buffers& buffers = *buffers_;
+  buffers.largest_document =
+      std::max(buffers.largest_document, document.content.size());
+  buffers.row.clear();
+  readings_ = 0;
+  Fields& fields = buffers.fields;
+  const bool mail = document.type == Document::Type::kMail;
+  if (!mail && document.content.size() > kMaxDocumentBytes) {
     return OverLimit("the document is larger than the limit of {} MiB",
                      kMaxDocumentBytes >> 20);
   }
   const bool row = document.type == Document::Type::kRow;
-  if (row != (options_.kind == Kind::kTable)) {
+  if (row != (options.kind == Kind::kTable)) {
     return row ? BadData("a row needs a model of the table kind")
                : BadData("a table model takes rows, not text or mail");
   }
   if (row) {
     TAMIS_RETURN_IF_ERROR(
-        workspace.rows.Encode(document.cells, options_, &workspace.text));
-    return Named{{.row = workspace.text}};
+        buffers.rows.Encode(document.cells, options, &buffers.row));
+    return Named{{.row = buffers.row}};
   }
 
-  const bool mail_model = ProfileFor(options_, document) == Profile::kMail;
+  const bool mail_model = ProfileFor(options, document) == Profile::kMail;
   std::string_view text = document.content.substr(0, kMaxDocumentBytes);
-  if (document.type == Document::Type::kMail) {
-    workspace.parser.Parse(text, &fields);
+  if (mail) {
+    buffers.parser.Parse(text, &fields);
     text = fields.body;
     if (!mail_model) {
-      text = workspace.text.assign(fields.subject).append("\n").append(text);
+      text = buffers.text.assign(fields.subject).append("\n").append(text);
       fields.Clear();
     }
   } else {
     if (!IsUtf8(text)) return BadData("the text is not valid UTF-8");
     fields.Clear();
     if (mail_model) fields.body = Utf8Prefix(text, kMaxTextBytes);
+    if (!document.cells.empty()) TAMIS_RETURN_IF_ERROR(AddCells(document));
   }
-  for (const auto& [tag, pattern] : patterns_) {
+  for (const auto& [tag, pattern] : featurizer_.patterns_) {
     if (RE2::PartialMatch(ToRe2(Utf8Prefix(text, kMaxTextBytes)), *pattern) ||
         RE2::PartialMatch(ToRe2(fields.subject), *pattern)) {
       fields.AddTag("pattern", tag);
     }
   }
 
-  Vectorizer& vectorizer = workspace.vectorizer;
-  const Vectorizer::Options how = {
-      lengths_, options_.ngrams, options_.bits,
-      names == Vectorizer::Names::kFeatures || CountsRepeats(options_.kind),
-      names};
-  const SparseVector vector = mail_model
-                                  ? vectorizer.FromMail(fields, how)
-                                  : vectorizer.FromText(text, fields, how);
-  return Named{{vector}, vectorizer.names()};
+  Vectorizer& vectorizer = buffers.vectorizer;
+  last_ = {mail_model ? vectorizer.FromMail(fields, How(names))
+                      : vectorizer.FromText(text, fields, How(names))};
+  if (options.per_user) last_.user = user;
+  if (mail_model && !user.empty() && !options.multi_label) {
+    buffers.signature =
+        Signature::Of(mail ? document.content : "", last_.vector);
+    last_.row = BytesOf(buffers.signature);
+    last_.user = user;
+  }
+  if (mail && mail_model) readings_ = buffers.parser.readings().size();
+  return Named{last_, vectorizer.names()};
+}
+
+Featurizer::Named Featurizer::Reader::ExtractReading(size_t reading,
+                                                     Vectorizer::Names names) {
+  buffers_->fields.body = buffers_->parser.readings()[reading];
+  last_.vector = buffers_->vectorizer.FromMail(buffers_->fields, How(names));
+  return {last_, buffers_->vectorizer.names()};
+}
+
+Vectorizer::Options Featurizer::Reader::How(Vectorizer::Names names) const {
+  const ModelOptions& options = featurizer_.options_;
+  const bool listing = names == Vectorizer::Names::kFeatures;
+  return {featurizer_.recipe_.lengths,
+          options.ngrams,
+          options.bits,
+          listing || CountsRepeats(options.kind),
+          names,
+          options.kind == Kind::kCorrected && !listing
+              ? featurizer_.recipe_.cell_copies
+              : 1};
 }
 
 }  // namespace tamis

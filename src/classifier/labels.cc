@@ -5,26 +5,12 @@
 
 #include <algorithm>
 
-#include "text/normalizer.h"
-#include "util/regex.h"
+#include "model/label_book.h"
+#include "text/label_key.h"
 #include "util/status.h"
 #include "util/strings.h"
 
 namespace tamis {
-namespace {
-
-// pandas and spreadsheets write 5 as 5.0 in a column that has a gap.
-std::string_view Tidy(std::string_view label) {
-  static const RE2 kWhole(R"((-?\d+)[.,]00?)");
-  label = Trim(label);
-  return label.ends_with('0') && RE2::FullMatch(ToRe2(label), kWhole)
-             ? label.substr(0, label.find_first_of(".,"))
-             : label;
-}
-
-std::string Key(std::string_view label) { return FoldCase(Tidy(label)); }
-
-}  // namespace
 
 absl::Status CheckName(std::string_view what, std::string_view name) {
   if (name.size() > kMaxNameBytes) {
@@ -45,7 +31,7 @@ LabelSpellings::LabelSpellings(const ModelOptions& options)
 }
 
 void LabelSpellings::Fix(std::string_view label) {
-  Best& best = by_key_[Key(label)];
+  Best& best = by_key_[LabelKey(label)];
   if (!best.fixed) best.spelling = Trim(label);
   best.fixed = true;
   if (!std::exchange(best.counted, true)) ++size_;
@@ -56,7 +42,7 @@ absl::Status LabelSpellings::Use(std::string_view label) {
   auto variant = variants_.find(ToAbsl(label));
   if (variant == variants_.end()) {
     TAMIS_RETURN_IF_ERROR(CheckName("label", label));
-    std::string key = Key(label);
+    std::string key = LabelKey(label);
     if (key.empty()) return BadData("the label is empty");
     const auto known = by_key_.find(key);
     if (known == by_key_.end() || !known->second.counted) {
@@ -78,9 +64,17 @@ absl::Status LabelSpellings::Use(std::string_view label) {
   Best& best = by_key_[variant->second.key];
   if (++variant->second.uses > best.uses) {
     best.uses = variant->second.uses;
-    if (!best.fixed) best.spelling = Tidy(label);
+    if (!best.fixed) best.spelling = TidyLabel(label);
   }
   return absl::OkStatus();
+}
+
+absl::Status LabelSpellings::UseAll(std::string_view labels) {
+  absl::Status status;
+  ForEachLabel(labels, [&](std::string_view label) {
+    if (status.ok() && !label.empty()) status = Use(label);
+  });
+  return status;
 }
 
 std::string_view LabelSpellings::Spelling(std::string_view label) const {
@@ -88,7 +82,7 @@ std::string_view LabelSpellings::Spelling(std::string_view label) const {
   const auto variant = variants_.find(ToAbsl(label));
   const auto best = variant != variants_.end()
                         ? by_key_.find(variant->second.key)
-                        : by_key_.find(Key(label));
+                        : by_key_.find(LabelKey(label));
   return best == by_key_.end() ? label : best->second.spelling;
 }
 

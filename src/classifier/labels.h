@@ -26,6 +26,9 @@ class LabelSpellings {
   // with kFailedPrecondition if there are too many.
   absl::Status Use(std::string_view label);
 
+  // Likewise, for each of a Lesson's labels.
+  absl::Status UseAll(std::string_view labels);
+
   // The spelling for a label; for one never met, the label itself, trimmed.
   // It may change with the next Use(), unless it is fixed.
   std::string_view Spelling(std::string_view label) const;

@@ -5,7 +5,9 @@
 #include "classifier/labels.h"
 #include "mail/headers.h"
 #include "mail/identity.h"
-#include "store/state.h"
+#include "mail/user.h"
+#include "store/budget.h"
+#include "tamis/settings.h"
 #include "util/hash.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -30,26 +32,12 @@ uint64_t TextIdentity(std::string_view text) {
   return Hash(plain);
 }
 
-// Every other lesson would retire to make room for such a one, in vain.
-absl::Status CheckFits(const Features& features, const ModelOptions& options) {
-  const SparseVector& vector = features.vector;
-  const bool memory =
-      State::MemoryBytesOfLesson(vector.keys.size()) > options.max_memory;
-  const size_t bytes = Record::BytesFor(
-      sizeof(Lesson::Head) + vector.keys.size_bytes() +
-      vector.counts.size_bytes() + vector.repeats.size_bytes() +
-      features.row.size() + 3 * kMaxNameBytes);
-  if (!memory && bytes <= options.max_disk) return absl::OkStatus();
-  const char* const limit = memory ? "max-memory" : "max-disk";
-  return WithRemedy(
-      limit, OverLimit("the document alone is more than the model's {} allows",
-                       limit));
-}
-
 }  // namespace
 
 LessonMaker::LessonMaker(LessonOptions options)
     : options_(std::move(options)),
+      mail_user_(options_.user.empty() ? ""
+                                       : MailUser::Of(options_.user).Name()),
       time_(absl::ToUnixMicros(absl::Now())),
       first_uid_(RandomId()) {
   if (options_.batch.empty()) {
@@ -60,23 +48,79 @@ LessonMaker::LessonMaker(LessonOptions options)
 
 absl::Status LessonMaker::Check() const {
   TAMIS_RETURN_IF_ERROR(CheckName("batch", options_.batch));
-  return CheckName("user", options_.user);
+  TAMIS_RETURN_IF_ERROR(CheckName("user", options_.user));
+  return CheckName("user", mail_user_);
 }
 
-absl::StatusOr<Lesson> LessonMaker::Make(const Featurizer& featurizer,
-                                         const Document& document,
-                                         std::string_view label,
-                                         uint64_t number) const {
-  Lesson lesson{.label = label, .batch = options_.batch, .user = options_.user};
-  TAMIS_ASSIGN_OR_RETURN(lesson.features, featurizer.Extract(document));
-  if (!label.empty()) {
-    TAMIS_RETURN_IF_ERROR(CheckFits(lesson.features, featurizer.options()));
+absl::StatusOr<LessonMaker::Labelling> LessonMaker::LabellingOf(
+    const Example& example, const ModelOptions& options, std::string* buffer) {
+  if (!(example.weight >= 0 && example.weight <= kMaxWeight)) {
+    return BadData("the weight {} is not a number from 0 to {:.0f}",
+                   example.weight, kMaxWeight);
   }
+  const auto weight = static_cast<uint64_t>(
+      example.weight > 0 ? std::max(example.weight * kUnitWeight + 0.5, 1.0)
+                         : 0);
+  const std::string_view first = Trim(example.label);
+  if (!options.multi_label) {
+    if (example.labels.size() + (first.empty() ? 0 : 1) > 1) {
+      return WithRemedy(
+          "multi-label",
+          BadData("it has several labels, and the model takes one"));
+    }
+    const std::string_view label =
+        example.labels.empty() ? first : Trim(example.labels[0]);
+    if (label.empty()) return BadData("the label is empty");
+    if (label.find(kLabelSeparator) != std::string_view::npos ||
+        label.size() > kMaxNameBytes) {
+      return CheckName("label", label);
+    }
+    const std::string_view mapped = MappedLabel(options, label);
+    return mapped.empty() ? Labelling{label} : Labelling{mapped, weight};
+  }
+  if (example.labels.size() > kMaxLabels) {
+    return OverLimit("it has more than {} labels", kMaxLabels);
+  }
+  buffer->clear();
+  std::string_view left_out;
+  for (size_t i = 0; i <= example.labels.size(); ++i) {
+    const std::string_view label = i == 0 ? first : Trim(example.labels[i - 1]);
+    if (label.empty()) continue;
+    TAMIS_RETURN_IF_ERROR(CheckName("label", label));
+    const std::string_view mapped = MappedLabel(options, label);
+    if (mapped.empty()) {
+      left_out = label;
+    } else {
+      if (!buffer->empty()) *buffer += kLabelSeparator;
+      *buffer += mapped;
+    }
+  }
+  // A row that had only such labels is not one without any.
+  return buffer->empty() && !left_out.empty() ? Labelling{left_out}
+                                              : Labelling{*buffer, weight};
+}
+
+absl::StatusOr<Lesson> LessonMaker::Make(Featurizer::Reader* reader,
+                                         const ModelOptions& options,
+                                         const Document& document,
+                                         const Labelling& labelling,
+                                         uint64_t number) const {
+  Lesson lesson{
+      .labels = labelling.labels,
+      .batch = options_.batch,
+      .user = options.profile == Profile::kMail ? mail_user_ : options_.user,
+      .weight = labelling.weight,
+      .origin = options_.automatic ? Origin::kJob : Origin::kPerson};
+  // What a routine job teaches is no report.
+  TAMIS_ASSIGN_OR_RETURN(
+      lesson.features,
+      reader->Extract(document, options_.automatic ? "" : lesson.user));
+  lesson.features.user = {};
+  if (lesson.weight != 0) TAMIS_RETURN_IF_ERROR(CheckFits(lesson, options));
   Lesson::Head& head = lesson.head;
   head.uid = first_uid_ + number;
   head.time = time_;
   head.names[0] = NameHash(document.id);
-  if (options_.automatic) head.flags |= Lesson::kAutomatic;
 
   const bool mail = document.type == Document::Type::kMail;
   if (mail) {
@@ -85,29 +129,52 @@ absl::StatusOr<Lesson> LessonMaker::Make(const Featurizer& featurizer,
     head.names[1] = NameHash(FindHeader(document.content, "message-id"));
   } else if (document.type == Document::Type::kText) {
     head.content = TextIdentity(document.content);
+    if (!reader->cells().empty())
+      head.content = Hash(reader->cells(), head.content);
   } else {
     head.content = Hash(lesson.features.row);
   }
-  if (featurizer.options().per_user && !options_.user.empty()) {
-    head.flags |= Lesson::kPersonal;
-    head.content = Mix(head.content, Hash(options_.user));
+  if (options.per_user && !lesson.user.empty()) {
+    lesson.reach = Reach::kUser;
+    head.content = Mix(head.content, Hash(lesson.user));
   }
 
-  if (mail) {
-    head.document = head.content;
-  } else if (head.names[0] != 0) {
-    head.document = Mix(head.content, head.names[0]);
-  } else {
-    head.flags |= Lesson::kObservation;
-    head.document = Mix(head.content, head.uid);
-  }
+  lesson.observation = !mail && head.names[0] == 0;
+  head.document =
+      mail ? head.content
+           : Mix(head.content, lesson.observation ? head.uid : head.names[0]);
   return lesson;
+}
+
+bool LessonMaker::IsLearnable(const Featurizer& featurizer,
+                              const Example& example) const {
+  const ModelOptions& options = featurizer.options();
+  std::string buffer;
+  const auto labelling = LabellingOf(example, options, &buffer);
+  if (!labelling.ok() || labelling->weight == 0) return false;
+  Featurizer::Reader reader(featurizer);
+  const auto lesson = Make(&reader, options, example.document, *labelling, 0);
+  return lesson.ok() && !IsBlank(*lesson, options) &&
+         LabelSpellings(options).UseAll(lesson->labels).ok();
 }
 
 bool HasName(const Lesson& lesson, std::string_view name) {
   const uint64_t hash = NameHash(name);
   return hash != 0 &&
          (lesson.head.names[0] == hash || lesson.head.names[1] == hash);
+}
+
+bool IsBlank(const Lesson& lesson, const ModelOptions& options) {
+  return options.kind != Kind::kTable && lesson.features.vector.keys.empty() &&
+         lesson.head.document != lesson.head.content;  // As a message's is.
+}
+
+std::vector<std::string> SplitLabels(std::string_view labels) {
+  std::vector<std::string> names;
+  ForEachLabel(labels, [&](std::string_view name) {
+    if (!name.empty()) names.emplace_back(name);
+  });
+  return names;
 }
 
 }  // namespace tamis

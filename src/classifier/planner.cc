@@ -1,36 +1,51 @@
 #include "classifier/planner.h"
 
+#include <fmt/ranges.h>
+
+#include <set>
+
 #include "classifier/lesson_maker.h"
+#include "classifier/selection.h"
+#include "mail/user.h"
 #include "tamis/settings.h"
+#include "util/hash.h"
 #include "util/status.h"
+#include "util/strings.h"
 
 namespace tamis {
 namespace {
 
-bool IsSelected(const Lesson& lesson, const Selector& selector) {
-  return (!selector.batch || lesson.batch == *selector.batch) &&
-         (!selector.user || lesson.user == *selector.user) &&
-         (!selector.since || lesson.head.time >= *selector.since) &&
-         (!selector.until || lesson.head.time < *selector.until) &&
-         (!selector.id || HasName(lesson, *selector.id)) &&
-         (!selector.automatic || lesson.is(Lesson::kAutomatic));
-}
+// Counts have room for a hundred times this.
+constexpr double kMaxTotalWeight = 1e10;
 
 }  // namespace
+
+void Planner::Decision::AddTo(Report* report, uint64_t times) const {
+  ForEachLabel(labels, [&](std::string_view label) {
+    report->outcomes[std::string(label)][outcome] += times;
+  });
+  report->totals[outcome] += times;
+  if (personal) report->personal += times;
+}
 
 Planner::Planner(const State& state, Spool* spool, std::vector<Record>* records)
     : state_(state),
       ledger_(state.ledger()),
       spool_(spool),
       records_(records),
-      labels_(state.options()) {
+      labels_(state.options()),
+      allowance_(&ledger_),
+      weight_(InLessons(state.model().labels().weight())) {
   for (const Ledger::Label& label : ledger_.labels()) {
-    if (label.counted > 0) labels_.Fix(label.name);
+    if (label.counted > 0 && !label.name.empty()) labels_.Fix(label.name);
   }
 }
 
 absl::Status Planner::Expect(const ModelOptions& options) {
   TAMIS_RETURN_IF_ERROR(CheckSameModel(state_.options(), options));
+  if (state_.model().labels().size() + kMaxLabels + 1 > kMaxLabelNumbers) {
+    return Unavailable("too many labels have come and gone since a replay");
+  }
   if (state_.options().profile != Profile::kUndecided ||
       options.profile == Profile::kUndecided) {
     return absl::OkStatus();
@@ -43,52 +58,170 @@ absl::Status Planner::Expect(const ModelOptions& options) {
   return absl::OkStatus();
 }
 
-absl::Status Planner::UseLabel(std::string_view label) {
-  if (ledger_.labels().size() + kMaxLabels > kMaxLabelNumbers) {
-    return Unavailable("too many labels have come and gone since a replay");
-  }
-  return labels_.Use(label);
+absl::Status Planner::UseLabels(std::string_view labels) {
+  return labels_.UseAll(labels);
 }
 
-absl::StatusOr<Planner::Decision> Planner::Learn(const Record& record,
-                                                 bool copy) {
-  Lesson lesson = Lesson::From(record);
-  const Version version = {labels_.Spelling(lesson.label),
-                           lesson.is(Lesson::kAutomatic)};
-  const uint64_t document = lesson.head.document;
-  if (copy && ledger_.Find({document, lesson.head.uid}) != Ledger::kNone) {
-    return Decision{Outcome::kKnown, version.label};
-  }
+void Planner::KeepSpelling(std::string_view labels) {
+  for (const std::string& label : SplitLabels(labels)) labels_.Fix(label);
+}
 
-  Outcome outcome = Outcome::kLearned;
+std::string_view Planner::Spelling(std::string_view labels) {
+  const auto [place, added] = spellings_.try_emplace(ToAbsl(labels));
+  if (added) {
+    std::set<std::string_view> spelled;
+    ForEachLabel(labels, [&](std::string_view label) {
+      spelled.insert(labels_.Spelling(label));
+    });
+    place->second = fmt::to_string(fmt::join(spelled, {&kLabelSeparator, 1}));
+  }
+  return place->second;
+}
+
+std::optional<Planner::Version> Planner::Current(uint64_t document) const {
+  if (const auto planned = learned_.find(document); planned != learned_.end()) {
+    return planned->second;
+  }
+  const Ledger::Entry* const entry = ledger_.Current(document);
+  if (entry == nullptr) return std::nullopt;
+  return Version{ledger_.LabelsOf(*entry), Lesson::WeightOf(entry->record),
+                 entry->automatic(), entry->reach != Reach::kUser};
+}
+
+// Stores a lesson if it becomes the version of its document that counts.
+// `record` is the same lesson, if there is such a record already.
+absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
+                                                      const Record& record,
+                                                      bool always_stored) {
+  const Version version = {lesson.labels, lesson.weight,
+                           lesson.origin == Origin::kJob,
+                           lesson.reach != Reach::kUser};
+  Decision decision = {Outcome::kLearned, lesson.labels};
   bool counts = true;
-  if (copy || !lesson.is(Lesson::kObservation)) {
-    std::optional<Version> current;
-    if (const auto planned = learned_.find(document);
-        planned != learned_.end()) {
-      current = planned->second;
-    } else if (const Ledger::Entry* entry = ledger_.Current(document)) {
-      current = {ledger_.labels()[entry->label].name, entry->automatic()};
-    }
-    if (current && current->label == version.label) {
-      outcome = Outcome::kKnown;
+  if (always_stored || !lesson.observation) {
+    const std::optional<Version> current = Current(lesson.head.document);
+    if (current && current->labels == version.labels &&
+        current->weight == version.weight) {
+      decision.outcome = Outcome::kKnown;
       // A person's word is kept even when it only confirms a routine job's.
       counts = current->automatic && !version.automatic;
     } else if (current) {
       counts = current->automatic || !version.automatic;
-      outcome = counts ? Outcome::kRelabelled : Outcome::kSkipped;
+      decision.outcome = counts ? Outcome::kRelabelled : Outcome::kSkipped;
+      decision.previous = current->labels;
     }
-    if (counts) learned_[document] = version;
+    if (counts) learned_[lesson.head.document] = version;
   }
-
-  if (counts || copy) {
+  if (!counts && !always_stored) return decision;
+  if ((weight_ += InLessons(lesson.weight)) > kMaxTotalWeight) {
+    return OverLimit(
+        "the weights of a model's lessons may add up to {:g}; scale them down",
+        kMaxTotalWeight);
+  }
+  if (record.data() != nullptr) {
     records_->push_back(record);
-    if (lesson.label != version.label) {
-      lesson.label = version.label;
-      TAMIS_ASSIGN_OR_RETURN(records_->back(), lesson.AddTo(spool_));
+  } else {
+    TAMIS_ASSIGN_OR_RETURN(records_->emplace_back(), lesson.AddTo(spool_));
+  }
+  return decision;
+}
+
+absl::StatusOr<Planner::Decision> Planner::Learn(const Record& record,
+                                                 bool corrects) {
+  Lesson lesson = Lesson::From(record);
+  if (lesson.weight == 0) return Decision{Outcome::kSkipped, lesson.labels};
+  if (IsBlank(lesson, state_.options()))
+    return Decision{Outcome::kBlank, lesson.labels};
+  const std::string_view written =
+      std::exchange(lesson.labels, Spelling(lesson.labels));
+  if (state_.options().kind != Kind::kTable && !lesson.features.row.empty()) {
+    return AddReport(lesson);
+  }
+  if (corrects) return Correct(lesson);
+  return AddVersion(lesson, written == lesson.labels ? record : Record(),
+                    false);
+}
+
+absl::StatusOr<Planner::Decision> Planner::Copy(const Record& record) {
+  Lesson lesson = Lesson::From(record);
+  const std::string_view written =
+      std::exchange(lesson.labels, Spelling(lesson.labels));
+  if (ledger_.Find({lesson.head.document, lesson.head.uid}) != Ledger::kNone) {
+    return Decision{Outcome::kKnown, lesson.labels};
+  }
+  return AddVersion(lesson, written == lesson.labels ? record : Record(), true);
+}
+
+// Makes the lesson a version of each document that has its content.
+absl::StatusOr<Planner::Decision> Planner::Correct(Lesson lesson) {
+  const Lesson given = lesson;
+  std::optional<Decision> all;
+  for (const uint32_t i : ledger_.WithContent(lesson.head.content)) {
+    const Ledger::Entry& entry = ledger_.entries()[i];
+    if (!entry.counted() || !entry.listed() || entry.reach != given.reach)
+      continue;
+    lesson.head.document = entry.document;
+    lesson.head.names = Lesson::HeadOf(entry.record).names;
+    lesson.head.uid = Mix(given.head.uid, entry.document);
+    lesson.weight = Lesson::WeightOf(entry.record);
+    lesson.observation = entry.observation;
+    if (Current(entry.document)->labels == lesson.labels) {
+      if (!all) all = {Outcome::kKnown, lesson.labels};
+    } else {
+      TAMIS_ASSIGN_OR_RETURN(all,
+                             AddVersion(lesson, {}, /*always_stored=*/true));
     }
   }
-  return Decision{outcome, version.label};
+  if (all) return *all;
+  return AddVersion(given, {}, /*always_stored=*/false);
+}
+
+// Stores what a user says of a message: for them, and perhaps for everyone.
+absl::StatusOr<Planner::Decision> Planner::AddReport(Lesson lesson) {
+  Signature signature = *Signature::In(lesson.features.row);
+  Result verdict;
+  state_.model().Decide({lesson.features.vector}, &verdict);
+  const auto score_of = [&](std::string_view label) {
+    const auto place = std::ranges::find(*verdict.labels, label);
+    return place == verdict.labels->end()
+               ? 0
+               : verdict.scores[place - verdict.labels->begin()];
+  };
+  signature.spam_lead = static_cast<float>(score_of(kSpam) - score_of(kHam));
+  lesson.features.row = BytesOf(signature);
+  if (lesson.reach == Reach::kUser) return AddVersion(lesson, {}, false);
+
+  Lesson own = lesson;
+  own.features.vector = {};
+  own.head.document = Mix(lesson.head.document, Hash(lesson.user));
+  const std::optional<Version> shared = Current(lesson.head.document);
+  const std::optional<Version> earlier = Current(own.head.document);
+  const bool agrees = shared && shared->labels == lesson.labels;
+  if (earlier && earlier->labels == lesson.labels &&
+      (agrees || !earlier->shared)) {
+    return Decision{Outcome::kKnown, lesson.labels, {}, !earlier->shared};
+  }
+  // A model that is not ready contradicts nothing.
+  own.contested = lesson.contested =
+      !agrees && verdict.certainty != Certainty::kNotReady &&
+      (verdict.label != lesson.labels || (shared && !shared->automatic));
+  const bool held_back = own.contested && !allowance_.Admit(own);
+  own.reach = held_back ? Reach::kUser : Reach::kUserAndEveryone;
+  Decision decision = {earlier ? Outcome::kRelabelled : Outcome::kLearned,
+                       lesson.labels, earlier ? earlier->labels : "",
+                       held_back};
+  if (!held_back) {
+    TAMIS_ASSIGN_OR_RETURN(decision, AddVersion(lesson, {}, false));
+  } else if (const Ledger::Entry* entry = ledger_.Current(lesson.head.document);
+             entry != nullptr && !entry->automatic() &&
+             entry->user == static_cast<uint32_t>(Hash(lesson.user)) &&
+             removed_.insert(entry->uid).second) {
+    // Users may always take back what they have said.
+    removals_.push_back({entry->document, entry->uid});
+  }
+  TAMIS_RETURN_IF_ERROR(AddVersion(own, {}, /*always_stored=*/true).status());
+  learned_[own.head.document] = {own.labels, own.weight, false, !held_back};
+  return decision;
 }
 
 const Ledger::Entry* Planner::LatestWithContent(uint64_t content,
@@ -98,48 +231,95 @@ const Ledger::Entry* Planner::LatestWithContent(uint64_t content,
        searched < entries.size();) {
     const Ledger::Entry& entry =
         ledger_.entries()[entries[entries.size() - ++searched]];
-    if (without_id && (entry.flags & Lesson::kObservation) == 0) continue;
-    if (entry.counted() && !forgotten_.contains(entry.document)) return &entry;
+    if (without_id && !entry.observation) continue;
+    if (entry.counted() && entry.listed() &&
+        !forgotten_.contains(entry.document)) {
+      return &entry;
+    }
   }
   return nullptr;
 }
 
-Planner::Decision Planner::Forget(const Lesson& lesson, bool or_without_id) {
-  const Ledger::Entry* entry = ledger_.Current(lesson.head.document);
-  if (entry == nullptr && (or_without_id || lesson.is(Lesson::kObservation))) {
-    entry = LatestWithContent(lesson.head.content,
-                              !lesson.is(Lesson::kObservation));
-  }
-  if (entry == nullptr || !forgotten_.insert(entry->document).second) {
-    return {Outcome::kUnknown, {}};
-  }
-  ledger_.AppendVersions(entry->document, &removals_);
-  return {Outcome::kForgotten, ledger_.labels()[entry->label].name};
-}
-
-void Planner::Undo(const Selector& selector, Report* report) {
-  absl::flat_hash_set<uint64_t> uids;
-  for (const Ledger::Entry& entry : ledger_.entries()) {
-    if (entry.gone() || !IsSelected(Lesson::From(entry.record), selector) ||
-        (selector.disputed && !state_.model().Disputes(entry.trace))) {
+// Removes both halves of the reports of a document, and returns whether there
+// were any.
+bool Planner::RemoveReports(const Lesson& lesson, bool only_its_users,
+                            Decision* decision) {
+  const MailUser user = MailUser::Of(lesson.user);
+  bool any = false;
+  for (const uint32_t i : ledger_.WithContent(lesson.head.content)) {
+    const Ledger::Entry& entry = ledger_.entries()[i];
+    if (entry.gone() || !entry.personal() || !Verify(entry).ok() ||
+        (only_its_users &&
+         !user.Matches(MailUser::Of(Lesson::From(entry.record).user)))) {
       continue;
     }
-    uids.insert(entry.uid);
-    forgotten_.insert(entry.document);
-  }
-  // In the ledger's order, so that no version counts again just to be removed.
-  absl::flat_hash_set<uint64_t> survivors;
-  for (const Ledger::Entry& entry : ledger_.entries()) {
-    if (entry.gone() || !forgotten_.contains(entry.document)) continue;
-    if (selector.id || uids.contains(entry.uid)) {
-      removals_.push_back({entry.document, entry.uid});
-      ++report
-            ->outcomes[ledger_.labels()[entry.label].name][Outcome::kForgotten];
-    } else if (uids.contains(ledger_.Current(entry.document)->uid)) {
-      survivors.insert(entry.document);
+    any = true;
+    if (!removed_.insert(entry.uid).second) continue;
+    *decision = {Outcome::kForgotten, ledger_.LabelsOf(entry)};
+    for (const uint32_t half : ledger_.WithContent(lesson.head.content)) {
+      const Ledger::Entry& its = ledger_.entries()[half];
+      if (!its.gone() && its.uid == entry.uid)
+        removals_.push_back({its.document, its.uid});
     }
   }
-  report->restored = survivors.size();
+  return any;
+}
+
+Planner::Decision Planner::Forget(const Lesson& lesson, bool or_without_id) {
+  Decision decision = {Outcome::kUnknown};
+  if (!state_.options().per_user && ledger_.pool(true).lessons > 0) {
+    if (!lesson.user.empty() && RemoveReports(lesson, true, &decision))
+      return decision;
+    RemoveReports(lesson, false, &decision);
+  }
+  const Ledger::Entry* entry = ledger_.Current(lesson.head.document);
+  if (entry == nullptr && (or_without_id || lesson.observation)) {
+    entry = LatestWithContent(lesson.head.content, !lesson.observation);
+  }
+  if (entry == nullptr || !forgotten_.insert(entry->document).second) {
+    return decision;
+  }
+  ledger_.AppendVersions(entry->document, &removals_);
+  return {Outcome::kForgotten, ledger_.LabelsOf(*entry)};
+}
+
+absl::Status Planner::Undo(const Selector& selector, Report* report) {
+  const absl::flat_hash_set<uint64_t> uids = SelectLessons(state_, selector);
+  for (const Ledger::Entry& entry : ledger_.entries()) {
+    if (!entry.gone() && uids.contains(entry.uid))
+      forgotten_.insert(entry.document);
+  }
+  // In the ledger's order, so that no version counts again just to be removed.
+  absl::flat_hash_set<uint64_t> restored;
+  Report
+      halves;  // The users' own, which count only if they were all there was.
+  std::vector<bool> in_use(ledger_.labels().size());
+  for (const Ledger::Entry& entry : ledger_.entries()) {
+    if (entry.gone()) continue;
+    const bool touched = forgotten_.contains(entry.document);
+    if (touched && (selector.id || uids.contains(entry.uid))) {
+      removals_.push_back({entry.document, entry.uid});
+      Decision{Outcome::kForgotten, ledger_.LabelsOf(entry)}.AddTo(
+          entry.reach == Reach::kUserAndEveryone ? &halves : report);
+      continue;
+    }
+    const bool returns =
+        touched && uids.contains(ledger_.Current(entry.document)->uid);
+    if (returns && entry.listed()) restored.insert(entry.document);
+    if (!returns && !entry.counted()) continue;
+    for (const uint32_t c : ledger_.lists()[entry.list].labels)
+      in_use[c] = true;
+  }
+  if (report->totals.empty()) *report = halves;
+  report->restored = restored.size();
+  if (!restored.empty() &&
+      static_cast<size_t>(std::ranges::count(in_use, true)) > 2 * kMaxLabels) {
+    return OverLimit(
+        "that would bring back far more than the limit of {} labels; undo the "
+        "earlier lessons first",
+        kMaxLabels);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Planner::Finish() {

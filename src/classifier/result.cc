@@ -20,9 +20,17 @@ std::string_view Name(Certainty certainty) {
 }
 
 std::string_view Name(Outcome outcome) {
-  constexpr std::array<std::string_view, 6> kNames = {
-      "learned", "known", "relabelled", "skipped", "forgotten", "unknown"};
+  constexpr std::array<std::string_view, kOutcomes> kNames = {
+      "learned",   "known",   "relabelled", "skipped",
+      "forgotten", "unknown", "blank"};
   return kNames[static_cast<size_t>(outcome)];
+}
+
+std::string_view Name(Rule rule) {
+  constexpr std::array<std::string_view, 7> kNames = {
+      "score",   "priors",     "copies",    "cut-off",
+      "headers", "unfamiliar", "own-report"};
+  return kNames[static_cast<size_t>(rule)];
 }
 
 }  // namespace tamis

@@ -9,14 +9,31 @@
 namespace tamis {
 namespace {
 
+// Of the ways to read the reader's last message, the one that is most like
+// spam. Were they scored together, the garbled words of one would dilute the
+// others.
+size_t WorstReading(const Model& model, Featurizer::Reader* reader) {
+  size_t worst = 0;
+  double most = 0;
+  Result result;
+  for (size_t i = 0; i < reader->readings(); ++i) {
+    model.Decide(reader->ExtractReading(i, Vectorizer::Names::kNone).features,
+                 &result);
+    if (const double spam = result.ProbabilityOf(kSpam); spam > most) {
+      worst = i;
+      most = spam;
+    }
+  }
+  return worst;
+}
+
 // The features of a few documents. Their keys are looked up together, and each
 // is scored while the next one's weights are on their way from memory.
 class Group {
  public:
   // Takes as many of the documents as make a group, and at least one.
-  void Extract(const Featurizer& featurizer,
-               std::span<const Document> documents, std::string_view user,
-               std::span<absl::Status> statuses) {
+  void Extract(Featurizer::Reader* reader, std::span<const Document> documents,
+               std::string_view user, std::span<absl::Status> statuses) {
     keys_.clear();
     size_t asked = 0;
     for (size_ = 0; size_ < std::min(documents.size(), kMaxDocuments) &&
@@ -27,16 +44,19 @@ class Group {
         PrefetchBytes(documents[asked++].content);
       }
       const absl::StatusOr<Features> features =
-          featurizer.Extract(documents[size_]);
+          reader->Extract(documents[size_], user);
       statuses[size_] = features.status();
       Member& member = members_[size_];
       member.features = features.value_or(Features());
-      if (featurizer.options().per_user) member.features.user = user;
-      // The featurizer's buffers last until the next document.
+      // The reader's buffers last until the next document.
       const std::span<const uint32_t> keys = member.features.vector.keys;
       keys_.insert(keys_.end(), keys.begin(), keys.end());
       if (size_ + 1 < documents.size() && keys_.size() < kMaxKeys) {
         member.Keep();
+      }
+      if (reader->readings() > 0) {  // So do those.
+        ++size_;
+        return;
       }
     }
   }
@@ -113,17 +133,18 @@ absl::StatusOr<std::shared_ptr<const Featurizer>> Scorer::featurizer() const {
   return known->featurizer;
 }
 
-// Calls extract(featurizer) and then use(model), and starts again if the
+// Calls extract(reader) and then use(model, reader), and starts again if the
 // model's options have changed between the two.
 template <typename Extract, typename Use>
 absl::Status Scorer::WithModel(Extract extract, Use use) const {
   while (true) {
     TAMIS_ASSIGN_OR_RETURN(const Known* known, Current());
-    TAMIS_RETURN_IF_ERROR(extract(*known->featurizer));
+    Featurizer::Reader reader(*known->featurizer);
+    TAMIS_RETURN_IF_ERROR(extract(&reader));
     const Store::View view = store_.Read();
     if (view.state == nullptr) return view.failure;
     if (view.state->options_hash() != known->options_hash) continue;
-    use(view.state->model());
+    use(view.state->model(), &reader);
     return absl::OkStatus();
   }
 }
@@ -135,12 +156,18 @@ void Scorer::Score(std::span<const Document> documents, std::string_view user,
   for (size_t done = 0; done < documents.size(); done += group.size()) {
     const std::span<absl::Status> rest = statuses.subspan(done);
     const absl::Status status = WithModel(
-        [&](const Featurizer& featurizer) {
-          group.Extract(featurizer, documents.subspan(done), user, rest);
+        [&](Featurizer::Reader* reader) {
+          group.Extract(reader, documents.subspan(done), user, rest);
           return absl::OkStatus();
         },
-        [&](const Model& model) {
+        [&](const Model& model, Featurizer::Reader* reader) {
           group.Score(model, results.subspan(done), rest);
+          if (reader->readings() == 0) return;
+          model.Decide(reader
+                           ->ExtractReading(WorstReading(model, reader),
+                                            Vectorizer::Names::kNone)
+                           .features,
+                       &results[done + group.size() - 1]);
         });
     if (!status.ok()) return std::fill(rest.begin(), rest.end(), status);
   }
@@ -151,13 +178,17 @@ absl::StatusOr<Explanation> Scorer::Explain(const Document& document,
   Featurizer::Named named;
   Explanation explanation;
   TAMIS_RETURN_IF_ERROR(WithModel(
-      [&](const Featurizer& featurizer) -> absl::Status {
-        TAMIS_ASSIGN_OR_RETURN(named, featurizer.ExtractNamed(
-                                          document, Vectorizer::Names::kWords));
-        if (featurizer.options().per_user) named.features.user = user;
+      [&](Featurizer::Reader* reader) -> absl::Status {
+        TAMIS_ASSIGN_OR_RETURN(
+            named,
+            reader->ExtractNamed(document, Vectorizer::Names::kWords, user));
         return absl::OkStatus();
       },
-      [&](const Model& model) {
+      [&](const Model& model, Featurizer::Reader* reader) {
+        if (reader->readings() > 0) {
+          named = reader->ExtractReading(WorstReading(model, reader),
+                                         Vectorizer::Names::kWords);
+        }
         explanation = model.Explain(named.features, named.names);
       }));
   return explanation;

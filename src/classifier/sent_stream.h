@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "classifier/sent_mail.h"
-#include "store/redis.h"
+#include "store/redis/redis.h"
 
 namespace tamis {
 

@@ -2,112 +2,75 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_set.h"
+#include "store/budget.h"
+#include "store/schedule.h"
 #include "store/spool.h"
 #include "util/status.h"
 
 namespace tamis {
 namespace {
 
-struct Fullness {
-  uint64_t retired = 0;
-  bool over_limit = false;
-  bool needs_rewrite = false;
-};
-
-Fullness Measure(const Store& store) {
+// The answer to a question about the store's state, or nothing if it has none.
+template <typename Question>
+auto Ask(const Store& store, Question question) {
   const Store::View view = store.Read();
-  if (view.state == nullptr) return {};
-  return {view.state->retired(), view.state->IsOverLimit(),
-          view.state->IsRewriteUrgent()};
-}
-
-// Live lessons teach a new label poorly beside labels that have been fitted. So
-// a batch that brings one counts this many times towards a replay.
-constexpr uint64_t kNewLabelWeight = 32;
-
-bool BringsNewLabel(const Ledger& ledger, const std::vector<Record>& records) {
-  absl::flat_hash_set<std::string_view> known;
-  for (const Ledger::Label& label : ledger.labels()) {
-    if (label.counted > 0) known.insert(label.name);
-  }
-  return std::ranges::any_of(records, [&](const Record& record) {
-    return record.type() == RecordType::kLesson &&
-           !known.contains(Lesson::From(record).label);
-  });
-}
-
-// How a change should go into a new base, unless it is small enough for events.
-std::optional<Rewrite> RewriteFor(const Ledger& ledger,
-                                  const std::vector<Record>& records) {
-  uint64_t lessons = 0;
-  uint64_t bytes = 0;
-  uint64_t added = 0;
-  // Taking back a live lesson leaves nothing for a replay to put right.
-  uint64_t unfitted = 0;
-  for (const Record& record : records) {
-    if (record.type() == RecordType::kLesson) {
-      ++lessons;
-      bytes += record.bytes().size();
-      added += Lesson::From(record).is(Lesson::kPersonal) ? 0 : 1;
-    } else if (record.type() == RecordType::kForget) {
-      for (const Removal& removal : RemovalsIn(record)) {
-        const Ledger::Entry& entry = ledger.entries()[ledger.Find(removal)];
-        ++lessons;
-        bytes += entry.bytes;
-        unfitted += entry.trace.fitted() ? 1 : 0;
-      }
-    }
-  }
-  const uint64_t shared = added + unfitted;
-  const uint64_t others = ledger.pool(false).lessons - unfitted;
-  if (Model::IsBulk(shared, others) ||
-      (Model::IsBulk(added, others / kNewLabelWeight) &&
-       BringsNewLabel(ledger, records))) {
-    return Rewrite::kReplay;
-  }
-  if (lessons <= 1 || bytes <= kMaxEventBytes) return std::nullopt;
-  return shared > 0 ? Rewrite::kReplay : Rewrite::kCompact;
+  using Answer = decltype(question(*view.state));
+  return view.state == nullptr ? Answer() : question(*view.state);
 }
 
 absl::Status RetireOverflow(Store* store) {
   Spool spool;
-  return store->Append([&](const State& state,
-                           std::vector<Record>* records) -> absl::Status {
-    return spool.AddRemovals(RecordType::kRetire, state.Overflow(), records);
-  });
+  return store->Append(
+      [&](const State& state, std::vector<Record>* records) -> absl::Status {
+        return spool.AddRemovals(RecordType::kRetire, Overflow(state), records);
+      });
 }
 
 }  // namespace
 
 absl::StatusOr<uint64_t> Write(Store* store, const Store::Plan& plan,
-                               WriteMode mode) {
-  const uint64_t retired = Measure(*store).retired;
-  std::optional<Rewrite> rewrite;
-  if (mode == WriteMode::kReplay) {
-    rewrite = Rewrite::kReplay;
-  } else if (mode != WriteMode::kEvents) {
+                               const WriteOptions& options) {
+  const auto retired = [](const State& state) { return state.retired(); };
+  const uint64_t retired_before = Ask(*store, retired);
+  const Store::Plan unless_stopped =
+      [&](const State& state, std::vector<Record>* records) -> absl::Status {
+    TAMIS_RETURN_IF_ERROR(plan(state, records));
+    return options.stop.stop_requested()
+               ? absl::CancelledError("the change was stopped")
+               : absl::OkStatus();
+  };
+  bool replay = options.sure_to_add > 0 && Ask(*store, [&](const State& state) {
+                  return WhenToReplay(state, {.added = options.sure_to_add}) ==
+                         Replay::kNow;
+                });
+  if (options.dry_run || (options.bulk && !replay)) {
     std::vector<Record> records;
     TAMIS_RETURN_IF_ERROR(store->Consult(
         [&](const State& state, std::vector<Record>* planned) -> absl::Status {
-          TAMIS_RETURN_IF_ERROR(plan(state, planned));
-          rewrite = RewriteFor(state.ledger(), *planned);
+          TAMIS_RETURN_IF_ERROR(unless_stopped(state, planned));
+          replay =
+              WhenToReplay(state, ChangeSize::Of(*planned, state.ledger())) ==
+              Replay::kNow;
           return absl::OkStatus();
         },
         &records));
-    if (mode == WriteMode::kDryRun) return 0;
+    if (options.dry_run) return 0;
   }
-  TAMIS_RETURN_IF_ERROR(rewrite ? store->Rebase(plan, *rewrite)
-                                : store->Append(plan));
+  TAMIS_RETURN_IF_ERROR(replay ? store->Rebase(unless_stopped, options.stop)
+                               : store->Append(unless_stopped));
   // The change is stored, so a failure from here on is not its failure. The
   // next write tries again.
-  Fullness fullness = Measure(*store);
-  while (fullness.over_limit && RetireOverflow(store).ok()) {
-    fullness = Measure(*store);
+  while (Ask(*store, IsOverLimit) && RetireOverflow(store).ok()) {
   }
+  const uint64_t retired_after = Ask(*store, retired);
   // Lessons can come faster than the background clears up after them.
-  if (fullness.needs_rewrite) store->Maintain({}).IgnoreError();
-  return fullness.retired - std::min(retired, fullness.retired);
+  if (Ask(*store, [](const State& state) {
+        return WhenToReplay(state) == Replay::kNow;
+      })) {
+    store->Maintain({}).IgnoreError();
+  }
+  return std::max({retired_before, retired_after, Ask(*store, retired)}) -
+         retired_before;
 }
 
 }  // namespace tamis

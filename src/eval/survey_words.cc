@@ -87,10 +87,10 @@ Survey SurveyWords(const Corpus& corpus, const ModelOptions& options,
   uint64_t all = 0;
   // The documents that have each word.
   absl::flat_hash_map<std::string, std::vector<uint32_t>> occurrences;
+  Featurizer::Reader reader(**featurizer);
   for (const size_t place : places) {
-    const auto named = (*featurizer)
-                           ->ExtractNamed(corpus.items[place].document(),
-                                          Vectorizer::Names::kWords);
+    const auto named = reader.ExtractNamed(corpus.items[place].document(),
+                                           Vectorizer::Names::kWords);
     if (!named.ok()) continue;
     all += named->names.size();
     for (const size_t c : corpus.truths[place]) sizes[c] += named->names.size();

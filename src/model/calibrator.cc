@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -16,14 +17,8 @@ constexpr double kImaginedLessons = 3;
 constexpr double kMinSlope = 0.02;
 constexpr int kMaxIterations = 30;
 
-double Sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-
-using Vector = std::array<double, 3>;  // Coefficients, in the order of Curve.
-
-struct Point {
-  Vector terms;
-  double right, wrong;
-};
+using Vector = Regression::Vector;
+using Point = Regression::Point;
 
 double Dot(const Vector& a, const Vector& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
@@ -31,8 +26,13 @@ double Dot(const Vector& a, const Vector& b) {
 
 Vector Terms(double lead) { return {lead, std::log(1 + lead), 1}; }
 
-double LogLoss(const std::vector<Point>& points, const Vector& curve) {
+double LogLoss(const Regression& regression, std::span<const Point> points,
+               const Vector& curve) {
   double loss = 0;
+  for (size_t i = 0; i < 3; ++i) {
+    const double distance = curve[i] - regression.start[i];
+    loss += regression.pull[i] * distance * distance / 2;
+  }
   for (const Point& point : points) {
     const double z = Dot(point.terms, curve);
     const double tail = std::log1p(std::exp(-std::abs(z)));
@@ -43,8 +43,8 @@ double LogLoss(const std::vector<Point>& points, const Vector& curve) {
 }
 
 // Newton's step for the coefficients that are free to move.
-Vector NewtonStep(const std::vector<Point>& points, const Vector& curve,
-                  const Vector& lowest, bool fit_offset) {
+Vector NewtonStep(const Regression& regression, std::span<const Point> points,
+                  const Vector& curve) {
   Vector gradient{};
   std::array<Vector, 3> hessian{};
   for (const Point& point : points) {
@@ -58,10 +58,10 @@ Vector NewtonStep(const std::vector<Point>& points, const Vector& curve,
     }
   }
   for (size_t i = 0; i < 3; ++i) {
-    // A tie is even odds at best.
-    const bool held = i == 2 ? !fit_offset || (curve[i] >= 0 && gradient[i] > 0)
-                             : curve[i] <= lowest[i] && gradient[i] < 0;
-    hessian[i][i] += held ? 1e30 : 1e-6;
+    gradient[i] -= regression.pull[i] * (curve[i] - regression.start[i]);
+    const bool held = (curve[i] <= regression.lowest[i] && gradient[i] <= 0) ||
+                      (curve[i] >= regression.highest[i] && gradient[i] > 0);
+    hessian[i][i] += held ? 1e30 : regression.pull[i] + 1e-6;
   }
   for (size_t pivot = 0; pivot < 3; ++pivot) {  // Gauss-Jordan elimination.
     for (size_t row = 0; row < 3; ++row) {
@@ -73,10 +73,38 @@ Vector NewtonStep(const std::vector<Point>& points, const Vector& curve,
     }
   }
   return {gradient[0] / hessian[0][0], gradient[1] / hessian[1][1],
-          fit_offset ? gradient[2] / hessian[2][2] : 0};
+          gradient[2] / hessian[2][2]};
 }
 
 }  // namespace
+
+double Logit(double probability) {
+  constexpr double kLeast = 1e-15;
+  return std::log(std::max(probability, kLeast) /
+                  std::max(1 - probability, kLeast));
+}
+
+Vector Regression::Fit(std::span<const Point> points) const {
+  Vector curve = start;
+  double loss = LogLoss(*this, points, curve);
+  for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
+    const Vector step = NewtonStep(*this, points, curve);
+    const double previous = loss;
+    for (int halvings = 0; halvings < 12 && loss == previous; ++halvings) {
+      Vector next;
+      for (size_t i = 0; i < 3; ++i) {
+        next[i] = std::clamp(curve[i] + std::ldexp(step[i], -halvings),
+                             lowest[i], highest[i]);
+      }
+      if (const double tried = LogLoss(*this, points, next); tried < loss) {
+        loss = tried;
+        curve = next;
+      }
+    }
+    if (previous - loss < 0.01) break;
+  }
+  return curve;
+}
 
 double Curve::LogOdds(double lead) const {
   return Dot(Terms(lead), {linear, logarithmic, offset});
@@ -109,25 +137,11 @@ Curve Calibrate(const LeadHistogram& held_out, const Curve& expected,
     points.push_back({Terms(LeadHistogram::LeadOf(bin)), right, wrong});
   }
 
-  const Vector lowest = {0, kMinSlope, -10};
-  double loss = LogLoss(points, curve);
-  for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-    const Vector step = NewtonStep(points, curve, lowest, !two_labels);
-    const double previous = loss;
-    for (int halvings = 0; halvings < 12 && loss == previous; ++halvings) {
-      Vector next;
-      for (size_t i = 0; i < 3; ++i) {
-        next[i] =
-            std::max(lowest[i], curve[i] + std::ldexp(step[i], -halvings));
-      }
-      next[2] = std::min(next[2], 0.0);
-      if (const double tried = LogLoss(points, next); tried < loss) {
-        loss = tried;
-        curve = next;
-      }
-    }
-    if (previous - loss < 0.01) break;
-  }
+  // A tie is even odds at best.
+  constexpr double kAny = std::numeric_limits<double>::infinity();
+  curve =
+      Regression{curve, {0, kMinSlope, two_labels ? 0.0 : -10}, {kAny, kAny, 0}}
+          .Fit(points);
   return {curve[0], curve[1], curve[2]};
 }
 

@@ -4,9 +4,33 @@
 #ifndef TAMIS_MODEL_CALIBRATOR_H_
 #define TAMIS_MODEL_CALIBRATOR_H_
 
+#include <array>
+#include <cmath>
+#include <span>
+
 #include "model/lead_histogram.h"
 
 namespace tamis {
+
+inline double Sigmoid(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
+// Its inverse, kept finite.
+double Logit(double probability);
+
+// A logistic regression on three terms.
+struct Regression {
+  using Vector = std::array<double, 3>;
+
+  struct Point {
+    Vector terms;
+    double right, wrong;  // How many such cases had each outcome.
+  };
+
+  // The coefficients that fit the points best.
+  Vector Fit(std::span<const Point> points) const;
+
+  Vector start, lowest, highest;
+  Vector pull{};  // How strongly each coefficient is drawn back to its start.
+};
 
 // The log odds that a verdict is right:
 // `linear` * lead + `logarithmic` * log(1 + lead) + `offset`.

@@ -4,134 +4,133 @@
 #include <numeric>
 
 #include "model/fit.h"
+#include "model/footprint.h"
 #include "model/steps.h"
-#include "model/vocabulary.h"
 #include "tamis/settings.h"
 #include "util/hash.h"
 
 namespace tamis {
 namespace {
 
-// What one in this many of a mail model's lessons has says little about one
-// message. Words are told apart for longer, since a reader knows them.
+// Explanations of mail group the features that over 1/N of the lessons have.
+// N is smaller for the body, whose words a reader knows.
 constexpr std::array<uint64_t, kSections> kCommonPart = {2, 10};
 constexpr uint64_t kMinCommonLessons = 5;
 
-// With few lessons of each label, a model is far weaker halfway through its
-// replay than at the end, and its held-out scores are too gloomy to calibrate
-// on.
-constexpr size_t kFewLessonsPerLabel = 20;
-constexpr size_t kFewLessons = 2000;
 constexpr size_t kFolds = 10;
+// So many lessons are enough to tell how much of a new document is unfamiliar.
+constexpr size_t kMeasuredLessons = 300;
+
+// The samples that come before any guesses.
+std::span<const Sample> WithoutGuesses(std::span<const Sample> samples) {
+  return {samples.begin(),
+          std::ranges::find(samples, Origin::kGuess, &Sample::origin)};
+}
 
 }  // namespace
 
-CorrectedLearner::CorrectedLearner(const ModelOptions& options)
+CorrectedLearner::CorrectedLearner(const ModelOptions& options,
+                                   const LabelBook* labels)
     : CorrectedLearner(TuningOf(options), Alpha(options),
-                       options.profile == Profile::kMail) {}
+                       options.profile == Profile::kMail, labels) {}
 
 CorrectedLearner::CorrectedLearner(const Tuning& tuning, double alpha,
-                                   bool mail)
+                                   bool mail, const LabelBook* labels)
     : alpha_(alpha),
       mail_(mail),
+      labels_(*labels),
       formula_(tuning, alpha, {}),
-      bytes_per_feature_(MinMemoryBytes(1)) {}
+      bytes_per_feature_(FeatureBytes(1, 1)) {}
 
-void CorrectedLearner::AddLabel(bool flagged) {
-  if (flagged) flagged_ = static_cast<uint32_t>(lessons().size());
-  Learner::AddLabel(flagged);
-  sizes_.emplace_back();
-  for (std::vector<double>& logs : log_sizes_) logs.push_back(0);
-}
-
-size_t CorrectedLearner::Fit(std::span<const Sample> samples,
-                             const FitOptions& options) {
-  const size_t count = FitOnce(samples, options);
-  if (count == samples.size() && count >= 2 * kFolds && !mail_ &&
-      count < std::min(kFewLessonsPerLabel * lessons().size(), kFewLessons)) {
+void CorrectedLearner::Fit(std::span<const Sample> samples,
+                           const FitOptions& options) {
+  Prepare();
+  FitOnce(samples, {options.spare_bytes, options.stop,
+                    [&](size_t place, Scores* scores) {
+                      AddPriors(scores);
+                      options.held_out(place, scores);
+                    }});
+  if (options.stop.stop_requested()) return;
+  unfamiliar_ = MeasureUnfamiliar(WithoutGuesses(samples));
+  const Tuning& tuning = formula_.tuning();
+  const size_t count = WithoutGuesses(samples).size();
+  if (count >= 2 * kFolds &&
+      count < std::min(tuning.few_lessons_per_label * labels_.size(),
+                       tuning.few_lessons)) {
     CrossValidate(samples, options);
   }
-  return count;
 }
 
 // Gives the lessons new held-out scores, from models that really lack them.
 void CorrectedLearner::CrossValidate(std::span<const Sample> samples,
                                      const FitOptions& options) const {
+  const size_t count = WithoutGuesses(samples).size();
   Scores scores;
   for (size_t fold = 0; fold < kFolds; ++fold) {
     std::vector<Trace> traces(samples.size());
     std::vector<Sample> others;
     for (size_t i = 0; i < samples.size(); ++i) {
-      if (i % kFolds != fold)
-        others.emplace_back(samples[i]).trace = &traces[i];
+      if (i % kFolds == fold && i < count) continue;
+      others.emplace_back(samples[i]).trace = &traces[i];
     }
-    CorrectedLearner part(formula_.tuning(), alpha_, mail_);
-    for (size_t c = 0; c < lessons().size(); ++c) part.AddLabel(c == flagged_);
-    if (part.FitOnce(others, {options.max_memory / 2, options.stop}) <
-        others.size()) {
-      return;
-    }
-    for (size_t i = fold; i < samples.size(); i += kFolds) {
+    CorrectedLearner part(formula_.tuning(), alpha_, mail_, &labels_);
+    part.FitOnce(others, {options.spare_bytes, options.stop});
+    if (options.stop.stop_requested()) return;
+    for (size_t i = fold; i < count; i += kFolds) {
       part.Score(samples[i].features, &scores);
       const double lowest = std::ranges::min(scores.values);
-      for (size_t c = 0; c < lessons().size(); ++c) {
-        if (part.lessons()[c] == 0) scores.values[c] = lowest - 1;
+      for (size_t c = 0; c < labels_.size(); ++c) {
+        if (part.sizes_[c][kBody] == 0) scores.values[c] = lowest - 1;
       }
-      samples[i].trace->stage = Trace::Stage::kFitted;
-      options.held_out(samples[i], &scores);
+      samples[i].trace->set_stage(Trace::Stage::kFitted);
+      options.held_out(i, &scores);
     }
   }
 }
 
-size_t CorrectedLearner::FitOnce(std::span<const Sample> samples,
-                                 const FitOptions& options) {
-  for (const Sample& sample : samples) Count(sample, 1);
-  Fitted fitted = tamis::Fit(samples, lessons().size(), flagged_,
+void CorrectedLearner::FitOnce(std::span<const Sample> samples,
+                               const FitOptions& options) {
+  Fitted fitted = tamis::Fit(samples, labels_.size(), labels_.spam(),
                              formula_.tuning(), alpha_, options);
-  if (fitted.lessons < samples.size()) return fitted.lessons;
-  SetTotals(std::move(fitted.totals));
+  if (options.stop.stop_requested()) return;
+  sizes_ = fitted.totals.sizes;
+  formula_ = Formula(formula_.tuning(), alpha_, std::move(fitted.totals));
   SetFitted(std::move(fitted.counts));
-  bytes_per_feature_ =
-      std::max(bytes_per_feature_, AllocatedBytes() / (features_ + 1));
-  return samples.size();
+  if (features_ > 0) bytes_per_feature_ = fitted.footprint / features_;
 }
 
-void CorrectedLearner::SaveFit(Encoder* out) const {
-  formula_.totals().Save(out);
-  out->Put(bytes_per_feature_);
+// The mean share of a lesson's features that would have no weights without it.
+double CorrectedLearner::MeasureUnfamiliar(
+    std::span<const Sample> samples) const {
+  samples = samples.first(std::min(samples.size(), kMeasuredLessons));
+  double sum = 0;
+  for (const Sample& sample : samples) {
+    const std::span<const uint32_t> handles = HandlesOf(sample.features);
+    const auto rows = fitted_.Find(sample.features.vector.keys);
+    Scores scores;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const bool shared = CountTable::Total(rows[i]) > sample.labels.size();
+      scores.familiar += shared && handles[i] != 0 ? 1 : 0;
+    }
+    sum += UnfamiliarShare(sample.features, scores);
+  }
+  return samples.empty() ? -1 : sum / static_cast<double>(samples.size());
 }
 
-void CorrectedLearner::LoadFit(Decoder* in) {
-  Totals totals;
-  totals.Load(in);
-  bytes_per_feature_ = in->Get<uint64_t>();
-  SetTotals(std::move(totals));
-}
-
-bool CorrectedLearner::Restore(std::span<const Sample> samples, Decoder* fit) {
-  LoadFit(fit);
+bool CorrectedLearner::Restore(std::span<const Sample> samples) {
   const size_t labels = formula_.label_count();
   const auto is_fitted = [labels](const Sample& sample) {
-    return sample.label < labels &&
+    return std::ranges::max(sample.labels) < labels &&
            std::ranges::all_of(sample.trace->steps, [&](const Step& step) {
              return step.amount == 0 || step.rival < labels;
            });
   };
-  if (labels > lessons().size() || !std::ranges::all_of(samples, is_fitted)) {
+  if (labels > labels_.size() || !std::ranges::all_of(samples, is_fitted)) {
     return false;
   }
-  for (const Sample& sample : samples) Count(sample, 1);
+  for (const Sample& sample : samples) CountSizes(sample, 1);
   SetFitted(Recount(samples, labels));
   return true;
-}
-
-void CorrectedLearner::SetTotals(Totals totals) {
-  formula_ = Formula(formula_.tuning(), alpha_, std::move(totals));
-  for (size_t c = 0; c < sizes_.size(); ++c) {
-    for (int section = 0; section < kSections; ++section) {
-      log_sizes_[section][c] = formula_.LogSize(section, sizes_[c][section]);
-    }
-  }
 }
 
 void CorrectedLearner::SetFitted(CountTable counts) {
@@ -139,18 +138,41 @@ void CorrectedLearner::SetFitted(CountTable counts) {
   features_ = fitted_.index().size();
   weights_ = Weights(fitted_, formula_.label_count(),
                      [this](CountTable::Row row, Weights::Row* folded) {
-                       formula_.Fold(row, {}, flagged_, folded);
+                       formula_.Fold(row, {}, labels_.spam(), folded);
                      });
+  Prepare();
 }
 
-// Adds a lesson to its label's totals.
-void CorrectedLearner::Count(const Sample& sample, int sign) {
-  CountLesson(sample.label, sign);
-  const SparseVector& vector = sample.features.vector;
+void CorrectedLearner::Prepare() {
+  sizes_.resize(labels_.size());
   for (int section = 0; section < kSections; ++section) {
-    uint64_t& size = sizes_[sample.label][section];
-    size += sign * vector.Part(section, vector.keys).size();
-    log_sizes_[section][sample.label] = formula_.LogSize(section, size);
+    log_sizes_[section].resize(sizes_.size());
+    for (size_t c = 0; c < sizes_.size(); ++c) {
+      log_sizes_[section][c] = formula_.LogSize(section, sizes_[c][section]);
+    }
+  }
+  priors_.clear();
+  const double share = formula_.tuning().prior_share;
+  if (share == 0) return;
+  for (const LabelBook::Label& label : labels_.all()) {
+    const double lessons =
+        InLessons(std::max<uint64_t>(label.counts.weight, 1));
+    priors_.push_back(share * FixedLog(static_cast<float>(lessons)) /
+                      kFixedOne);
+  }
+}
+
+void CorrectedLearner::AddPriors(Scores* scores) const {
+  for (size_t c = 0; c < priors_.size(); ++c) scores->values[c] += priors_[c];
+}
+
+void CorrectedLearner::CountSizes(const Sample& sample, int sign) {
+  sizes_.resize(labels_.size());
+  const SparseVector& vector = sample.features.vector;
+  for (const uint32_t c : sample.labels) {
+    for (int section = 0; section < kSections; ++section) {
+      sizes_[c][section] += sign * vector.Part(section, vector.keys).size();
+    }
   }
 }
 
@@ -172,13 +194,13 @@ CorrectedLearner::Reach CorrectedLearner::Change(const Sample& sample,
         is_fitted ? live_.Find(keys) : amended_.Find(keys, &fitted_);
     weights_.Set(keys, [&](size_t i, Weights::Row* folded) {
       const double share =
-          is_fitted ? formula_.Fold(own[i], other[i], flagged_, folded)
-                    : formula_.Fold(other[i], own[i], flagged_, folded);
+          is_fitted ? formula_.Fold(own[i], other[i], labels_.spam(), folded)
+                    : formula_.Fold(other[i], own[i], labels_.spam(), folded);
       reach[change.section] += share * terms[i] / Weights::kOneTerm;
       // The feature's first lesson has come, or its last has gone.
       const bool turned =
           CountTable::Total(own[i]) + CountTable::Total(other[i]) ==
-          (change.sign > 0 ? 1 : 0);
+          (change.sign > 0 ? change.labels.size() : 0);
       if (change.counted && turned) features_ += change.sign;
     });
   }
@@ -186,53 +208,54 @@ CorrectedLearner::Reach CorrectedLearner::Change(const Sample& sample,
 }
 
 void CorrectedLearner::Learn(const Sample& sample) {
-  Count(sample, 1);
-  const Reach reach = Change(sample, {.label = sample.label, .sign = 1});
+  CountSizes(sample, 1);
+  const Reach reach = Change(sample, {.labels = sample.labels, .sign = 1});
+  if (sample.strength == 0) return;
   thread_local Scores scores;
+  Prepare();
   Score(sample.features, &scores);
-  if (!TakeSteps(sample, scores, reach)) return;
-  Change(sample, {.label = sample.label,
+  if (!TakeLiveSteps(sample, &scores, reach)) return;
+  Change(sample, {.labels = sample.labels,
                   .sign = 1,
                   .trace = sample.trace,
                   .counted = false});
 }
 
-bool CorrectedLearner::TakeSteps(const Sample& sample, const Scores& scores,
-                                 const Reach& reach) const {
-  std::vector<uint32_t> labels;
-  for (uint32_t c = 0; c < lessons().size(); ++c) {
-    if (lessons()[c] > 0) labels.push_back(c);
+bool CorrectedLearner::TakeLiveSteps(const Sample& sample, Scores* scores,
+                                     const Reach& reach) const {
+  std::vector<uint32_t> rivals;
+  for (uint32_t c = 0; c < labels_.size(); ++c) {
+    if (labels_[c].counts.lessons > 0) rivals.push_back(c);
   }
-  std::vector<double> body = scores.values;
-  for (size_t c = 0; c < scores.header_values.size(); ++c) {
-    body[c] -= scores.header_values[c];
+  for (size_t c = 0; c < scores->header_values.size(); ++c) {
+    scores->values[c] -= scores->header_values[c];  // That leaves the body's.
   }
+  const Tuning& tuning = formula_.tuning();
   const SparseVector& vector = sample.features.vector;
   for (int section = 0; section < kSections; ++section) {
     const size_t size = vector.Part(section, vector.keys).size();
     if (size == 0) continue;
-    TakeLiveSteps(
-        {sample.label, section, section == kBody ? body : scores.header_values,
-         labels, formula_.Scale(section, size), reach[section]},
-        formula_.tuning().live_margin, sample.trace);
+    // A weak lesson makes up only its share of the loss.
+    TakeSteps(
+        {sample.labels, section,
+         section == kBody ? scores->values : scores->header_values, rivals,
+         formula_.Scale(section, size),
+         std::max(reach[section], tuning.min_live_reach) / sample.strength},
+        {sample.personal() ? tuning.personal_margin : tuning.live_margin},
+        sample.trace);
   }
   return sample.trace->steps[0].amount != 0;
 }
 
 void CorrectedLearner::Apply(const Sample& sample, int sign) {
-  Count(sample, sign);
-  Change(sample, {.label = sample.label, .sign = sign, .trace = sample.trace});
+  CountSizes(sample, sign);
+  Change(sample,
+         {.labels = sample.labels, .sign = sign, .trace = sample.trace});
 }
 
-void CorrectedLearner::MakeRoom(RwLock* readers) {
-  amended_.MakeRoom(readers);
-  live_.MakeRoom(readers);
-  weights_.MakeRoom(readers);
-}
-
-void CorrectedLearner::LookUp(std::span<const uint32_t> keys,
-                              uint32_t* found) const {
-  weights_.Find(keys, found);
+std::vector<KeyIndex*> CorrectedLearner::GrowingIndexes() {
+  return {amended_.mutable_index(), live_.mutable_index(),
+          weights_.growing_index()};
 }
 
 std::span<const uint32_t> CorrectedLearner::HandlesOf(
@@ -241,12 +264,8 @@ std::span<const uint32_t> CorrectedLearner::HandlesOf(
   if (features.found != nullptr) return {features.found, keys.size()};
   thread_local std::vector<uint32_t> handles;
   handles.resize(keys.size());
-  LookUp(keys, handles.data());
+  weights_.Find(keys, handles.data());
   return handles;
-}
-
-void CorrectedLearner::Prefetch(const Features& features) const {
-  weights_.Prefetch(HandlesOf(features));
 }
 
 // The scores of the labels that the last replay had average 0.
@@ -280,7 +299,7 @@ void CorrectedLearner::Score(const Features& features, Scores* scores) const {
   const SparseVector& vector = features.vector;
   const std::span<const uint32_t> handles = HandlesOf(features);
   const std::span<const int32_t> terms = formula_.TermWeights(vector);
-  scores->values.assign(lessons().size(), 0);
+  scores->values.assign(labels_.size(), 0);
   scores->header_values.clear();
   scores->familiar = 0;
   double resemblance = 0;
@@ -288,7 +307,7 @@ void CorrectedLearner::Score(const Features& features, Scores* scores) const {
   for (int section = 0; section < kSections; ++section) {
     const auto part = vector.Part(section, handles);
     if (part.empty()) continue;
-    weights_.Sum(part, vector.Part(section, terms), lessons().size(), &sums);
+    weights_.Sum(part, vector.Part(section, terms), labels_.size(), &sums);
     ToScores(sums, section, part.size(),
              section == kBody ? &scores->values : &scores->header_values);
     scores->familiar += sums.familiar;
@@ -303,6 +322,7 @@ void CorrectedLearner::Score(const Features& features, Scores* scores) const {
     scores->values[c] += scores->header_values[c];
   }
   scores->resemblance = resemblance / std::max(sections, 1);
+  AddPriors(scores);
 }
 
 void CorrectedLearner::Explain(const Question& question,
@@ -316,8 +336,7 @@ void CorrectedLearner::Explain(const Question& question,
        i < handles.size(); ++i) {
     if (handles[i] == 0) continue;
     const int section = i < vector.body_size ? kBody : kHeaders;
-    weights_.Sum({&handles[i], 1}, terms.subspan(i, 1), lessons().size(),
-                 &sums);
+    weights_.Sum({&handles[i], 1}, terms.subspan(i, 1), labels_.size(), &sums);
     ToScores(sums, section, vector.Part(section, terms).size(), &values);
     const auto many = static_cast<uint32_t>(std::max(
         formula_.totals().lessons / kCommonPart[section], kMinCommonLessons));
@@ -333,14 +352,12 @@ void CorrectedLearner::Explain(const Question& question,
 
 void CorrectedLearner::Describe(ModelInfo* info) const {
   info->features = features_;
+  if (unfamiliar_ >= 0) info->expected_unfamiliar = unfamiliar_;
 }
 
-uint64_t CorrectedLearner::MemoryBytes() const {
-  return features_ * bytes_per_feature_;
-}
-
-uint64_t CorrectedLearner::AllocatedBytes() const {
-  return fitted_.bytes() + amended_.bytes() + live_.bytes() + weights_.bytes();
+TableSize CorrectedLearner::Size() const {
+  return {features_ * bytes_per_feature_, fitted_.bytes() + amended_.bytes() +
+                                              live_.bytes() + weights_.bytes()};
 }
 
 uint64_t CorrectedLearner::Digest(
@@ -354,28 +371,54 @@ uint64_t CorrectedLearner::Digest(
          amended_.Digest(label_hashes) + 3 * live_.Digest(label_hashes);
 }
 
-void CorrectedLearner::Save(const Parts<Encoder>& out) const {
-  Learner::Save(out);
-  out.changing->Put(features_);
-  out.changing->PutArray<Totals::BySection>(sizes_);
-  SaveFit(out.fitted);
-  weights_.Save(out);
-  if (!out.for_learning()) return;
-  fitted_.Save(out.fitted_rest);
-  amended_.Save(out.changing_rest);
-  live_.Save(out.changing_rest);
+void CorrectedLearner::Save(Part part, Encoder* out) const {
+  if (part == Part::kFit || part == Part::kBase) {
+    formula_.totals().Save(out);
+    out->Put(bytes_per_feature_);
+    out->Put(unfamiliar_);
+  }
+  if (part == Part::kDelta) {
+    out->Put(features_);
+    out->PutArray<Totals::BySection>(sizes_);
+  }
+  if (part == Part::kBase || part == Part::kDelta) weights_.Save(part, out);
+  if (part == Part::kBaseCounts) fitted_.Save(out);
+  if (part == Part::kDeltaCounts) {
+    amended_.Save(out);
+    live_.Save(out);
+  }
 }
 
-void CorrectedLearner::Load(const Parts<Decoder>& in) {
-  Learner::Load(in);
-  features_ = in.changing->Get<uint64_t>();
-  sizes_ = in.changing->GetVector<Totals::BySection>();
-  LoadFit(in.fitted);
-  weights_.Load(in);
-  if (!in.for_learning()) return;
-  fitted_.Load(in.fitted_rest);
-  amended_.Load(in.changing_rest);
-  live_.Load(in.changing_rest);
+void CorrectedLearner::LoadTotals(Decoder* in) {
+  Totals totals;
+  totals.Load(in);
+  formula_ = Formula(formula_.tuning(), alpha_, std::move(totals));
+  bytes_per_feature_ = in->Get<uint64_t>();
+}
+
+void CorrectedLearner::LoadSizes(Decoder* in) {
+  features_ = in->Get<uint64_t>();
+  sizes_ = in->GetVector<Totals::BySection>();
+}
+
+void CorrectedLearner::Load(Part part, Decoder* in) {
+  if (part == Part::kFit || part == Part::kBase) {
+    LoadTotals(in);
+    if (!in->at_end()) unfamiliar_ = in->Get<double>();  // Format 2 ends here.
+  }
+  if (part == Part::kDelta) LoadSizes(in);
+  if (part == Part::kBase || part == Part::kDelta) weights_.Load(part, in);
+  if (part == Part::kBaseCounts) fitted_.Load(in);
+  if (part == Part::kDeltaCounts) {
+    amended_.Load(in);
+    live_.Load(in);
+  }
+  if (part == Part::kFormat2) {
+    LoadSizes(in);
+    LoadTotals(in);
+    weights_.Load(Part::kBase, in);
+    weights_.Load(Part::kDelta, in);
+  }
 }
 
 }  // namespace tamis

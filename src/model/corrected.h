@@ -6,6 +6,7 @@
 
 #include "model/count_table.h"
 #include "model/formula.h"
+#include "model/label_book.h"
 #include "model/learner.h"
 #include "model/weights.h"
 #include "tamis/options.h"
@@ -23,57 +24,56 @@ class CorrectedLearner final : public Learner {
  public:
   using Reach = std::array<double, kSections>;  // As in steps.h.
 
-  explicit CorrectedLearner(const ModelOptions& options);
+  // `labels` must outlive the learner.
+  CorrectedLearner(const ModelOptions& options, const LabelBook* labels);
 
-  void AddLabel(bool flagged) override;
-  bool uses_priors() const override { return false; }
-  size_t Fit(std::span<const Sample> samples,
-             const FitOptions& options) override;
-  void SaveFit(Encoder* out) const override;
-  bool Restore(std::span<const Sample> samples, Decoder* fit) override;
+  void Fit(std::span<const Sample> samples, const FitOptions& options) override;
+  bool Restore(std::span<const Sample> samples) override;
   void Learn(const Sample& sample) override;
   void Apply(const Sample& sample, int sign) override;
-  void MakeRoom(RwLock* readers) override;
-  void LookUp(std::span<const uint32_t> keys, uint32_t* found) const override;
-  void Prefetch(const Features& features) const override;
+  void Prepare() override;
   void Score(const Features& features, Scores* scores) const override;
   void Explain(const Question& question,
                Explanation* explanation) const override;
   void Describe(ModelInfo* info) const override;
-  uint64_t MemoryBytes() const override;
-  uint64_t AllocatedBytes() const override;
+
+  void Save(Part part, Encoder* out) const override;
+  void Load(Part part, Decoder* in) override;
   uint64_t Digest(std::span<const uint64_t> label_hashes) const override;
-  void Save(const Parts<Encoder>& out) const override;
-  void Load(const Parts<Decoder>& in) override;
+  TableSize Size() const override;
+  std::vector<KeyIndex*> GrowingIndexes() override;
 
   // The rest is for the personal layers, which learn by the same rule.
   const Formula& formula() const { return formula_; }
-  // Valid until this thread's next call.
-  std::span<const uint32_t> HandlesOf(const Features& features) const;
   const Weights& weights() const { return weights_; }
-  uint32_t flagged_label() const { return flagged_; }
+  uint32_t spam() const { return labels_.spam(); }
+  // The weights' handle for each key. Valid until this thread's next call.
+  std::span<const uint32_t> HandlesOf(const Features& features) const;
   // Puts into a lesson's trace the live steps that its `scores` call for.
   // Returns whether there are any.
-  bool TakeSteps(const Sample& sample, const Scores& scores,
-                 const Reach& reach) const;
+  bool TakeLiveSteps(const Sample& sample, Scores* scores,
+                     const Reach& reach) const;
 
  private:
-  CorrectedLearner(const Tuning& tuning, double alpha, bool mail);
+  CorrectedLearner(const Tuning& tuning, double alpha, bool mail,
+                   const LabelBook* labels);
 
-  size_t FitOnce(std::span<const Sample> samples, const FitOptions& options);
+  void FitOnce(std::span<const Sample> samples, const FitOptions& options);
   void CrossValidate(std::span<const Sample> samples,
                      const FitOptions& options) const;
-  void SetTotals(Totals totals);
-  void LoadFit(Decoder* in);
+  double MeasureUnfamiliar(std::span<const Sample> samples) const;
+  void LoadTotals(Decoder* in);
+  void LoadSizes(Decoder* in);
   void SetFitted(CountTable counts);
-  void Count(const Sample& sample, int sign);
+  void CountSizes(const Sample& sample, int sign);
   Reach Change(const Sample& sample, CountTable::Change change);
   void ToScores(const Weights::Sums& sums, int section, size_t size,
                 std::vector<double>* values) const;
+  void AddPriors(Scores* scores) const;
 
   const double alpha_;
   const bool mail_;
-  uint32_t flagged_ = kNoLabel;
+  const LabelBook& labels_;
 
   Formula formula_;
   CountTable fitted_;
@@ -81,10 +81,16 @@ class CorrectedLearner final : public Learner {
   CountTable amended_;
   CountTable live_;  // The lessons since the replay.
   Weights weights_;
-  uint64_t bytes_per_feature_;  // As the last replay found it.
+  // These two are as the last replay found them. The second is negative if it
+  // did not.
+  uint64_t bytes_per_feature_;
+  double unfamiliar_ = -1;
   uint64_t features_ = 0;
   std::vector<Totals::BySection> sizes_;  // By label.
+
+  // From Prepare(), by label.
   std::array<std::vector<double>, kSections> log_sizes_;
+  std::vector<double> priors_;
 };
 
 }  // namespace tamis

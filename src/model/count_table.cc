@@ -39,12 +39,19 @@ uint32_t CountTable::Total(Row row) {
 
 size_t CountTable::AddTo(const Change& change, uint32_t count, Entry* room,
                          size_t size) {
-  EntryFor(change.label, room, &size).count += change.sign * count;
+  for (const uint32_t label : change.labels) {
+    Entry& entry = EntryFor(label, room, &size);
+    if (change.weight != 0) {
+      entry.set_weight(entry.weight() + change.sign * change.weight * count);
+    } else if (change.counted) {
+      entry.count += change.sign;
+    }
+  }
   if (change.trace != nullptr) {
     for (const Step& step : change.trace->steps) {
       if (step.amount == 0 || step.section != change.section) continue;
       const int64_t amount = int64_t{change.sign} * step.amount;
-      int32_t& gain = EntryFor(change.label, room, &size).steps;
+      int32_t& gain = EntryFor(change.labels[step.gainer], room, &size).steps;
       gain = WrappedSum(gain, amount);
       int32_t& loss = EntryFor(step.rival, room, &size).steps;
       loss = WrappedSum(loss, -amount);
@@ -80,16 +87,21 @@ std::span<const CountTable::Row> CountTable::Add(std::span<const uint32_t> keys,
   index_.Open(keys, opened.data());
   for (const uint32_t* place : opened) __builtin_prefetch(&entries_[*place]);
   if (under != nullptr) under->Find(keys);
+  const auto counted = [fractions = change.weight != 0](Row row) {
+    return static_cast<int>(std::ranges::any_of(row, [=](const Entry& entry) {
+      return fractions ? entry.weight() != 0 : entry.count != 0;
+    }));
+  };
   for (size_t i = 0; i < keys.size(); ++i) {
     uint32_t& place = *opened[i];
     const Row old =
         place == 0 && under != nullptr ? found_rows[i] : RowAt(place);
-    GrowTo(old.size() + 1 + Trace().steps.size(), &room);
+    GrowTo(old.size() + change.labels.size() + Trace().steps.size(), &room);
     std::ranges::copy(old, room.begin());
     const uint32_t count = change.counts.empty() ? 1 : change.counts[i];
-    const Row row = {room.data(), AddTo(change, change.counted ? count : 0,
-                                        room.data(), old.size())};
-    growth_ += (Total(row) > 0 ? 1 : 0) - (Total(old) > 0 ? 1 : 0);
+    const Row row = {room.data(),
+                     AddTo(change, count, room.data(), old.size())};
+    growth_ += counted(row) - counted(old);
     if (place == 0 || row.size() > std::bit_ceil(old.size())) {
       place = static_cast<uint32_t>(entries_.Extend(std::bit_ceil(row.size())));
     }

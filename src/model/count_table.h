@@ -1,6 +1,7 @@
 #ifndef TAMIS_MODEL_COUNT_TABLE_H_
 #define TAMIS_MODEL_COUNT_TABLE_H_
 
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -18,6 +19,18 @@ namespace tamis {
 class CountTable {
  public:
   struct Entry {
+    // The textbook kinds take no steps. Their counts are sums of lessons'
+    // weights, whose fractions and highest bits lie in `steps`.
+    uint64_t weight() const {
+      return std::rotl(uint64_t{static_cast<uint32_t>(steps)} << 32 | count,
+                       kWeightBits);
+    }
+    void set_weight(uint64_t weight) {
+      const uint64_t bits = std::rotr(weight, kWeightBits);
+      count = static_cast<uint32_t>(bits);
+      steps = static_cast<int32_t>(bits >> 32);
+    }
+
     uint16_t label;
     uint16_t row_size : 15;  // These two are set in a row's first entry.
     uint16_t section : 1;
@@ -28,12 +41,15 @@ class CountTable {
 
   // What a lesson adds to the row of each feature in one of its sections.
   struct Change {
-    uint32_t label;
+    std::span<const uint32_t> labels;
     int section;
     int sign;
-    const Trace* trace = nullptr;      // Its steps, if any.
-    std::span<const uint32_t> counts;  // For each key; by default, 1.
-    bool counted = true;               // If not, only the steps are added.
+    const Trace* trace = nullptr;  // Its steps, if any.
+    bool counted = true;           // If not, only the steps are added.
+    // For the textbook kinds: the lesson's weight, and how often it has each
+    // key, if not once.
+    uint64_t weight = 0;
+    std::span<const uint32_t> counts;
   };
 
   CountTable() : entries_(1) {}
@@ -46,8 +62,8 @@ class CountTable {
   static uint32_t Total(Row row);
 
   // Adds a change to a row that is being put together in `room`, and returns
-  // its new size. `count` takes the place of `change.counts`.
-  // REQUIRES: there is room for the label and each rival.
+  // its new size. `count` is that of its key in `change.counts`.
+  // REQUIRES: there is room for each label and rival.
   static size_t AddTo(const Change& change, uint32_t count, Entry* room,
                       size_t size);
 
@@ -62,12 +78,11 @@ class CountTable {
   std::span<const Row> Add(std::span<const uint32_t> keys, const Change& change,
                            const CountTable* under = nullptr);
 
-  void MakeRoom(RwLock* readers) { index_.MakeRoom(readers); }
-
   // By how many the features with a count have grown through Add().
   int64_t growth() const { return growth_; }
 
   const KeyIndex& index() const { return index_; }
+  KeyIndex* mutable_index() { return &index_; }
   size_t entry_count() const { return entries_.size(); }
   Row RowAt(uint32_t place) const {
     return {&entries_[place], entries_[place].row_size};

@@ -11,11 +11,6 @@
 namespace tamis {
 namespace {
 
-// A second pass gains little once there are this many features to learn from.
-// A single one has to take longer steps.
-constexpr uint64_t kMaxFeaturesForTwoPasses = 8000000;
-constexpr double kSinglePassFactor = 2.5;
-
 // Goes over the lessons and corrects the table's mistakes.
 class Corrector {
  public:
@@ -34,6 +29,7 @@ class Corrector {
                   const StepBounds& bounds) {
     scores_.values.assign(labels_.size(), 0);
     scores_.header_values.clear();
+    scores_.familiar = sample.features.vector.keys.size();
     double resemblance = 0;
     int sections = 0;
     for (int section = 0; section < kSections; ++section) {
@@ -50,9 +46,9 @@ class Corrector {
       if (section == kHeaders) scores_.header_values = values;
       resemblance += sums_.resemblance;
       ++sections;
-      for (const Step& step : TakeSteps(
-               {sample.label, section, values, labels_, scale, sums_.reach},
-               bounds, sample.trace)) {
+      for (const Step& step : TakeSteps({sample.right_labels(), section, values,
+                                         labels_, scale, sums_.reach},
+                                        bounds, sample.trace)) {
         table_->Add(step);
       }
     }
@@ -71,37 +67,41 @@ class Corrector {
 
 }  // namespace
 
-Fitted Fit(std::span<const Sample> samples, size_t labels, uint32_t flagged,
+Fitted Fit(std::span<const Sample> samples, size_t labels, uint32_t spam,
            const Tuning& tuning, double alpha, const FitOptions& options) {
   WorkTable table(samples, labels);
-  const size_t count = table.Count(options);
-  if (count < samples.size()) return {count};
+  table.Count(options);
+  if (options.stop.stop_requested()) return {};
   const Formula formula(tuning, alpha, table.totals());
-  table.Weigh(formula, flagged);
+  table.Weigh(formula, spam);
 
+  size_t count = 0;
   uint64_t features = 0;
-  for (const Totals::BySection& size : table.totals().sizes) {
-    features += size[kBody] + size[kHeaders];
+  for (; count < samples.size() && samples[count].origin != Origin::kGuess;
+       ++count) {
+    features += samples[count].features.vector.keys.size();
   }
-  const size_t passes = features <= kMaxFeaturesForTwoPasses ? 2 : 1;
+  const size_t passes = features <= tuning.two_passes_up_to ? 2 : 1;
   const double max_step =
-      tuning.max_step * (passes == 1 ? kSinglePassFactor : 1);
+      tuning.max_step * (passes == 1 ? tuning.single_pass_factor : 1);
   const auto doublings = static_cast<double>(std::bit_width(labels / 4));
   const double margin = tuning.margin + tuning.margin_growth * doublings;
   Corrector corrector(formula, &table);
   for (size_t done = 0; done < passes * count; ++done) {
     if (options.stop.stop_requested()) return {};
+    const Sample& sample = samples[done % count];
     const double left =
         1 - static_cast<double>(done) / static_cast<double>(passes * count);
-    const double cooling = std::min(1.0, left / tuning.cooling_share);
-    const Sample& sample = samples[done % count];
+    const double force =
+        sample.strength * std::min(1.0, left / tuning.cooling_share);
     __builtin_prefetch(samples[(done + 2) % count].trace);
     Scores* const held_out = corrector.Correct(
         done % count, sample,
-        {margin, cooling * tuning.max_loss, cooling * max_step});
-    if (done < count) options.held_out(sample, held_out);
+        {margin, force * tuning.max_loss, force * max_step, tuning.softness});
+    if (done < count) options.held_out(done, held_out);
   }
-  return {count, table.totals(), std::move(table).Finish()};
+  const uint64_t footprint = table.footprint();
+  return {table.totals(), std::move(table).Finish(), footprint};
 }
 
 CountTable Recount(std::span<const Sample> samples, size_t labels) {

@@ -13,15 +13,16 @@
 namespace tamis {
 
 struct Fitted {
-  size_t lessons = 0;  // If that is not all of them, the rest is not set.
   Totals totals;
   CountTable counts;
+  uint64_t footprint = 0;  // As in WorkTable.
 };
 
 // Counts all the lessons, and then goes over them in their order, scoring each
 // with its own counts left out and correcting its mistakes. Fills in their
-// steps. `labels` is how many there are, and `flagged` is one's number.
-Fitted Fit(std::span<const Sample> samples, size_t labels, uint32_t flagged,
+// steps. Guesses, which must come last, are only counted. `labels` is how many
+// there are, and `spam` is one's number. If it is stopped, the result is empty.
+Fitted Fit(std::span<const Sample> samples, size_t labels, uint32_t spam,
            const Tuning& tuning, double alpha, const FitOptions& options);
 
 // The table that Fit() made, from lessons that have their steps already.

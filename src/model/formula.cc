@@ -7,15 +7,6 @@
 namespace tamis {
 namespace {
 
-constexpr float kMinGain = 0.3F;
-
-// A document is scaled as if it had at least this share of the average lesson's
-// features, or a few words would seem as telling as a whole review.
-constexpr double kMinSizeShare = 0.3;
-
-// A model with fewer features is small enough, and has none to spare.
-constexpr uint64_t kMinPrunedVocabulary = 200000;
-
 int16_t ToWeight(float value) {
   constexpr float kMost = std::numeric_limits<int16_t>::max();
   const float scaled = std::clamp(value * Weights::kOne, -kMost, kMost);
@@ -98,7 +89,7 @@ Formula::Formula(const Tuning& tuning, double alpha, Totals totals)
       rarity_per_log_(
           Weights::kMaxRarity /
           ToFloat(FixedLog(static_cast<float>(totals_.lessons) + 2))),
-      min_strength_(totals_.vocabulary[kBody] < kMinPrunedVocabulary
+      min_strength_(totals_.vocabulary[kBody] < tuning.pruned_from
                         ? 0
                         : tuning.min_strength) {
   for (int section = 0; section < kSections; ++section) {
@@ -111,8 +102,8 @@ Formula::Formula(const Tuning& tuning, double alpha, Totals totals)
     log_sizes_[section].push_back(static_cast<int32_t>(
         log_size_sums_[section] /
         static_cast<int64_t>(std::max<size_t>(label_count(), 1))));
-    min_sizes_[section] =
-        kMinSizeShare * features / (static_cast<double>(totals_.lessons) + 1);
+    min_sizes_[section] = tuning.min_size_share * features /
+                          (static_cast<double>(totals_.lessons) + 1);
   }
   for (size_t count = 1; count < term_weights_.size(); ++count) {
     const float log = ToFloat(FixedLog(static_cast<float>(count)));
@@ -139,7 +130,7 @@ int Formula::Rarity(uint32_t lessons) const {
 }
 
 float Formula::Gain(float spread, int rarity) const {
-  const float gain = kMinGain + std::min(spread, tuning_->max_spread);
+  const float gain = tuning_->min_gain + std::min(spread, tuning_->max_spread);
   return tuning_->rarity_scales_gain ? gain * Share(rarity) : gain;
 }
 

@@ -44,7 +44,7 @@ struct Totals {
   void Save(Encoder* out) const;
   void Load(Decoder* in);
 
-  uint64_t lessons = 0;
+  uint64_t lessons = 0;          // Each counts once for each of its labels.
   BySection vocabulary{};        // Distinct features.
   std::vector<BySection> sizes;  // For each of its labels, the sum of counts.
 };
@@ -105,7 +105,7 @@ class Formula {
 
   // t, in units of 1 / Weights::kOneTerm.
   float TermWeight(uint8_t count) const { return term_weights_[count]; }
-  // That for each key. Valid until this thread's next call.
+  // Returns TermWeight() for each key. Valid until this thread's next call.
   std::span<const int32_t> TermWeights(const SparseVector& vector) const;
 
   // Folds one feature, from its rows of fitted and of live lessons. `flagged`

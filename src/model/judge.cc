@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "model/flag.h"
+#include "model/label_record.h"
 #include "util/vector_math.h"
 
 namespace tamis {
@@ -61,17 +63,8 @@ void SetProbabilities(const Rules& rules, const Leaders& leaders,
   probabilities[leaders.first] = result->probability;
 }
 
-Leaders Rank(const Rules& rules, std::span<const double> values,
-             std::vector<double>* scores) {
-  scores->resize(rules.numbers.size());
-  for (size_t i = 0; i < scores->size(); ++i) {
-    (*scores)[i] = values[rules.numbers[i]] + rules.shifts[i];
-  }
-  return Leaders::Of(*scores);
-}
-
-// Fills in all but the status.
-Leaders Decide(const Rules& rules, std::span<const double> values,
+// Fills in the label and all the numbers, as the scores alone have them.
+Grounds Decide(const Rules& rules, std::span<const double> values,
                Result* result) {
   const Leaders leaders = Rank(rules, values, &result->scores);
   result->label = (*rules.labels)[leaders.first];
@@ -83,43 +76,218 @@ Leaders Decide(const Rules& rules, std::span<const double> values,
                               SIZE_MAX, &result->posteriors);
     for (double& posterior : result->posteriors) posterior /= sum;
   }
-  return leaders;
+  return {leaders.first, leaders.second};
+}
+
+// Makes `place` the verdict, whatever the scores say.
+Grounds Give(const Rules& rules, size_t place, Result* result) {
+  const std::span<const double> scores = result->scores;
+  const size_t rival =
+      scores.size() < 2 ? place : PlaceOfLargest(scores, place);
+  result->label = (*rules.labels)[place];
+  result->probability = result->probabilities[place];
+  result->log_odds = Logit(result->probability);
+  result->score = scores[place] - scores[rival];
+  return {place, rival};
+}
+
+size_t MostProbable(const Result& result) {
+  return PlaceOfLargest(result.probabilities, result.probabilities.size());
+}
+
+// Replaces the probabilities where something tells more than the score does.
+// Returns whether it has.
+bool UseWhatTellsMore(const Rules& rules, const Scores& scores,
+                      Result* result) {
+  std::vector<double>& probabilities = result->probabilities;
+  if (rules.numbers.size() < 2) return false;
+  if (!scores.copies.empty()) {
+    for (double& probability : probabilities) {
+      probability *= 1 - scores.copies_share;
+    }
+    for (const auto& [number, share] : scores.copies) {
+      const auto place = static_cast<size_t>(
+          std::ranges::find(rules.numbers, number) - rules.numbers.begin());
+      if (place < probabilities.size()) probabilities[place] += share;
+    }
+    result->rule = Rule::kCopies;
+  } else if (scores.familiar == 0 && rules.falls_back) {
+    std::copy_n(rules.priors.begin(), probabilities.size(),
+                probabilities.begin());
+    result->rule = Rule::kPriors;
+  }
+  return result->rule != Rule::kScore;
+}
+
+void SetDoubt(const Rules& rules, std::string_view doubt, Result* result) {
+  result->reason = rules.not_ready.empty() ? doubt : rules.not_ready;
+  result->certainty = doubt.empty() ? Certainty::kSure : Certainty::kUnsure;
+  if (!rules.not_ready.empty()) result->certainty = Certainty::kNotReady;
+}
+
+constexpr std::string_view kNothingFamiliar = "nothing in it is familiar";
+
+std::string_view BelowSure(const Rules& rules) {
+  return rules.sure_probability == kSureProbability
+             ? "the probability is below 0.9"
+             : kBelowThreshold;
 }
 
 // Why the verdict is not sure; empty if it is.
 std::string_view Doubt(const Rules& rules, const Scores& scores,
-                       const Leaders& leaders, const Result& result) {
-  if (scores.familiar == 0) return "nothing in it is familiar";
-  const bool flagging = rules.flag && rules.flag->label == leaders.first;
-  if (flagging && rules.flag->threshold) {
-    return result.probability < *rules.flag->threshold
-               ? "the probability is below the threshold"
-               : "";
+                       const Grounds& grounds, const Result& result) {
+  if (scores.familiar == 0) return kNothingFamiliar;
+  const bool spam = rules.flag && rules.flag->label == grounds.label;
+  if (spam && rules.flag->threshold) {
+    return result.probability < *rules.flag->threshold ? kBelowThreshold : "";
   }
-  if (result.probability < kSureProbability) {
-    return "the probability is below 0.9";
-  }
+  if (result.probability < rules.sure_probability) return BelowSure(rules);
   for (const Rules::Guard& guard : rules.guards) {
-    if (guard.label != leaders.first &&
-        result.scores[leaders.first] - result.scores[guard.label] <
+    if (guard.label != grounds.label &&
+        result.scores[grounds.label] - result.scores[guard.label] <
             guard.lead) {
       return guard.reason;
     }
   }
-  if (flagging &&
-      Discounted(leaders.lead, scores.resemblance,
+  if (spam &&
+      Discounted(result.score, scores.resemblance,
                  rules.flag->full_resemblance) < rules.flag->discounted_lead) {
-    return "it is not enough like the spam that was learned";
+    return kUnlikeSpam;
   }
   return {};
 }
 
-bool HeadersSuffice(const Rules& rules, const Scores& scores) {
-  if (scores.header_values.empty()) return false;
-  thread_local std::vector<double> header_scores;
-  const Leaders leaders = Rank(rules, scores.header_values, &header_scores);
-  return leaders.first == rules.flag->label &&
-         leaders.lead >= rules.flag->header_lead;
+// Gives the most probable label that has reached its threshold, and returns
+// true. Failing that, one that has missed its threshold makes way, if it can.
+bool ApplyThresholds(const Rules& rules, Grounds* grounds, Result* result) {
+  thread_local std::vector<double> standings;
+  standings = result->probabilities;
+  for (const Rules::Threshold& threshold : rules.thresholds) {
+    double& standing = standings[threshold.label];
+    standing += standing >= threshold.probability ? 2 : -2;
+  }
+  const size_t best = PlaceOfLargest(standings, standings.size());
+  if (best != grounds->label) *grounds = Give(rules, best, result);
+  if (standings[best] > 1 || best != MostProbable(*result)) {
+    result->rule = Rule::kCutoff;
+  }
+  return standings[best] > 1;
+}
+
+bool HasThreshold(const Rules& rules, size_t label) {
+  return std::ranges::find(rules.thresholds, label, &Rules::Threshold::label) !=
+         rules.thresholds.end();
+}
+
+Grounds JudgeOneLabel(const Rules& rules, const Scores& scores,
+                      Result* result) {
+  Grounds grounds = Decide(rules, scores.values, result);
+  if (UseWhatTellsMore(rules, scores, result)) {
+    grounds = Give(rules, MostProbable(*result), result);
+  }
+  if (rules.flag && rules.flag->by_probability) {
+    const std::optional<double> log_odds = WeighSpam(rules, scores, result);
+    const size_t spam = rules.flag->label;
+    if (log_odds || result->flagged) {
+      grounds =
+          Give(rules, result->flagged ? spam : MostProbable(*result), result);
+    }
+    if (grounds.label == spam) {
+      result->log_odds = log_odds.value_or(result->log_odds);
+      std::string_view doubt = kBelowThreshold;
+      if (result->rule == Rule::kUnfamiliar) doubt = kUnlikeSpam;
+      if (result->rule == Rule::kPriors) doubt = kNothingFamiliar;
+      SetDoubt(rules, result->flagged ? "" : doubt, result);
+      return grounds;
+    }
+    if (result->rule == Rule::kOwnReport) {
+      SetDoubt(rules, "", result);
+      return grounds;
+    }
+  }
+  std::string_view doubt;
+  if (!rules.thresholds.empty() && ApplyThresholds(rules, &grounds, result)) {
+    if (scores.familiar == 0) doubt = kNothingFamiliar;
+  } else if (HasThreshold(rules, grounds.label)) {
+    doubt = kBelowThreshold;
+  } else {
+    doubt = Doubt(rules, scores, grounds, *result);
+  }
+  if (!rules.flag || rules.flag->by_probability) {
+    SetDoubt(rules, doubt, result);
+    return grounds;
+  }
+  if (rules.not_ready.empty() &&
+      (!doubt.empty() || grounds.label != rules.flag->label) &&
+      HeaderLead(rules, scores) >= rules.flag->header_lead) {
+    grounds = Decide(rules, scores.header_values, result);
+    grounds.headers_only = true;
+    result->rule = Rule::kHeaders;
+    doubt = {};
+  }
+  SetDoubt(rules, doubt, result);
+  result->flagged = grounds.label == rules.flag->label &&
+                    result->certainty == Certainty::kSure;
+  return grounds;
+}
+
+// Each label gets a probability of its own.
+void SetEachProbability(const Rules& rules, const Leaders& leaders,
+                        Result* result) {
+  const std::span<const double> scores = result->scores;
+  std::vector<double>& probabilities = result->probabilities;
+  const double mean = std::reduce(scores.begin(), scores.end()) /
+                      static_cast<double>(scores.size());
+  probabilities.resize(rules.labels->size());
+  for (size_t i = 0; i < probabilities.size(); ++i) {
+    const Regression::Vector terms =
+        LabelTerms(scores[i], mean,
+                   scores[i == leaders.first ? leaders.second : leaders.first]);
+    probabilities[i] =
+        -std::clamp(std::inner_product(terms.begin(), terms.end(),
+                                       rules.label_curves[i].begin(), 0.0),
+                    -30.0, 30.0);
+  }
+  Exponentiate(probabilities);
+  for (double& odds_against : probabilities)
+    odds_against = 1 / (1 + odds_against);
+}
+
+Grounds JudgeEachLabel(const Rules& rules, const Scores& scores,
+                       Result* result) {
+  SetEachProbability(rules, Rank(rules, scores.values, &result->scores),
+                     result);
+  result->posteriors.clear();
+  UseWhatTellsMore(rules, scores, result);
+  const std::span<const double> probabilities = result->probabilities;
+  Grounds grounds = Give(rules, MostProbable(*result), result);
+  bool sure = true;
+  for (const auto& [label, threshold, chosen] : rules.thresholds) {
+    if (probabilities[label] < threshold) continue;
+    result->given.push_back(static_cast<uint32_t>(label));
+    sure = sure && (chosen || probabilities[label] >= kSureProbability);
+  }
+  std::ranges::sort(result->given, {}, [&](uint32_t label) {
+    return std::pair(-probabilities[label], label);
+  });
+  std::string_view doubt = sure ? "" : "a label's probability is below 0.9";
+  if (result->given.empty() && result->probability > 1 - kSureProbability) {
+    doubt = "no label is probable enough";
+  }
+  SetDoubt(rules, scores.familiar == 0 ? kNothingFamiliar : doubt, result);
+
+  // The rival is the best label that the document does not get.
+  if (result->given.size() > 1 &&
+      result->given.size() < result->scores.size()) {
+    thread_local std::vector<double> others;
+    others = result->scores;
+    for (const uint32_t label : result->given) others[label] = kNoScore;
+    grounds.rival = PlaceOfLargest(others, grounds.label);
+    result->score =
+        result->scores[grounds.label] - result->scores[grounds.rival];
+  }
+  result->scores.resize(probabilities.size());
+  return grounds;
 }
 
 }  // namespace
@@ -131,34 +299,30 @@ Leaders Leaders::Of(std::span<const double> scores) {
   return {first, second, scores[first] - scores[second]};
 }
 
-double Discounted(double lead, double resemblance, double full_resemblance) {
-  const double share = std::min(resemblance / full_resemblance, 1.0);
-  return lead > 0 ? lead * share * share : lead;
+Leaders Rank(const Rules& rules, std::span<const double> values,
+             std::vector<double>* scores) {
+  scores->resize(rules.numbers.size());
+  for (size_t i = 0; i < scores->size(); ++i) {
+    (*scores)[i] = values[rules.numbers[i]] + rules.shifts[i];
+  }
+  return Leaders::Of(*scores);
 }
 
 Grounds Judge(const Rules& rules, const Scores& scores, Result* result) {
-  if (rules.numbers.empty()) {
-    *result = {.reason = rules.not_ready, .labels = rules.labels};
+  if (rules.labels->empty()) {
+    *result = {.reason = rules.not_ready,
+               .multi_label = rules.multi_label,
+               .labels = rules.labels};
     return {};
   }
   if (result->labels != rules.labels) result->labels = rules.labels;
   result->warnings = scores.warnings;
-  Grounds grounds = {Decide(rules, scores.values, result)};
-  if (!rules.not_ready.empty()) {
-    result->certainty = Certainty::kNotReady;
-    result->reason = rules.not_ready;
-    return grounds;
-  }
-  std::string_view doubt = Doubt(rules, scores, grounds.leaders, *result);
-  if (rules.flag &&
-      (!doubt.empty() || grounds.leaders.first != rules.flag->label) &&
-      HeadersSuffice(rules, scores)) {
-    grounds = {Decide(rules, scores.header_values, result), true};
-    doubt = {};
-  }
-  result->reason = doubt;
-  result->certainty = doubt.empty() ? Certainty::kSure : Certainty::kUnsure;
-  return grounds;
+  result->rule = Rule::kScore;
+  result->flagged = false;
+  result->multi_label = rules.multi_label;
+  result->given.clear();
+  return rules.multi_label ? JudgeEachLabel(rules, scores, result)
+                           : JudgeOneLabel(rules, scores, result);
 }
 
 }  // namespace tamis

@@ -1,5 +1,5 @@
-// Turns scores into verdicts. Every label, probability and status that Tamis
-// reports is decided here.
+// Turns scores into verdicts. Every label, probability, status and flag that
+// Tamis reports is decided here, with flag.h for the rules of a spam filter.
 
 #ifndef TAMIS_MODEL_JUDGE_H_
 #define TAMIS_MODEL_JUDGE_H_
@@ -30,26 +30,43 @@ struct Rules {
     std::string reason;
   };
 
-  // More conditions for being sure of the label that flags mail.
+  // A label is given exactly when its probability reaches this.
+  struct Threshold {
+    size_t label;
+    double probability;
+    bool chosen;  // By the user, so that reaching it is also sure.
+  };
+
+  // When a model of ham and spam is sure of spam. FlagPolicy has the reasons.
   struct Flag {
     size_t label;
-    // If it is set, this probability alone decides.
-    std::optional<double> threshold;
-    // As in FlagPolicy.
+    bool by_probability = false;
+    std::optional<double> threshold;  // If the user has set one.
+    double lead = 0;  // What the guards and kSureProbability ask for.
     double full_resemblance = 1;
     double discounted_lead = -std::numeric_limits<double>::infinity();
     double header_lead = std::numeric_limits<double>::infinity();
+    double vetoing_body_lead = -std::numeric_limits<double>::infinity();
   };
 
-  // Those that have shared lessons, in alphabetical order, and their numbers.
+  // Those that have shared lessons, in alphabetical order.
   std::shared_ptr<const std::vector<std::string>> labels;
+  // These three have an entry for each, and then for a multi-label model's
+  // lessons without any label.
   std::vector<uint32_t> numbers;
   std::vector<double> priors;
-  std::vector<double> shifts;  // What the priors add to the scores.
-  std::string not_ready;       // What the model lacks; empty once it is ready.
-  bool posteriors = false;     // Whether the scores are log probabilities.
-  double lone_log_odds = 0;    // Of a label that has no rival.
+  std::vector<double> shifts;  // What the options' priors add to the scores.
+
+  std::string not_ready;     // What the model lacks; empty once it is ready.
+  bool posteriors = false;   // Whether the scores are log probabilities.
+  bool falls_back = true;    // On the priors, if nothing is familiar.
+  double lone_log_odds = 0;  // Of a label that has no rival.
   Curve curve;
+  bool multi_label = false;
+  std::vector<Regression::Vector> label_curves;  // As in LabelRecord.
+
+  double sure_probability = kSureProbability;
+  std::vector<Threshold> thresholds;
   std::vector<Guard> guards;
   std::optional<Flag> flag;
 };
@@ -68,12 +85,13 @@ struct Leaders {
   double lead = 0;
 };
 
-// A lead of the flagged label, less what a lack of resemblance takes from it.
-double Discounted(double lead, double resemblance, double full_resemblance);
+// Puts values that go by label number into the order of the rules.
+Leaders Rank(const Rules& rules, std::span<const double> values,
+             std::vector<double>* scores);
 
-// What a verdict rests on.
+// What `Result::score` compares. It means nothing without two labels.
 struct Grounds {
-  Leaders leaders;  // They mean nothing without labels.
+  size_t label = 0, rival = 0;
   bool headers_only = false;
 };
 

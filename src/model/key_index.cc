@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <mutex>
 #include <utility>
 
 #ifdef __SSE2__
@@ -81,16 +80,27 @@ void ProbeAll(std::span<Bucket> buckets, std::span<const uint32_t> keys,
 
 }  // namespace
 
-void KeyIndex::Reserve(size_t keys, RwLock* readers) {
+std::optional<KeyIndex> KeyIndex::WithRoomFor(size_t keys) const {
   const auto wanted = static_cast<double>(keys);
-  if (wanted <= kMaxLoad * static_cast<double>(buckets_.size())) return;
+  if (wanted <= kMaxLoad * static_cast<double>(buckets_.size())) {
+    return std::nullopt;
+  }
   KeyIndex larger;
   larger.buckets_ = Array<Bucket>(std::max(
       static_cast<size_t>(wanted / kPlannedLoad) + 1, buckets_.size() / 2 * 3));
   ForEach([&](uint32_t key, uint32_t value) { larger.Insert(key, value); });
-  std::unique_lock<RwLock> lock;
-  if (readers != nullptr) lock = std::unique_lock(*readers);
-  std::swap(buckets_, larger.buckets_);
+  return larger;
+}
+
+void KeyIndex::Reserve(size_t keys) {
+  if (std::optional<KeyIndex> larger = WithRoomFor(keys)) {
+    *this = *std::move(larger);
+  }
+}
+
+std::optional<KeyIndex> KeyIndex::Grown() const {
+  constexpr size_t kLarge = 100000;
+  return size_ > kLarge ? WithRoomFor(size_ + size_ / 16) : std::nullopt;
 }
 
 void KeyIndex::Prefetch(std::span<const uint32_t> keys) const {

@@ -3,11 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "util/array.h"
 #include "util/coding.h"
-#include "util/rw_lock.h"
 
 namespace tamis {
 
@@ -21,13 +21,12 @@ class KeyIndex {
   size_t size() const { return size_; }
   size_t bytes() const { return buckets_.values().size_bytes(); }
 
-  // Makes room for about this many keys in all. If `readers` is given, const
-  // methods may run meanwhile under that lock.
-  void Reserve(size_t keys, RwLock* readers = nullptr);
-  // As in Learner. A small index grows quickly enough when it is full.
-  void MakeRoom(RwLock* readers) {
-    if (size_ > 100000) Reserve(size_ + size_ / 16, readers);
-  }
+  // Makes room for about this many keys in all.
+  void Reserve(size_t keys);
+
+  // A copy with more room, if this index is nearly full, and so large that
+  // growing in the middle of a change would keep its readers waiting.
+  std::optional<KeyIndex> Grown() const;
 
   void Prefetch(std::span<const uint32_t> keys) const;
 
@@ -64,6 +63,8 @@ class KeyIndex {
     std::array<uint32_t, kSlots> values;
   };
 
+  // A copy with room for so many keys, unless there is room here.
+  std::optional<KeyIndex> WithRoomFor(size_t keys) const;
   // REQUIRES: the key is not here, and there is room for it.
   void Insert(uint32_t key, uint32_t value);
 

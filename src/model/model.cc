@@ -1,50 +1,23 @@
 #include "model/model.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <set>
 
+#include "model/backtest.h"
 #include "model/corrected.h"
+#include "model/examples.h"
 #include "model/personal_layers.h"
 #include "model/probes.h"
 #include "model/table.h"
 #include "model/textbook.h"
 #include "util/hash.h"
-#include "util/strings.h"
 
 namespace tamis {
 namespace {
 
-// A replay is due when one lesson in this many has changed, and a change of one
-// in kBulkPeriod at once gets a replay of its own.
-constexpr uint64_t kReplayPeriod = 8;
-constexpr uint64_t kBulkPeriod = 32;
-constexpr uint64_t kMinChanges = 4;
-
-constexpr size_t kMinHeldOut = 200;
-constexpr double kOneSidedShare = 0.95;
-constexpr double kLowFlaggedShare = 0.5;
-
-bool IsShared(const Sample& sample) { return sample.features.user.empty(); }
-
-// An order by hash mixes the labels, and depends on nothing but the set.
-// Personal lessons go last, since they correct the shared model.
-std::vector<Sample> Shuffled(const std::vector<Sample>& samples) {
-  std::vector<std::pair<uint64_t, size_t>> order;
-  order.reserve(samples.size());
-  for (const Sample& sample : samples) {
-    const uint64_t last = IsShared(sample) ? 0 : uint64_t{1} << 63;
-    order.emplace_back(Hash(sample.label_name, sample.content) >> 1 | last,
-                       order.size());
-  }
-  std::ranges::sort(order);
-  std::vector<Sample> shuffled;
-  shuffled.reserve(samples.size());
-  for (const auto& [rank, i] : order) shuffled.push_back(samples[i]);
-  return shuffled;
+// Strangers write mail, and could make theirs probes.
+bool UsesProbes(const ModelOptions& options) {
+  return options.profile != Profile::kMail;
 }
 
 // Adds up the contributions of each name, and puts the strongest first and the
@@ -69,403 +42,349 @@ void Tidy(std::vector<Explanation::Contribution>* contributions) {
 }  // namespace
 
 Model::Model(const ModelOptions& options)
-    : policy_(FlagPolicyOf(options)),
-      uses_probes_(options.profile != Profile::kMail),
-      early_share_(
-          options.kind == Kind::kCorrected ? TuningOf(options).early_share : 0),
-      disputed_lead_(ExpectedCurve(options.kind).LeadFor(kSureProbability)) {
-  if (options.kind != Kind::kCorrected) {
-    learner_ = options.kind == Kind::kTable ? NewTableLearner(options)
-                                            : NewTextbookLearner(options);
-    return;
+    : options_(options),
+      keeps_copies_(options.kind == Kind::kCorrected &&
+                    !RecipeOf(options).earlier),
+      disputed_lead_(ExpectedCurve(options.kind).LeadFor(kSureProbability)),
+      full_resemblance_(FlagPolicyOf(options).full_resemblance),
+      copies_(keeps_copies_ ? TuningOf(options).copies_doubt : 0) {
+  if (options.kind == Kind::kCorrected) {
+    auto corrected = std::make_unique<CorrectedLearner>(options, &labels_);
+    weights_ = &corrected->weights();
+    if (options.per_user) {
+      personal_ = std::make_unique<PersonalLayers>(corrected.get(), options);
+    }
+    learner_ = std::move(corrected);
+  } else {
+    learner_ = options.kind == Kind::kTable
+                   ? NewTableLearner(options, &labels_)
+                   : NewTextbookLearner(options, &labels_);
+    counts_ = learner_->GrowingIndexes();
   }
-  auto shared = std::make_unique<CorrectedLearner>(options);
-  if (options.per_user) {
-    personal_ = std::make_unique<PersonalLayers>(shared.get());
-  }
-  learner_ = std::move(shared);
+  tables_ = {learner_.get(), &copies_, &reports_};
+  if (personal_ != nullptr) tables_.push_back(personal_.get());
 }
 
 Model::~Model() = default;
 
-uint32_t Model::AddLabel(std::string_view name) {
-  const auto [place, added] =
-      numbers_.try_emplace(ToAbsl(name), static_cast<uint32_t>(labels_.size()));
-  if (added) {
-    labels_.emplace_back(name);
-    learner_->AddLabel(name == policy_.flagged);
-    by_name_.insert(
-        std::partition_point(by_name_.begin(), by_name_.end(),
-                             [&](uint32_t c) { return labels_[c] < name; }),
-        place->second);
-    fitted_.push_back(0);
-    still_fitted_.push_back(0);
-    held_out_.by_label.emplace_back();
-  }
-  return place->second;
-}
+void Model::Fit(std::vector<Sample> samples, FitOptions options) {
+  const auto personal = std::ranges::partition(
+      samples, [](const Sample& sample) { return !sample.personal(); });
+  const std::span shared(samples.begin(), personal.begin());
+  labels_.NumberAll(shared);
+  const Examples examples(shared, keeps_copies_ ? &TuningOf(options_) : nullptr,
+                          UsesProbes(options_));
+  for (const Sample& sample : shared) labels_.Count(sample, 1);
+  labels_.FinishFit();
 
-double Model::Fit(std::vector<Sample> samples, uint64_t max_memory,
-                  const std::stop_token& stop) {
-  std::set<std::string_view> names;
-  for (const Sample& sample : samples) {
-    if (IsShared(sample)) names.insert(sample.label_name);
-  }
-  for (const std::string_view name : names) AddLabel(name);
-  for (Sample& sample : samples) {
-    if (IsShared(sample)) sample.label = AddLabel(sample.label_name);
-  }
-  samples = Shuffled(samples);
-  const std::span shared(samples.begin(),
-                         std::ranges::partition_point(samples, IsShared));
-  // Where only the probes will be trusted, they are to meet the best model.
-  const auto is_probe = [](const Sample& one) { return IsProbe(one.content); };
-  const auto probes =
-      static_cast<uint64_t>(std::ranges::count_if(shared, is_probe));
-  if (uses_probes_ && OthersWereChosen(probes, shared.size())) {
-    std::stable_partition(shared.begin(), shared.end(), std::not_fn(is_probe));
-  }
-  const auto early = static_cast<size_t>(
-      early_share_ * static_cast<double>(shared.size() -
-                                         std::min(shared.size(), kMinHeldOut)));
-  for (size_t i = 0; i < shared.size(); ++i) {
-    *shared[i].trace = {.stage = i < early ? Trace::Stage::kFittedEarly
-                                           : Trace::Stage::kFitted};
-  }
-
-  const size_t count = learner_->Fit(
-      shared, {max_memory, stop, [this](const Sample& sample, Scores* scores) {
-                 NoteLeads(sample, scores);
-               }});
-  if (count < shared.size()) {
-    return static_cast<double>(count) / static_cast<double>(shared.size());
-  }
-  if (shared_bytes() > max_memory) {
-    return static_cast<double>(max_memory) /
-           static_cast<double>(shared_bytes());
-  }
+  const std::vector<uint32_t> active = labels_.Active();
+  Backtest backtest(shared, &examples, labels_.size());
+  options.held_out = [&](size_t place, Scores* scores) {
+    const Sample& example = examples.all()[place];
+    Note(example, *scores, active);
+    backtest.Keep(place, *scores);
+    if (example.outvoted == 0) return;
+    for (const uint32_t i : examples.LessonsOf(place)) {
+      Note(shared[i], *scores, active);
+    }
+  };
+  learner_->Fit(examples.all(), options);
+  if (options.stop.stop_requested()) return;
+  examples.ShareTraces();
+  copies_.set_typical_weight(examples.typical_weight());
   for (const Sample& sample : shared) Count(sample, 1);
-  fitted_ = still_fitted_;
-  for (const Sample& sample : std::span(samples).subspan(shared.size())) {
+  copies_.FinishFit();
+
+  records_ = Array<LabelRecord>(labels_.size());
+  const std::span records(records_.mutable_data(), records_.size());
+  std::ranges::fill(records, LabelRecord());
+  if (options_.multi_label) backtest.FitCurves(records);
+  Prepare(options_, {});
+  backtest.Run(rules_, copies_, records);
+  records_priors_ = Hash(options_.priors);
+
+  // These go last, since they correct the shared model.
+  std::ranges::sort(personal, {}, [](const Sample& sample) {
+    return std::pair(sample.content, sample.time);
+  });
+  for (const Sample& sample : personal) {
+    if (options.stop.stop_requested()) return;
     *sample.trace = {};
     Add(sample);
   }
-  return 1;
-}
-
-void Model::SaveLabels(Encoder* out) const {
-  out->Put(uint64_t{labels_.size()});
-  for (size_t c = 0; c < labels_.size(); ++c) {
-    out->PutString(labels_[c]);
-    out->Put(fitted_[c]);
-  }
-}
-
-bool Model::LoadLabels(Decoder* in) {
-  auto left = in->Count();
-  if (left > kMaxLabelNumbers) return false;
-  while (in->More(&left)) {
-    const uint32_t label = AddLabel(in->GetString());
-    fitted_[label] = in->Get<uint64_t>();
-  }
-  return in->ok();
-}
-
-void Model::SaveFit(Encoder* out) const {
-  SaveLabels(out);
-  learner_->SaveFit(out);
+  reports_.FinishFit();
 }
 
 bool Model::Restore(std::vector<Sample> samples, Decoder* fit) {
-  if (!LoadLabels(fit)) return false;
+  if (!Load(Part::kFit, fit)) return false;
   for (Sample& sample : samples) {
-    if (!Accepts(*sample.trace)) return false;
-    sample.label = AddLabel(sample.label_name);
+    sample.labels = labels_.Numbers(sample.label_names);
+    if (labels_.size() > kMaxLabelNumbers) return false;
   }
-  const auto later = std::stable_partition(
-      samples.begin(), samples.end(),
-      [](const auto& s) { return s.trace->fitted() && IsShared(s); });
-  const std::span fitted(samples.begin(), later);
-  if (!learner_->Restore(fitted, fit)) return false;
-  for (const Sample& sample : fitted) Count(sample, 1);
-  for (const Sample& sample : std::span(later, samples.end())) Add(sample);
-  return fit->ok();
+  const auto accepts = [this](const Sample& one) { return Accepts(one); };
+  if (!std::ranges::all_of(samples, accepts)) return false;
+  const auto is_fitted = [](const Sample& sample) {
+    return sample.trace->fitted() && !sample.personal();
+  };
+  std::vector<Sample> counted;
+  for (const Sample& sample : samples) {
+    if (!is_fitted(sample)) continue;
+    labels_.Count(sample, 1);
+    if (Count(sample, 1)) counted.push_back(sample);
+  }
+  copies_.FinishFit();
+  if (!learner_->Restore(counted)) return false;
+  for (const Sample& sample : samples) {
+    if (!is_fitted(sample)) Add(sample);
+  }
+  reports_.FinishFit();
+  return true;
 }
 
-bool Model::Accepts(const Trace& trace) const {
+bool Model::Accepts(const Sample& sample) const {
+  const Trace& trace = *sample.trace;
+  const auto separators =
+      std::ranges::count(sample.label_names, kLabelSeparator);
   return std::min({trace.lead, trace.discounted_lead, trace.header_lead}) >=
              -LeadHistogram::kBins &&
-         trace.stage <= Trace::Stage::kLive &&
-         std::ranges::all_of(trace.steps, [this](const Step& step) {
+         trace.stage() <= Trace::Stage::kLeftOut &&
+         std::ranges::all_of(trace.steps, [&](const Step& step) {
            return step.amount == 0 ||
-                  (step.rival < labels_.size() && step.section < kSections);
+                  (step.rival < labels_.size() && step.gainer <= separators);
          });
 }
 
 void Model::Add(Sample sample) {
-  sample.label = AddLabel(sample.label_name);
-  if (sample.trace->stage != Trace::Stage::kUnlearned) return Apply(sample, 1);
-  *sample.trace = {.stage = Trace::Stage::kLive};
+  sample.labels = labels_.Numbers(sample.label_names);
+  if (sample.trace->stage() != Trace::Stage::kUnlearned)
+    return Apply(sample, 1);
+  *sample.trace = Trace::At(Trace::Stage::kLive);
+  if (!sample.personal()) return Learn(sample);
+  reports_.Apply(sample, 1);
+  if (personal_ == nullptr) return;
   Scores scores;
   learner_->Prepare();
   learner_->Score(sample.features, &scores);
-  NoteLeads(sample, &scores);
-  if (!IsShared(sample)) {
-    if (personal_ != nullptr) personal_->Learn(sample);
-    return;
+  Note(sample, scores, labels_.Active());
+  personal_->Learn(sample);
+}
+
+// Learns a shared lesson between replays.
+void Model::Learn(Sample sample) {
+  using enum Copies::Standing;
+  const bool guess = sample.origin == Origin::kGuess;
+  const auto standing = keeps_copies_ ? copies_.StandingOf(sample) : kFirst;
+  // The model has met a copy, so this one's score would not be held out.
+  if (standing == kFirst && !guess) {
+    Scores scores;
+    learner_->Prepare();
+    learner_->Score(sample.features, &scores);
+    Note(sample, scores, labels_.Active());
   }
+  if (keeps_copies_ && !guess) sample.trace->marks |= Trace::kRepeated;
+  sample.strength =
+      guess || standing == kMinority
+          ? 0
+          : static_cast<float>(std::min(InLessons(sample.weight), 1.0));
+  labels_.Count(sample, 1);
   learner_->Learn(sample);
   Count(sample, 1);
 }
 
+// Puts a lesson's held-out leads into its trace, unless its label is new.
+void Model::Note(const Sample& sample, const Scores& held_out,
+                 std::span<const uint32_t> active) const {
+  if (labels_[sample.labels[0]].counts.lessons == 0) return;
+  NoteLeads(sample, held_out, active, labels_.spam(), full_resemblance_);
+}
+
 void Model::Subtract(Sample sample) {
-  sample.label = AddLabel(sample.label_name);
+  sample.labels = labels_.Numbers(sample.label_names);
   Apply(sample, -1);
 }
 
 void Model::Apply(const Sample& sample, int sign) {
-  if (IsShared(sample)) {
-    learner_->Apply(sample, sign);
-    Count(sample, sign);
-  } else if (personal_ != nullptr) {
-    personal_->Apply(sample, sign);
+  if (sample.personal()) {
+    reports_.Apply(sample, sign);
+    if (personal_ != nullptr) personal_->Apply(sample, sign);
+    return;
   }
+  labels_.Count(sample, sign);
+  if (Count(sample, sign)) learner_->Apply(sample, sign);
 }
 
-void Model::MakeRoom(RwLock* readers) {
-  learner_->MakeRoom(readers);
-  if (personal_ != nullptr) personal_->MakeRoom(readers);
-}
-
-// Keeps the statistics of the shared lessons.
-void Model::Count(const Sample& sample, int sign) {
+// Keeps the statistics of a shared lesson. Returns whether the learner counts
+// it too.
+bool Model::Count(const Sample& sample, int sign) {
   const Trace& trace = *sample.trace;
-  if (trace.fitted()) {
-    still_fitted_[sample.label] += static_cast<uint64_t>(sign);
-  }
-  const bool probe = IsProbe(sample.content);
-  if (probe) probes_ += static_cast<uint64_t>(sign);
-  if (trace.stage == Trace::Stage::kFittedEarly) return;
-  if (probe) held_out_.probes.Add(trace.lead, sign);
-  held_out_.all.Add(trace.lead, sign);
-  held_out_.by_label[sample.label].Add(trace.lead, sign);
-  held_out_.discounted.Add(trace.discounted_lead, sign);
-  held_out_.headers.Add(trace.header_lead, sign);
-}
-
-// Puts into a lesson's trace how it scores in a model that lacks it.
-void Model::NoteLeads(const Sample& sample, Scores* held_out) const {
-  const std::vector<uint64_t>& lessons = learner_->lessons();
-  if (lessons[sample.label] == 0) return;
-  AddPriors(held_out);
-  thread_local std::vector<double> active;
-  size_t own = 0;
-  const auto rank = [&](const std::vector<double>& values) {
-    active.clear();
-    for (const uint32_t c : by_name_) {
-      if (c == sample.label) own = active.size();
-      if (lessons[c] > 0) active.push_back(values[c]);
-    }
-    return Leaders::Of(active);
-  };
-  const Leaders leaders = rank(held_out->values);
-  if (active.size() < 2) return;
-  Trace& trace = *sample.trace;
-  trace.lead =
-      LeadHistogram::Bin(leaders.first == own ? leaders.lead : -leaders.lead);
-  if (labels_[sample.label] != policy_.flagged) return;
-  trace.discounted_lead = LeadHistogram::Bin(
-      Discounted(leaders.LeadOf(own, active), held_out->resemblance,
-                 policy_.full_resemblance));
-  if (held_out->header_values.empty()) return;
-  const Leaders by_headers = rank(held_out->header_values);
-  trace.header_lead = LeadHistogram::Bin(by_headers.LeadOf(own, active));
+  const bool counted = trace.stage() != Trace::Stage::kLeftOut &&
+                       (!trace.repeated() || copies_.Count(sample, sign));
+  held_out_.Count(sample, sign, counted);
+  return counted;
 }
 
 bool Model::Disputes(const Trace& trace) const {
   return -LeadHistogram::LeadOf(trace.lead) >= disputed_lead_;
 }
 
-bool Model::NeedsReplay() const {
-  const std::vector<uint64_t>& lessons = learner_->lessons();
-  if (lessons.empty()) return false;
-  const auto changes_of = [&](size_t c) {
-    return fitted_[c] + lessons[c] - 2 * still_fitted_[c];
-  };
-  uint64_t changes = 0;
-  for (size_t c = 0; c < lessons.size(); ++c) changes += changes_of(c);
-  const uint64_t size = std::reduce(lessons.begin(), lessons.end());
-  const auto is_enough = [](uint64_t changed, uint64_t all) {
-    return changed >= std::max(kMinChanges, all / kReplayPeriod);
-  };
-  // One large label must not hold back the fitting of all the others.
-  const auto largest =
-      static_cast<size_t>(std::ranges::max_element(lessons) - lessons.begin());
-  return labels_.size() > 2 * kMaxLabels || is_enough(changes, size) ||
-         is_enough(changes - changes_of(largest), size - lessons[largest]);
-}
-
-bool Model::IsBulk(uint64_t changed, uint64_t others) {
-  return changed > 1 && changed >= others / kBulkPeriod;
-}
-
-std::vector<LabelState> Model::ActiveLabels() const {
-  std::vector<LabelState> active;
-  for (const uint32_t c : by_name_) {
-    const uint64_t lessons = learner_->lessons()[c];
-    if (lessons > 0) active.push_back({labels_[c], c, lessons});
-  }
-  return active;
-}
-
-std::string_view Model::OneSidedLabel(
-    std::span<const LabelHistory> history) const {
-  const std::vector<LabelState> active = ActiveLabels();
-  for (const LabelHistory& label : history) {
-    if (static_cast<double>(label.recent) <
-            kOneSidedShare * LabelHistory::kRecentLessons ||
-        active.size() < 2) {
-      continue;
-    }
-    // A label that came last and is no larger than the others was just sorted.
-    const uint64_t own = learner_->lessons()[numbers_.at(ToAbsl(label.name))];
-    const auto is_outgrown = [&](const LabelState& other) {
-      return other.name == label.name || 4 * own >= 5 * other.lessons;
-    };
-    if (label.resumed || std::ranges::all_of(active, is_outgrown)) {
-      return label.name;
-    }
-  }
-  return {};
+Experience Model::experience() const {
+  return {labels_, held_out_, records_.values(), only_probes_, one_sided_};
 }
 
 void Model::Prepare(const ModelOptions& options,
                     std::span<const LabelHistory> history) {
   learner_->Prepare();
-  const std::vector<uint64_t>& lessons = learner_->lessons();
-  held_out_.only_probes =
-      uses_probes_ &&
-      OthersWereChosen(probes_, std::reduce(lessons.begin(), lessons.end()));
-  one_sided_ = OneSidedLabel(history);
-  rules_ = MakeRules(ActiveLabels(), held_out_, one_sided_, options, policy_);
+  uint64_t lessons = 0;
+  for (const LabelBook::Label& label : labels_.all()) {
+    lessons += label.counts.lessons;
+  }
+  only_probes_ =
+      UsesProbes(options) && OthersWereChosen(held_out_.probe_lessons, lessons);
+  // Users of a filter report only its mistakes, which are nearly all of one
+  // sort, and its flag has guards of its own.
+  const bool filter = FlagPolicyOf(options).by_probability &&
+                      std::max(labels_.ham(), labels_.spam()) != kNoLabel;
+  one_sided_ =
+      filter || options.multi_label ? "" : OneSidedLabel(labels_, history);
+  rules_ = MakeRules(experience(), options);
+  stale_ = learner_->stale() || (!rules_.thresholds.empty() &&
+                                 records_priors_ != Hash(options.priors));
 }
 
-void Model::AddPriors(Scores* scores) const {
-  if (!learner_->uses_priors()) return;
-  for (size_t c = 0; c < labels_.size(); ++c) {
-    const auto lessons = static_cast<double>(learner_->lessons()[c]);
-    if (lessons > 0) scores->values[c] += std::log(lessons);
-  }
+void Model::LookUp(std::span<const uint32_t> keys, uint32_t* found) const {
+  if (weights_ != nullptr) weights_->Find(keys, found);
+}
+
+void Model::Prefetch(const Features& features) const {
+  const std::span<const uint32_t> keys = features.vector.keys;
+  if (weights_ != nullptr) weights_->Prefetch({features.found, keys.size()});
+  for (const KeyIndex* index : counts_) index->Prefetch(keys);
 }
 
 void Model::Score(const Features& features, Scores* scores) const {
-  // Only some kinds set these.
+  // Only some kinds and documents set these.
   scores->header_values.clear();
   scores->resemblance = 1;
   scores->warnings.clear();
+  scores->copies.clear();
+  scores->report = Scores::Report::kNone;
   learner_->Score(features, scores);
-  AddPriors(scores);
-  if (personal_ != nullptr) personal_->Score(features, scores);
+  if (features.user.empty()) return copies_.Score(features, scores);
+  if (rules_.flag) {
+    reports_.Score(
+        features,
+        scores->values[labels_.spam()] - scores->values[labels_.ham()], scores);
+  }
+  // What a user has taught comes before what others have repeated.
+  if (personal_ == nullptr || !personal_->Score(features, scores)) {
+    copies_.Score(features, scores);
+  }
 }
 
 Grounds Model::Decide(const Features& features, Result* result) const {
   thread_local Scores scores;
   Score(features, &scores);
   const Grounds grounds = Judge(rules_, scores, result);
-  const size_t size = features.vector.keys.size();
-  result->unfamiliar =
-      static_cast<double>(size - std::min(size, scores.familiar)) /
-      static_cast<double>(std::max<size_t>(size, 1));
+  result->unfamiliar = UnfamiliarShare(features, scores);
   return grounds;
 }
 
 Explanation Model::Explain(const Features& features,
                            std::span<const std::string> names) const {
   Explanation explanation;
-  const auto [leaders, headers_only] = Decide(features, &explanation.result);
+  const auto [label, rival, headers_only] =
+      Decide(features, &explanation.result);
   explanation.prior = explanation.result.score;
   const std::vector<uint32_t>& numbers = rules_.numbers;
   if (numbers.size() < 2) return explanation;
-  const Question question = {
-      features, names,       numbers[leaders.first], numbers[leaders.second],
-      numbers,  headers_only};
-  explanation.rival = labels_[question.rival];
+  const Question question = {features,       names,   numbers[label],
+                             numbers[rival], numbers, headers_only};
+  explanation.rival = labels_[question.rival].name;
+  if (explanation.rival.empty()) explanation.rival = "(no label)";
   learner_->Explain(question, &explanation);
   if (personal_ != nullptr) personal_->Explain(question, &explanation);
   if (!explanation.columns.empty()) explanation.priors = rules_.priors;
   Tidy(&explanation.contributions);
 
   Scores blank;  // What an empty document scores.
-  Score({}, &blank);
-  explanation.prior =
-      blank.values[question.label] + rules_.shifts[leaders.first] -
-      blank.values[question.rival] - rules_.shifts[leaders.second];
+  learner_->Score({}, &blank);
+  explanation.prior = blank.values[question.label] + rules_.shifts[label] -
+                      blank.values[question.rival] - rules_.shifts[rival];
   return explanation;
 }
 
 void Model::Describe(ModelInfo* info) const {
   learner_->Describe(info);
-  for (const LabelState& label : ActiveLabels()) {
-    info->lessons[std::string(label.name)] = label.lessons;
+  for (const LabelBook::Label& label : labels_.all()) {
+    if (label.counts.lessons == 0 || label.name.empty()) continue;
+    info->lessons[label.name] = label.counts.lessons;
   }
-  info->not_ready = rules_.not_ready;
   info->one_sided = one_sided_;
-  if (!one_sided_.empty()) {
-    info->warnings.push_back(
-        "feedback is one-sided: nearly all recent lessons are " + one_sided_);
-  }
-  if (!rules_.flag || !rules_.not_ready.empty()) return;
-  info->flagging = DescribeFlag(rules_, held_out_);
-  if (info->flagging->expected_share < kLowFlaggedShare) {
-    info->warnings.push_back(fmt::format(
-        "only {:.0f}% of {} is expected to be flagged: lessons are too few, "
-        "some are wrong, or the threshold is too strict",
-        100 * info->flagging->expected_share, policy_.flagged));
-  }
+  DescribeRules(rules_, experience(), info);
 }
 
-uint64_t Model::personal_bytes() const {
-  return personal_ == nullptr ? 0 : personal_->MemoryBytes();
+TableSize Model::SharedSize() const {
+  TableSize size = learner_->Size();
+  size.allocated += copies_.Size().allocated;
+  return size;
 }
 
-uint64_t Model::allocated_bytes() const {
-  return learner_->AllocatedBytes() +
-         (personal_ == nullptr ? 0 : personal_->AllocatedBytes());
+TableSize Model::PersonalSize() const {
+  TableSize size = personal_ == nullptr ? TableSize() : personal_->Size();
+  size.allocated += reports_.Size().allocated;
+  return size;
 }
 
 uint64_t Model::Digest() const {
   std::vector<uint64_t> hashes;
   uint64_t sum = 0;
-  for (size_t c = 0; c < labels_.size(); ++c) {
-    hashes.push_back(Hash(labels_[c]));
-    sum += hashes.back() * learner_->lessons()[c];
+  for (const auto& [name, counts] : labels_.all()) {
+    hashes.push_back(Hash(name));
+    sum +=
+        hashes.back() * counts.lessons +
+        Mix(1, hashes.back()) * (counts.weight - counts.lessons * kUnitWeight);
   }
-  if (personal_ != nullptr) sum += personal_->Digest(hashes);
-  return Hash(BytesOf(sum + learner_->Digest(hashes)));
+  for (const Tables* tables : tables_) sum += tables->Digest(hashes);
+  return Hash(BytesOf(sum));
 }
 
-void Model::Save(const Parts<Encoder>& out) const {
-  SaveLabels(out.changing);
-  out.changing->PutArray<uint64_t>(still_fitted_);
-  out.changing->PutArray<LeadHistogram>(held_out_.by_label);
-  out.changing->Put(std::array{held_out_.all, held_out_.discounted,
-                               held_out_.headers, held_out_.probes});
-  out.changing->Put(probes_);
-  learner_->Save(out);
-  if (personal_ != nullptr) personal_->Save(out.changing);
+std::vector<KeyIndex*> Model::GrowingIndexes() {
+  std::vector<KeyIndex*> all;
+  for (Tables* tables : tables_) {
+    for (KeyIndex* index : tables->GrowingIndexes()) all.push_back(index);
+  }
+  return all;
 }
 
-void Model::Load(const Parts<Decoder>& in) {
-  LoadLabels(in.changing);
-  still_fitted_ = in.changing->GetVector<uint64_t>();
-  held_out_.by_label = in.changing->GetVector<LeadHistogram>();
-  for (LeadHistogram* histogram : {&held_out_.all, &held_out_.discounted,
-                                   &held_out_.headers, &held_out_.probes}) {
-    *histogram = in.changing->Get<LeadHistogram>();
+void Model::Save(Part part, Encoder* out) const {
+  if (part == Part::kFit || part == Part::kDelta) labels_.Save(part, out);
+  if (part == Part::kDelta) held_out_.Save(out);
+  for (const Tables* tables : tables_) tables->Save(part, out);
+  if (part == Part::kFit || part == Part::kBase) {
+    out->Put(records_priors_);
+    out->PutArray(records_.values());
   }
-  probes_ = in.changing->Get<uint64_t>();
-  learner_->Load(in);
-  if (personal_ != nullptr) personal_->Load(in.changing);
+}
+
+bool Model::Load(Part part, Decoder* in) {
+  if (part == Part::kFit || part == Part::kDelta || part == Part::kFormat2) {
+    if (!labels_.Load(part, in)) return false;
+  }
+  if (part == Part::kFormat2) {
+    const auto still_fitted = in->GetVector<uint64_t>();
+    held_out_.Load(in);
+    labels_.SetFormat2Counts(in->GetVector<uint64_t>(), still_fitted);
+  }
+  if (part == Part::kDelta) held_out_.Load(in);
+  learner_->Load(part, in);
+  if (part == Part::kFit && in->at_end()) return in->ok();  // Of format 2.
+  for (Tables* tables : std::span(tables_).subspan(1)) tables->Load(part, in);
+  if (part == Part::kFit || part == Part::kBase) {
+    records_priors_ = in->Get<uint64_t>();
+    if (part == Part::kFit) in->set_transient();  // The log may be replaced.
+    records_ = Array<LabelRecord>(in);
+  }
+  return in->ok();
 }
 
 }  // namespace tamis

@@ -4,76 +4,56 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <stop_token>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "model/copies.h"
+#include "model/label_history.h"
 #include "model/learner.h"
+#include "model/reports.h"
 #include "model/rules.h"
 #include "tamis/options.h"
 
 namespace tamis {
 
 class PersonalLayers;
+class Weights;
 
-// How a label's shared lessons came, as far as their order tells anything.
-struct LabelHistory {
-  static constexpr size_t kRecentLessons = 200;
-
-  std::string_view name;
-  // Its part of the latest kRecentLessons, without those that were given
-  // together with another label's.
-  uint64_t recent = 0;
-  bool resumed = false;  // Another label's lessons came after its first.
-};
-
-// A learner of any kind, with named labels, personal layers and the rules for
-// its verdicts. It does no I/O. Const methods are thread-safe, and need a
-// Prepare() after any change.
+// Ties together a learner of any kind, its labels, what users have taught for
+// themselves, and the rules for its verdicts. It does no I/O. Const methods are
+// thread-safe, and need a Prepare() after any change.
 class Model {
  public:
   explicit Model(const ModelOptions& options);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
   ~Model();
 
   // Learns a set of lessons into a new model, and fills in their traces. The
-  // result does not depend on their order. Returns the share of the shared ones
-  // that fit into `max_memory`; unless that is 1, the model is unusable.
-  double Fit(std::vector<Sample> samples, uint64_t max_memory,
-             const std::stop_token& stop);
+  // result does not depend on their order. If it is stopped, the model is
+  // unusable. `options.held_out` is not used.
+  void Fit(std::vector<Sample> samples, FitOptions options);
 
-  // Restore() makes a new model the same as this one, from what SaveFit() wrote
-  // and all the lessons that count. It returns false if these do not agree.
-  void SaveFit(Encoder* out) const;
+  // Makes a new model the same as one that saved `fit` as its Part::kFit, from
+  // all the lessons that count. It returns false if these do not agree.
   bool Restore(std::vector<Sample> samples, Decoder* fit);
-  // Whether a stored trace is safe to use.
-  bool Accepts(const Trace& trace) const;
+  // Whether a lesson's stored trace is safe to use.
+  bool Accepts(const Sample& sample) const;
 
   // Learns one more lesson and fills in its trace. One that has been learned
   // and subtracted does exactly what it did before.
   void Add(Sample sample);
   void Subtract(Sample sample);
 
-  void MakeRoom(RwLock* readers);  // As in Learner.
-
-  // Whether so much has changed that the lessons should be fitted again. That
-  // is each time a fixed share has, so the total cost stays linear.
-  bool NeedsReplay() const;
-  // Whether a change of this many shared lessons at once should be fitted
-  // straight away, in a model that keeps `others`.
-  static bool IsBulk(uint64_t changed, uint64_t others);
-
   void Prepare(const ModelOptions& options,
                std::span<const LabelHistory> history);
 
-  // These two are as in Learner.
-  void LookUp(std::span<const uint32_t> keys, uint32_t* found) const {
-    learner_->LookUp(keys, found);
-  }
-  void Prefetch(const Features& features) const {
-    learner_->Prefetch(features);
-  }
+  // Together these spare Decide() most waiting for memory. The first may set a
+  // value for each of many documents' keys, which is valid until the model
+  // changes. The second asks for what one document will need.
+  void LookUp(std::span<const uint32_t> keys, uint32_t* found) const;
+  void Prefetch(const Features& features) const;
+
   Grounds Decide(const Features& features, Result* result) const;
   // `names` has the names of the keys in `features`.
   Explanation Explain(const Features& features,
@@ -82,51 +62,54 @@ class Model {
   // Whether the model, without a lesson, was clearly for another label.
   bool Disputes(const Trace& trace) const;
 
-  bool trusts_only_probes() const { return held_out_.only_probes; }
-
   // Fills in what needs neither the ledger nor much time.
   void Describe(ModelInfo* info) const;
-  uint64_t shared_bytes() const { return learner_->MemoryBytes(); }
-  uint64_t personal_bytes() const;
-  // What the two take now. Lessons since the last replay take more than that
-  // will leave them, and removed ones leave rows behind.
-  uint64_t allocated_bytes() const;
+
+  const LabelBook& labels() const { return labels_; }
+  const Reports& reports() const { return reports_; }
+  bool trusts_only_probes() const { return only_probes_; }
+  // Whether only a replay can bring it in line with its lessons and options.
+  bool is_stale() const { return stale_; }
+
+  TableSize SharedSize() const;
+  TableSize PersonalSize() const;
   uint64_t Digest() const;
 
-  void Save(const Parts<Encoder>& out) const;
-  // The decoders' bytes must outlive the model. REQUIRES: it is new.
-  void Load(const Parts<Decoder>& in);
+  // As in Tables. Loading returns false if the bytes are too few.
+  void Save(Part part, Encoder* out) const;
+  bool Load(Part part, Decoder* in);
+  std::vector<KeyIndex*> GrowingIndexes();
 
  private:
-  uint32_t AddLabel(std::string_view name);
-  void SaveLabels(Encoder* out) const;
-  bool LoadLabels(Decoder* in);
-  std::vector<LabelState> ActiveLabels() const;
+  Experience experience() const;
   void Score(const Features& features, Scores* scores) const;
-  void AddPriors(Scores* scores) const;
-  void NoteLeads(const Sample& sample, Scores* held_out) const;
-  void Count(const Sample& sample, int sign);
+  void Note(const Sample& sample, const Scores& held_out,
+            std::span<const uint32_t> active) const;
+  void Learn(Sample sample);
+  bool Count(const Sample& sample, int sign);
   void Apply(const Sample& sample, int sign);
-  std::string_view OneSidedLabel(std::span<const LabelHistory> history) const;
 
-  const FlagPolicy policy_;
-  // Strangers write mail, and could make theirs probes.
-  const bool uses_probes_;
-  const double early_share_;
+  const ModelOptions options_;  // As they were when the model was made.
+  const bool keeps_copies_;
   const double disputed_lead_;
-  std::unique_ptr<Learner> learner_;
-  std::unique_ptr<PersonalLayers> personal_;  // Null unless it is per-user.
+  const double full_resemblance_;  // As in FlagPolicy.
 
-  // Labels are numbered in order of arrival, and stay until the next replay.
-  std::vector<std::string> labels_;
-  absl::flat_hash_map<std::string, uint32_t> numbers_;
-  std::vector<uint32_t> by_name_;
-  // By label: the lessons that the last replay had, and how many still count.
-  std::vector<uint64_t> fitted_, still_fitted_;
-  uint64_t probes_ = 0;  // Among the shared lessons.
+  LabelBook labels_;
   HeldOut held_out_;
+  std::unique_ptr<Learner> learner_;
+  const Weights* weights_ = nullptr;          // Of the corrected kind.
+  std::vector<KeyIndex*> counts_;             // Those of the others.
+  std::unique_ptr<PersonalLayers> personal_;  // Null unless it is per-user.
+  Copies copies_;
+  Reports reports_;
+  std::vector<Tables*> tables_;  // These four, in the order of saving.
+  // From the last replay: by label number, and for which option `priors`.
+  Array<LabelRecord> records_;
+  uint64_t records_priors_ = 0;
 
   // From Prepare().
+  bool only_probes_ = false;
+  bool stale_ = false;
   std::string one_sided_;
   Rules rules_;
 };

@@ -1,20 +1,47 @@
 #include "model/personal_layers.h"
 
 #include <algorithm>
-#include <mutex>
 
+#include "mail/user.h"
+#include "model/footprint.h"
 #include "util/hash.h"
 
 namespace tamis {
 
+PersonalLayers::PersonalLayers(const CorrectedLearner* shared,
+                               const ModelOptions& options)
+    : shared_(*shared),
+      mail_users_(options.profile == Profile::kMail &&
+                  !RecipeOf(options).earlier) {}
+
+std::string PersonalLayers::NameOf(std::string_view user) const {
+  return mail_users_ ? MailUser::Of(user).Name() : std::string(user);
+}
+
+const PersonalLayers::Layer* PersonalLayers::Find(std::string_view user) const {
+  const auto with_lessons = [this](auto place) {
+    return place != layers_.end() && place->second.table.growth() > 0
+               ? &place->second
+               : nullptr;
+  };
+  const Layer* const exact = with_lessons(layers_.find(NameOf(user)));
+  if (exact != nullptr || !mail_users_) return exact;
+  const MailUser name = MailUser::Of(user);
+  if (!name.domain.empty()) return with_lessons(layers_.find(name.local));
+  // A name without a domain must not stand for either of two people.
+  const auto first = layers_.lower_bound(name.local + "@");
+  const auto last = layers_.lower_bound(name.local + "A");
+  return std::distance(first, last) == 1 ? with_lessons(first) : nullptr;
+}
+
 template <typename Visit>
 void PersonalLayers::ForEachTerm(const Features& features, Visit visit) const {
-  const auto table = tables_.find(features.user);
-  if (table == tables_.end()) return;
+  const Layer* const layer = Find(features.user);
+  if (layer == nullptr) return;
   const SparseVector& vector = features.vector;
   const auto handles = shared_.HandlesOf(features);
   const auto terms = shared_.formula().TermWeights(vector);
-  const auto rows = table->second.Find(vector.keys);
+  const auto rows = layer->table.Find(vector.keys);
   for (size_t i = 0; i < rows.size(); ++i) {
     const int section = i < vector.body_size ? kBody : kHeaders;
     const double rarity =
@@ -34,47 +61,50 @@ void PersonalLayers::ForEachTerm(const Features& features, Visit visit) const {
 }
 
 void PersonalLayers::Change(const Sample& sample, CountTable::Change change) {
-  CountTable& table = tables_[std::string(sample.features.user)];
-  last_changed_ = &table;
+  last_changed_ = &layers_[NameOf(sample.features.user)];
   const SparseVector& vector = sample.features.vector;
-  bytes_ -= table.MemoryBytes();
-  const uint64_t before = table.index().size() == 0 ? 0 : table.bytes();
   for (change.section = 0; change.section < kSections; ++change.section) {
-    table.Add(vector.Part(change.section, vector.keys), change);
+    last_changed_->table.Add(vector.Part(change.section, vector.keys), change);
   }
-  bytes_ += table.MemoryBytes();
-  // Small tables are on the heap, which keeps the blocks that they outgrow.
-  allocated_ += 2 * (table.bytes() - before);
+  Measure(last_changed_);
+}
+
+void PersonalLayers::Measure(Layer* layer) {
+  const uint64_t rows = layer->table.MemoryBytes();
+  const TableSize size = {rows == 0 ? 0 : kLayerSlack * rows + kLayerBytes,
+                          kLayerSlack * layer->table.bytes() + kLayerBytes};
+  size_.needed += size.needed - layer->size.needed;
+  size_.allocated += size.allocated - layer->size.allocated;
+  layer->size = size;
 }
 
 void PersonalLayers::Learn(const Sample& sample) {
-  Change(sample, {.label = sample.label, .sign = 1});
+  Change(sample, {.labels = sample.labels, .sign = 1});
   Scores scores;
   shared_.Score(sample.features, &scores);
   Score(sample.features, &scores);
   CorrectedLearner::Reach reach{};
   ForEachTerm(sample.features,
               [&](const Term& term) { reach[term.section] += term.reach; });
-  if (!shared_.TakeSteps(sample, scores, reach)) return;
-  Change(sample, {.label = sample.label,
+  if (!shared_.TakeLiveSteps(sample, &scores, reach)) return;
+  Change(sample, {.labels = sample.labels,
                   .sign = 1,
                   .trace = sample.trace,
                   .counted = false});
 }
 
 void PersonalLayers::Apply(const Sample& sample, int sign) {
-  Change(sample, {.label = sample.label, .sign = sign, .trace = sample.trace});
+  Change(sample,
+         {.labels = sample.labels, .sign = sign, .trace = sample.trace});
 }
 
-void PersonalLayers::MakeRoom(RwLock* readers) {
-  if (last_changed_ == nullptr) return;
-  const uint64_t before = last_changed_->bytes();
-  last_changed_->MakeRoom(readers);
-  const std::scoped_lock lock(*readers);
-  allocated_ += last_changed_->bytes() - before;
+std::vector<KeyIndex*> PersonalLayers::GrowingIndexes() {
+  if (last_changed_ == nullptr) return {};
+  return {last_changed_->table.mutable_index()};
 }
 
-void PersonalLayers::Score(const Features& features, Scores* scores) const {
+bool PersonalLayers::Score(const Features& features, Scores* scores) const {
+  bool moved = false;
   double rarity = 0;
   double resembling = 0;
   ForEachTerm(features, [&](const Term& term) {
@@ -82,14 +112,17 @@ void PersonalLayers::Score(const Features& features, Scores* scores) const {
     for (const CountTable::Entry& entry : term.row) {
       const double value = term.weight * entry.steps;
       scores->values[entry.label] += value;
+      moved = moved || entry.steps != 0;
       if (term.section == kHeaders) scores->header_values[entry.label] += value;
       if (entry.count == 0) continue;
       ++scores->familiar;
-      if (entry.label == shared_.flagged_label()) resembling += term.rarity;
+      if (entry.label == shared_.spam()) resembling += term.rarity;
     }
   });
-  if (resembling == 0) return;
-  scores->resemblance = std::max(scores->resemblance, resembling / rarity);
+  if (resembling > 0) {
+    scores->resemblance = std::max(scores->resemblance, resembling / rarity);
+  }
+  return moved;
 }
 
 void PersonalLayers::Explain(const Question& question,
@@ -109,26 +142,27 @@ void PersonalLayers::Explain(const Question& question,
 
 uint64_t PersonalLayers::Digest(std::span<const uint64_t> label_hashes) const {
   uint64_t sum = 0;
-  for (const auto& [user, table] : tables_) {
-    sum += table.Digest(label_hashes) * (Hash(user) | 1);
+  for (const auto& [user, layer] : layers_) {
+    sum += layer.table.Digest(label_hashes) * (Hash(user) | 1);
   }
   return sum;
 }
 
-void PersonalLayers::Save(Encoder* out) const {
-  out->Put(uint64_t{tables_.size()});
-  for (const auto& [user, table] : tables_) {
+void PersonalLayers::Save(Part part, Encoder* out) const {
+  if (part != Part::kDelta) return;
+  out->Put(uint64_t{layers_.size()});
+  for (const auto& [user, layer] : layers_) {
     out->PutString(user);
-    table.Save(out);
+    layer.table.Save(out);
   }
 }
 
-void PersonalLayers::Load(Decoder* in) {
+void PersonalLayers::Load(Part part, Decoder* in) {
+  if (part != Part::kDelta && part != Part::kFormat2) return;
   for (auto left = in->Count(); in->More(&left);) {
-    CountTable& table = tables_[std::string(in->GetString())];
-    table.Load(in);
-    bytes_ += table.MemoryBytes();
-    allocated_ += table.bytes();
+    Layer& layer = layers_[std::string(in->GetString())];
+    layer.table.Load(in);
+    Measure(&layer);
   }
 }
 

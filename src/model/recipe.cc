@@ -3,44 +3,70 @@
 namespace tamis {
 namespace {
 
-// docs/models.md says how these were chosen.
+// Files of weights that were made with this recipe keep it.
 constexpr Recipe kStandard1 = {.name = "standard-1",
+                               .earlier = true,
                                .lengths = {.short_text = 64,
+                                           .negation = 8,
                                            .whole_body = 700,
                                            .opening = 300,
                                            .closing = 150,
-                                           .sampled = 150},
-                               .text = {.bayes_share = 0.5,
+                                           .sampled = 150,
+                                           .phrase = 6,
+                                           .spelled_opening = 16},
+                               .textbook_alpha = 1,
+                               .variance_smoothing = 1e-9,
+                               .text = {.alpha = 0.3,
+                                        .bayes_share = 0.5,
+                                        .min_gain = 0.3F,
                                         .max_spread = 8,
                                         .rarity_scales_gain = true,
                                         .repeat_weight = 0.5,
                                         .section_shares = {1, 1},
                                         .size_factor = 1,
                                         .size_offset = 0,
+                                        .min_size_share = 0.3,
+                                        .pruned_from = 200000,
                                         .min_strength = 0.85F,
                                         .margin = 4,
                                         .margin_growth = 0.25,
                                         .live_margin = 4,
+                                        .personal_margin = 4,
+                                        .min_live_reach = 2,
                                         .max_loss = 12,
                                         .max_step = 2,
                                         .cooling_share = 0.6,
+                                        .two_passes_up_to = 8000000,
+                                        .single_pass_factor = 2.5,
                                         .early_share = 0.6,
+                                        .few_lessons_per_label = 20,
+                                        .few_lessons = 2000,
                                         .flag = {.max_lead = 4}},
-                               .mail = {.bayes_share = 0.45F,
+                               .mail = {.alpha = 0.1,
+                                        .bayes_share = 0.45F,
+                                        .min_gain = 0.3F,
                                         .max_spread = 8,
                                         .rarity_scales_gain = false,
                                         .repeat_weight = 0,
                                         .section_shares = {1, 0.5},
                                         .size_factor = 2,
                                         .size_offset = 5,
+                                        .min_size_share = 0.3,
+                                        .pruned_from = 200000,
                                         .min_strength = 0,
                                         .margin = 1.7,
                                         .margin_growth = 0,
                                         .live_margin = 4.5,
+                                        .personal_margin = 4.5,
+                                        .min_live_reach = 2,
                                         .max_loss = 3,
                                         .max_step = 1000,
                                         .cooling_share = 0.3,
+                                        .two_passes_up_to = 8000000,
+                                        .single_pass_factor = 2.5,
                                         .early_share = 0,
+                                        .few_lessons_per_label = 0,
+                                        .few_lessons = 0,
                                         .flag = {.min_lead = 1.1,
                                                  .max_lead = 1.6,
                                                  .missed_share = 0.06,
@@ -48,13 +74,73 @@ constexpr Recipe kStandard1 = {.name = "standard-1",
                                                  .full_resemblance = 0.65,
                                                  .header_share = 0.3,
                                                  .min_header_lead = 1.8,
-                                                 .ample_kept_lessons = 600,
+                                                 .ample_ham = 600,
                                                  .caution = 600}}};
 
+// docs/models.md says how the numbers were chosen.
+constexpr Recipe kStandard2 = [] {
+  Recipe recipe = kStandard1;
+  recipe.name = "standard-2";
+  recipe.earlier = false;
+  recipe.cell_copies = 4;
+  recipe.lengths.header = 8;
+  recipe.lengths.list_headers = 6;
+
+  Tuning& text = recipe.text;
+  text.prior_share = 0.3;
+  text.max_strength = 8;
+  text.light_share = 0.125;
+  text.copies_doubt = 2;
+
+  Tuning& mail = recipe.mail;
+  mail.bayes_share = 0.38F;
+  mail.margin = 0.5;
+  mail.softness = 0.7;
+  mail.live_margin = 2.5;
+  mail.light_share = 0.125;
+  mail.flag.by_probability = true;
+  mail.flag.full_resemblance = 0.6;
+  mail.flag.header_share = 0.4;
+  mail.flag.vetoing_body_lead = -1.5;
+  return recipe;
+}();
+
+// TUNE{
+Recipe Tuned() {
+  Recipe r = kStandard2;
+#define T(x)                           \
+  if (const char* v = std::getenv(#x)) \
+    r.x = static_cast<decltype(r.x)>(std::stod(v));
+#define B(x) T(text.x) T(mail.x)
+  B(alpha)
+  B(bayes_share)
+  B(min_gain) B(max_spread) B(rarity_scales_gain) B(repeat_weight) B(
+      size_factor) B(size_offset) B(min_size_share) B(min_strength)
+      B(prior_share) B(margin) B(margin_growth) B(softness) B(live_margin) B(
+          min_live_reach) B(max_loss) B(max_step) B(cooling_share)
+          B(early_share) B(max_strength) B(copies_doubt) B(two_passes_up_to) B(
+              pruned_from) B(single_pass_factor) T(mail.flag.min_lead)
+              T(mail.flag.max_lead) T(mail.flag.missed_share) T(
+                  mail.flag.max_discounted_lead) T(mail.flag.full_resemblance)
+                  T(mail.flag.header_share) T(mail.flag.min_header_lead) T(
+                      mail.flag.vetoing_body_lead) T(mail.flag.ample_ham)
+                      T(mail.flag.caution) T(mail.flag.lost_share) T(
+                          lengths.header) T(lengths.list_headers) T(cell_copies)
+                          T(lengths.short_text) if (const char* v = std::getenv(
+                                                        "mail.header_share"))
+                              r.mail.section_shares[1] = std::stod(v);
+  return r;
+}
+// TUNE}
 }  // namespace
 
 const Recipe* FindRecipe(std::string_view name) {
-  return name == kStandard1.name ? &kStandard1 : nullptr;
+  static const Recipe tuned = Tuned();
+  if (name == tuned.name) return &tuned;  // TUNE
+  for (const Recipe* recipe : {&kStandard2, &kStandard1}) {
+    if (recipe->name == name) return recipe;
+  }
+  return nullptr;
 }
 
 const Recipe& RecipeOf(const ModelOptions& options) {
@@ -67,9 +153,11 @@ const Tuning& TuningOf(const ModelOptions& options) {
 }
 
 FlagPolicy FlagPolicyOf(const ModelOptions& options) {
+  const FlagPolicy& policy = TuningOf(options).flag;
   // The bounds are leads of the corrected kind, and mean nothing for others.
-  return options.kind == Kind::kCorrected ? TuningOf(options).flag
-                                          : FlagPolicy();
+  return options.kind == Kind::kCorrected
+             ? policy
+             : FlagPolicy{.by_probability = policy.by_probability};
 }
 
 }  // namespace tamis

@@ -7,8 +7,10 @@
 #include <map>
 #include <numeric>
 
+#include "model/flag.h"
+#include "model/recipe.h"
 #include "tamis/settings.h"
-#include "text/normalizer.h"
+#include "text/label_key.h"
 
 namespace tamis {
 namespace {
@@ -18,41 +20,49 @@ namespace {
 constexpr double kNeglectedShare = 0.002;
 constexpr uint64_t kLopsidedRatio = 10;
 
+// No lead comes near this. It stands for a guard that cannot be cleared.
+constexpr double kMaxLead = 1e6;
+
+// One label that has shared lessons.
+struct LabelState {
+  std::string_view name;
+  uint32_t number;
+  uint64_t lessons, weight;
+};
+
 // The value that `shares` has for a label, whatever its case.
 std::optional<double> ShareOf(const std::map<std::string, double>& shares,
                               std::string_view label) {
   for (const auto& [name, share] : shares) {
-    if (FoldCase(name) == FoldCase(label)) return share;
+    if (LabelKey(name) == LabelKey(label)) return share;
   }
   return std::nullopt;
 }
 
 // Lessons that a label needs before the model is ready.
-uint64_t LessonsNeeded(const ModelOptions& options, const FlagPolicy& policy,
-                       std::string_view label) {
+uint64_t LessonsNeeded(const ModelOptions& options, std::string_view label) {
   if (options.kind == Kind::kTable) return 2;
   if (options.profile != Profile::kMail) return 5;
-  return label == policy.kept ? 50 : 10;
+  return label == kHam ? 50 : 10;
 }
 
 // A model is ready when two labels have enough; a rare third does not hold it
 // back.
 std::string WhatIsLacking(std::span<const LabelState> labels,
-                          const ModelOptions& options,
-                          const FlagPolicy& policy) {
+                          const ModelOptions& options) {
   std::map<std::string_view, uint64_t> lessons;
   for (const std::string& label : options.labels) lessons[label] = 0;
   for (const LabelState& label : labels) lessons[label.name] = label.lessons;
   if (lessons.size() < 2 && options.labels.empty() &&
       (lessons.empty() ? options.profile == Profile::kMail
-                       : lessons.contains(policy.kept) ||
-                             lessons.contains(policy.flagged))) {
-    lessons.insert({{policy.kept, 0}, {policy.flagged, 0}});
+                       : lessons.contains(kHam) || lessons.contains(kSpam))) {
+    lessons.insert({{kHam, 0}, {kSpam, 0}});
   }
   std::vector<std::pair<uint64_t, std::string_view>> missing;
   for (const auto& [label, count] : lessons) {
-    const uint64_t needed = LessonsNeeded(options, policy, label);
-    missing.emplace_back(needed - std::min(needed, count), label);
+    const uint64_t needed = LessonsNeeded(options, label);
+    missing.emplace_back(needed - std::min(needed, count),
+                         label.empty() ? "without a label" : label);
   }
   if (missing.empty()) return "needs lessons of at least two labels";
   if (missing.size() == 1) {
@@ -76,13 +86,12 @@ void Normalize(std::vector<double>* shares) {
   for (double& share : *shares) share /= sum;
 }
 
-void SetPriors(std::span<const LabelState> labels, const ModelOptions& options,
-               Rules* rules) {
+void SetPriors(std::span<const LabelState> labels, uint64_t weight,
+               const ModelOptions& options, Rules* rules) {
   std::vector<double> learned;
   for (const LabelState& label : labels) {
-    learned.push_back(static_cast<double>(label.lessons));
+    learned.push_back(InLessons(label.weight) / InLessons(weight));
   }
-  Normalize(&learned);
   std::vector<double>& priors = rules->priors = learned;
   rules->shifts.assign(labels.size(), 0);
   if (options.priors == "learned") return;
@@ -125,26 +134,109 @@ std::string GuardReason(std::span<const LabelState> labels, size_t place,
   return {};
 }
 
-// Sets the flag's bars, and returns the lead that guards the kept label.
-double SetFlagBars(const LabelState& kept, const HeldOut& held_out,
-                   const FlagPolicy& policy, Rules* rules) {
+const LeadHistogram& LeadsOf(const HeldOut& held_out, uint32_t number) {
+  static const LeadHistogram kNone;
+  return number < held_out.by_label.size() ? held_out.by_label[number] : kNone;
+}
+
+const LabelRecord& RecordOf(const Experience& experience, uint32_t number) {
+  static const LabelRecord kNone;
+  return number < experience.records.size() ? experience.records[number]
+                                            : kNone;
+}
+
+// The lead that guards ham, unless the options protect it.
+double HamGuard(const LabelState& ham, const HeldOut& held_out,
+                const FlagPolicy& policy) {
   const double caution =
-      policy.caution * std::max(1 / static_cast<double>(kept.lessons) -
-                                    1 / policy.ample_kept_lessons,
-                                0.0);
-  const double lead =
-      std::clamp(held_out.by_label[kept.number].SafeLead(policy.lost_share),
-                 policy.min_lead, policy.max_lead + caution);
+      policy.caution *
+      std::max(1 / static_cast<double>(ham.lessons) - 1 / policy.ample_ham,
+               0.0);
+  return std::clamp(LeadsOf(held_out, ham.number).SafeLead(policy.lost_share),
+                    policy.min_lead, policy.max_lead + caution);
+}
+
+void SetGuards(std::span<const LabelState> labels, const Experience& experience,
+               const ModelOptions& options, Rules* rules) {
+  const FlagPolicy policy = FlagPolicyOf(options);
+  for (size_t i = 0; i < labels.size(); ++i) {
+    const LeadHistogram& leads = LeadsOf(experience.held_out, labels[i].number);
+    const auto protection = [&](double share) {
+      return fmt::format("not clear enough to keep lost {} within {:g}%",
+                         labels[i].name, 100 * share);
+    };
+    if (const auto share = ShareOf(options.protect, labels[i].name)) {
+      rules->guards.push_back({i, leads.SafeLead(*share), protection(*share)});
+    } else if (rules->flag && labels[i].name == kHam) {
+      rules->guards.push_back({i,
+                               HamGuard(labels[i], experience.held_out, policy),
+                               protection(policy.lost_share)});
+    } else if (std::string reason =
+                   GuardReason(labels, i, experience.one_sided);
+               !reason.empty()) {
+      rules->guards.push_back(
+          {i, leads.SafeLead(kNeglectedShare), std::move(reason)});
+    }
+  }
+}
+
+// REQUIRES: the guards are set.
+void SetFlagBars(const HeldOut& held_out, const ModelOptions& options,
+                 Rules* rules) {
+  const FlagPolicy policy = FlagPolicyOf(options);
   Rules::Flag& flag = *rules->flag;
-  if (flag.threshold || policy.missed_share == 0) return lead;
+  flag.by_probability = policy.by_probability;
+  flag.lead = rules->curve.LeadFor(kSureProbability);
+  double ham_lead = flag.lead;
+  bool protects = false;
+  for (const Rules::Guard& guard : rules->guards) {
+    if (guard.label == flag.label) continue;
+    const std::string& name = (*rules->labels)[guard.label];
+    flag.lead = std::clamp(guard.lead, flag.lead, kMaxLead);
+    if (name == kHam) ham_lead = std::max(ham_lead, guard.lead);
+    protects = protects || ShareOf(options.protect, name);
+  }
+  if (policy.missed_share == 0 ||
+      (!flag.by_probability &&
+       (flag.threshold || ShareOf(options.protect, kHam)))) {
+    return;
+  }
   flag.full_resemblance = policy.full_resemblance;
   flag.discounted_lead =
       std::min(held_out.discounted.Quantile(policy.missed_share),
                policy.max_discounted_lead);
+  // The rate that a user has asked for is a promise about whole messages.
+  if (protects && flag.by_probability) return;
   flag.header_lead = std::max({held_out.headers.Quantile(policy.header_share),
-                               policy.min_header_lead, lead,
-                               rules->curve.LeadFor(kSureProbability)});
-  return lead;
+                               policy.min_header_lead, ham_lead});
+  flag.vetoing_body_lead = policy.vetoing_body_lead;
+}
+
+void SetThresholds(const Experience& experience, const ModelOptions& options,
+                   Rules* rules) {
+  if (!rules->multi_label && options.thresholds.empty() &&
+      options.precisions.empty()) {
+    return;
+  }
+  for (size_t i = 0; i < rules->labels->size(); ++i) {
+    const std::string& name = (*rules->labels)[i];
+    const LabelRecord& record = RecordOf(experience, rules->numbers[i]);
+    std::optional<double> chosen = ShareOf(options.thresholds, name);
+    if (const auto precision = ShareOf(options.precisions, name)) {
+      chosen = record.ThresholdFor(*precision);
+    }
+    if (rules->multi_label) {
+      if (!chosen) chosen = options.threshold;
+      rules->label_curves.push_back(record.curve);
+      rules->thresholds.push_back(
+          {i, chosen ? *chosen : record.BalancedThreshold(),
+           chosen.has_value()});
+    } else if (chosen) {
+      rules->thresholds.push_back({i, *chosen, true});
+      if (rules->flag && rules->flag->label == i)
+        rules->flag->threshold = chosen;
+    }
+  }
 }
 
 }  // namespace
@@ -155,72 +247,77 @@ Curve ExpectedCurve(Kind kind) {
   return {.logarithmic = 1.2};
 }
 
-Rules MakeRules(std::span<const LabelState> labels, const HeldOut& held_out,
-                std::string_view one_sided, const ModelOptions& options,
-                const FlagPolicy& policy) {
+Rules MakeRules(const Experience& experience, const ModelOptions& options) {
+  const LabelBook& book = experience.labels;
+  const HeldOut& held_out = experience.held_out;
+  std::vector<LabelState> labels;
+  for (const uint32_t c : book.Active()) {
+    labels.push_back(
+        {book[c].name, c, book[c].counts.lessons, book[c].counts.weight});
+  }
+  if (!labels.empty() && labels[0].name.empty()) {
+    std::ranges::rotate(labels, labels.begin() + 1);
+  }
   Rules rules;
   std::vector<std::string> names;
   for (const LabelState& label : labels) {
-    names.emplace_back(label.name);
+    if (!label.name.empty()) names.emplace_back(label.name);
     rules.numbers.push_back(label.number);
   }
   rules.labels = std::make_shared<std::vector<std::string>>(std::move(names));
-  rules.not_ready = WhatIsLacking(labels, options, policy);
+  rules.not_ready = WhatIsLacking(labels, options);
   if (options.per_user && !rules.not_ready.empty()) {
     rules.not_ready += ", given without a user";
   }
   rules.posteriors = options.kind != Kind::kCorrected;
+  rules.multi_label = options.multi_label;
+  const bool earlier = RecipeOf(options).earlier;
+  rules.falls_back = !earlier;
   // Laplace's rule of succession: the odds that the next is more of the same.
   if (labels.size() == 1) {
     rules.lone_log_odds = std::log1p(static_cast<double>(labels[0].lessons));
   }
-  rules.curve = Calibrate(held_out.only_probes ? held_out.probes : held_out.all,
-                          ExpectedCurve(options.kind), labels.size() <= 2);
-  SetPriors(labels, options, &rules);
+  rules.curve =
+      Calibrate(experience.only_probes ? held_out.probes : held_out.all,
+                ExpectedCurve(options.kind), labels.size() <= 2);
+  SetPriors(labels, book.weight(), options, &rules);
 
-  const auto place_of = [&](std::string_view name) -> size_t {
-    return std::ranges::find(labels, name, &LabelState::name) - labels.begin();
+  const auto place_of = [&](uint32_t number) -> size_t {
+    return std::ranges::find(rules.numbers, number) - rules.numbers.begin();
   };
-  const size_t kept = place_of(policy.kept);
-  if (const size_t flagged = place_of(policy.flagged);
-      std::max(kept, flagged) < labels.size()) {
-    rules.flag = {flagged, options.threshold};
+  if (!options.multi_label &&
+      std::max(place_of(book.ham()), place_of(book.spam())) < labels.size()) {
+    rules.flag = {.label = place_of(book.spam()),
+                  .threshold = options.threshold};
+  } else if (!earlier) {
+    rules.sure_probability = options.threshold.value_or(kSureProbability);
   }
-  for (size_t i = 0; i < labels.size(); ++i) {
-    const LeadHistogram& leads = held_out.by_label[labels[i].number];
-    const auto protection = [&](double share) {
-      return fmt::format("not clear enough to keep lost {} within {:g}%",
-                         labels[i].name, 100 * share);
-    };
-    if (const auto share = ShareOf(options.protect, labels[i].name)) {
-      rules.guards.push_back({i, leads.SafeLead(*share), protection(*share)});
-    } else if (rules.flag && i == kept) {
-      rules.guards.push_back({i,
-                              SetFlagBars(labels[i], held_out, policy, &rules),
-                              protection(policy.lost_share)});
-    } else if (std::string reason = GuardReason(labels, i, one_sided);
-               !reason.empty()) {
-      rules.guards.push_back(
-          {i, leads.SafeLead(kNeglectedShare), std::move(reason)});
-    }
-  }
+  SetThresholds(experience, options, &rules);
+  if (!options.multi_label) SetGuards(labels, experience, options, &rules);
+  if (rules.flag) SetFlagBars(held_out, options, &rules);
   return rules;
 }
 
-Flagging DescribeFlag(const Rules& rules, const HeldOut& held_out) {
-  const Rules::Flag& flag = *rules.flag;
-  double lead = rules.curve.LeadFor(flag.threshold.value_or(kSureProbability));
-  for (const Rules::Guard& guard : rules.guards) {
-    if (!flag.threshold && guard.label != flag.label) {
-      lead = std::max(lead, guard.lead);
-    }
+void DescribeRules(const Rules& rules, const Experience& experience,
+                   ModelInfo* info) {
+  info->not_ready = rules.not_ready;
+  for (const Rules::Threshold& threshold : rules.thresholds) {
+    info->cutoffs[(*rules.labels)[threshold.label]] =
+        RecordOf(experience, rules.numbers[threshold.label])
+            .At(threshold.probability);
   }
-  const double log_odds =
-      rules.curve.LogOdds(std::min(std::max(lead, flag.discounted_lead), 1e6));
-  return {.threshold = flag.threshold.value_or(1 / (1 + std::exp(-log_odds))),
-          .expected_share = std::min(
-              held_out.by_label[rules.numbers[flag.label]].ShareFrom(lead),
-              held_out.discounted.ShareFrom(flag.discounted_lead))};
+  if (!rules.flag || !rules.not_ready.empty()) return;
+  const Rules::Flag& flag = *rules.flag;
+  const HeldOut& held_out = experience.held_out;
+  const double strictness = Strictness(rules);
+  info->flagging = {
+      .threshold = FlagThreshold(rules),
+      .expected_share = std::min(
+          LeadsOf(held_out, rules.numbers[flag.label])
+              .ShareFrom(strictness * flag.lead),
+          held_out.discounted.ShareFrom(flag.discounted_lead > 0
+                                            ? strictness * flag.discounted_lead
+                                            : flag.discounted_lead))};
 }
 
 }  // namespace tamis

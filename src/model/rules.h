@@ -6,42 +6,33 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <vector>
 
+#include "model/held_out.h"
 #include "model/judge.h"
-#include "model/lead_histogram.h"
-#include "model/recipe.h"
+#include "model/label_book.h"
+#include "model/label_record.h"
 #include "tamis/options.h"
 
 namespace tamis {
 
-// The leads in the traces of a model's shared lessons.
-struct HeldOut {
-  LeadHistogram all;
-  LeadHistogram probes;      // See probes.h.
-  bool only_probes = false;  // Whether the other lessons were chosen.
-  std::vector<LeadHistogram> by_label;
-  LeadHistogram discounted, headers;  // Of the flagged label.
-};
-
-// One label that has shared lessons.
-struct LabelState {
-  std::string_view name;
-  uint32_t number;
-  uint64_t lessons;
+// What a model knows of itself.
+struct Experience {
+  const LabelBook& labels;
+  const HeldOut& held_out;
+  std::span<const LabelRecord> records;  // By label number, from the replay.
+  bool only_probes = false;              // See probes.h.
+  std::string_view
+      one_sided;  // The label of nearly all recent lessons, if any.
 };
 
 // What a lead is taken to mean without evidence.
 Curve ExpectedCurve(Kind kind);
 
-// `labels` is in alphabetical order. `one_sided` is the label of nearly all
-// recent lessons, or empty.
-Rules MakeRules(std::span<const LabelState> labels, const HeldOut& held_out,
-                std::string_view one_sided, const ModelOptions& options,
-                const FlagPolicy& policy);
+Rules MakeRules(const Experience& experience, const ModelOptions& options);
 
-// What the rules come to for the flagged label. REQUIRES: they have a flag.
-Flagging DescribeFlag(const Rules& rules, const HeldOut& held_out);
+// Sets `not_ready`, `flagging` and `cutoffs`.
+void DescribeRules(const Rules& rules, const Experience& experience,
+                   ModelInfo* info);
 
 }  // namespace tamis
 

@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "model/recipe.h"
-#include "text/normalizer.h"
+#include "text/label_key.h"
 #include "util/status.h"
 #include "util/strings.h"
 
@@ -19,9 +19,11 @@ constexpr std::array<std::string_view, 5> kKinds = {
     "corrected", "multinomial", "bernoulli", "complement", "table"};
 constexpr std::array<std::string_view, 3> kProfiles = {"undecided", "text",
                                                        "mail"};
-constexpr std::array<std::string_view, 8> kAdjustable = {
-    "protect",  "threshold",   "priors",       "max-memory",
-    "max-disk", "text-column", "label-column", "decimal-mark"};
+// A model moves to a later recipe by itself.
+constexpr auto kAdjustable = std::to_array<std::string_view>(
+    {"protect", "threshold", "precision", "priors", "max-memory", "max-disk",
+     "map-label", "text-column", "feature-column", "label-column",
+     "indicator-column", "label-separator", "decimal-mark", "recipe"});
 constexpr uint64_t kMinLimitBytes = 16 << 10;
 
 template <typename Enum, typename Names>
@@ -58,6 +60,77 @@ absl::Status SetShares(std::string_view list,
   return absl::OkStatus();
 }
 
+absl::Status SetFlag(std::string_view value, bool* out) {
+  *out = value == "true";
+  return *out || value == "false" ? absl::OkStatus()
+                                  : BadUsage("choose true or false");
+}
+
+template <typename Value>
+void EraseLabel(std::string_view label, std::map<std::string, Value>* map) {
+  std::erase_if(*map, [key = LabelKey(label)](const auto& item) {
+    return LabelKey(item.first) == key;
+  });
+}
+
+// A label has a threshold or a precision, whichever was set last.
+absl::Status SetCutoff(bool precision, std::string_view value,
+                       ModelOptions* options) {
+  constexpr double kLeast = 0.001;
+  const size_t equals = value.rfind('=');
+  const std::string_view number = Trim(value.substr(equals + 1));
+  if (equals == std::string_view::npos && !precision) {
+    options->threshold.reset();
+    if (number == "learned") return absl::OkStatus();
+    return SetNumber(number, kLeast, 1.0, &options->threshold.emplace());
+  }
+  const std::string label(Trim(value.substr(0, equals)));
+  if (equals == std::string_view::npos || label.empty()) {
+    return BadUsage("give LABEL={}, such as urgent=0.9",
+                    precision ? "SHARE" : "P");
+  }
+  EraseLabel(label, &options->thresholds);
+  EraseLabel(label, &options->precisions);
+  if (number == "learned") return absl::OkStatus();
+  return SetNumber(
+      number, kLeast, 1.0,
+      &(precision ? options->precisions : options->thresholds)[label]);
+}
+
+absl::Status SetLabelMap(std::string_view value,
+                         std::map<std::string, std::string>* map) {
+  const size_t equals = value.rfind('=');
+  const std::vector<std::string> labels = SplitList(value.substr(0, equals));
+  if (equals == std::string_view::npos || labels.empty()) {
+    return BadUsage(
+        "give A,B=C to read the labels A and B as C, or A= to leave A out");
+  }
+  const std::string_view other = Trim(value.substr(equals + 1));
+  for (const std::string& label : labels) {
+    EraseLabel(label, map);
+    if (label != other) (*map)[label] = other;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckDeclared(std::string_view option,
+                           const std::map<std::string, double>& by_label,
+                           const ModelOptions& options) {
+  for (const auto& [name, value] : by_label) {
+    const auto is_it = [key = LabelKey(name)](const std::string& label) {
+      return LabelKey(label) == key;
+    };
+    if (options.labels.empty() || std::ranges::any_of(options.labels, is_it)) {
+      continue;
+    }
+    return WithRemedy(
+        option,
+        BadUsage("'{}' is to {}, but is not among the model's labels", name,
+                 option == "protect" ? "be protected" : "have a cut-off"));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SetLimit(std::string_view value, uint64_t* out) {
   TAMIS_ASSIGN_OR_RETURN(*out, ParseSize(value));
   return *out < kMinLimitBytes ? BadUsage("give at least 16K")
@@ -79,11 +152,12 @@ absl::Status Set(std::string_view name, std::string_view value,
   if (name == "protect") return SetShares(value, &options->protect);
   if (name == "max-memory") return SetLimit(value, &options->max_memory);
   if (name == "max-disk") return SetLimit(value, &options->max_disk);
-  if (name == "threshold") {
-    options->threshold.reset();
-    if (value == "learned") return absl::OkStatus();
-    return SetNumber(value, 0.5, 1.0, &options->threshold.emplace());
+  if (name == "threshold" || name == "precision") {
+    return SetCutoff(name == "precision", value, options);
   }
+  if (name == "map-label") return SetLabelMap(value, &options->label_map);
+  if (name == "per-user") return SetFlag(value, &options->per_user);
+  if (name == "multi-label") return SetFlag(value, &options->multi_label);
   if (name == "recipe") {
     options->recipe = value;
     if (FindRecipe(value) != nullptr) return absl::OkStatus();
@@ -97,8 +171,6 @@ absl::Status Set(std::string_view name, std::string_view value,
   }
   if (name == "labels") {
     options->labels = SplitList(value);
-  } else if (name == "per-user") {
-    options->per_user = value == "true";
   } else if (name == "pattern") {
     const std::string_view tag = TakeUntil(&value, '=');
     if (tag.empty() || value.empty()) return BadUsage("give NAME=REGEX");
@@ -107,6 +179,12 @@ absl::Status Set(std::string_view name, std::string_view value,
     options->categorical.emplace_back(Trim(value));
   } else if (name == "text-column") {
     options->text_columns.emplace_back(value);
+  } else if (name == "feature-column") {
+    options->feature_columns.emplace_back(value);
+  } else if (name == "indicator-column") {
+    options->indicator_columns.emplace_back(value);
+  } else if (name == "label-separator") {
+    options->label_separator = value;
   } else if (name == "label-column") {
     options->label_column = value;
   } else if (name == "decimal-mark") {
@@ -141,6 +219,7 @@ Settings ToSettings(const ModelOptions& options) {
       {"ngrams", {fmt::to_string(options.ngrams)}},
       {"bits", {fmt::to_string(options.bits)}},
       {"per-user", {fmt::to_string(options.per_user)}},
+      {"multi-label", {}},
       {"categorical", AsSet(options.categorical)},
       {"numeric", AsSet(options.numeric)},
       {"ignore-column", AsSet(options.ignored)},
@@ -149,12 +228,29 @@ Settings ToSettings(const ModelOptions& options) {
       {"priors", {options.priors}},
       {"max-memory", {fmt::to_string(options.max_memory)}},
       {"max-disk", {fmt::to_string(options.max_disk)}}};
-  if (options.alpha || options.profile != Profile::kUndecided) {
+  if (options.alpha || (options.profile != Profile::kUndecided &&
+                        FindRecipe(options.recipe) != nullptr)) {
     settings["alpha"] = {fmt::to_string(Alpha(options))};
   }
   if (options.threshold) {
     settings["threshold"] = {fmt::to_string(*options.threshold)};
   }
+  if (options.multi_label) settings["multi-label"] = {"true"};
+  for (const auto& [name, map] :
+       {std::pair("threshold", &options.thresholds),
+        std::pair("precision", &options.precisions)}) {
+    for (const auto& [label, value] : *map) {
+      settings[name].push_back(fmt::format("{}={}", label, value));
+    }
+  }
+  for (const auto& [label, other] : options.label_map) {
+    settings["map-label"].push_back(fmt::format("{}={}", label, other));
+  }
+  if (!options.label_separator.empty()) {
+    settings["label-separator"] = {options.label_separator};
+  }
+  settings["feature-column"] = options.feature_columns;
+  settings["indicator-column"] = options.indicator_columns;
   settings["text-column"] = options.text_columns;
   if (!options.label_column.empty()) {
     settings["label-column"] = {options.label_column};
@@ -180,23 +276,27 @@ absl::StatusOr<ModelOptions> WithSettings(ModelOptions options,
                                WithRemedy(name, Set(name, value, &options))));
     }
   }
-  for (const auto& [name, rate] : options.protect) {
-    const auto is_it = [&, &wanted = name](const std::string& label) {
-      return FoldCase(label) == FoldCase(wanted);
-    };
-    if (!options.labels.empty() &&
-        std::ranges::none_of(options.labels, is_it)) {
-      return WithRemedy(
-          "protect",
-          BadUsage(
-              "'{}' is to be protected, but is not among the model's labels",
-              name));
-    }
-  }
+  TAMIS_RETURN_IF_ERROR(CheckDeclared("protect", options.protect, options));
+  TAMIS_RETURN_IF_ERROR(
+      CheckDeclared("threshold", options.thresholds, options));
+  TAMIS_RETURN_IF_ERROR(
+      CheckDeclared("precision", options.precisions, options));
   const bool corrected = options.kind == Kind::kCorrected;
   if (options.per_user && !corrected) {
     return WithRemedy(
         "kind", BadUsage("a per-user model must be of the corrected kind"));
+  }
+  if (options.multi_label && (!corrected || !options.protect.empty())) {
+    return WithRemedy(
+        corrected ? "threshold" : "kind",
+        BadUsage("a multi-label model {}",
+                 corrected ? "protects no label, but each can have a cut-off"
+                           : "must be of the corrected kind"));
+  }
+  if (!options.multi_label && options.threshold.value_or(1) < 0.5) {
+    return WithRemedy("threshold",
+                      BadUsage("a threshold needs a label, or else a "
+                               "number from 0.5 to 1"));
   }
   if (corrected && Alpha(options) < 1e-6) {
     return WithRemedy(
@@ -222,7 +322,7 @@ absl::StatusOr<ModelOptions> ParseOptions(std::string_view text) {
     const std::string name(TakeUntil(&line, '='));
     settings[name].emplace_back(line);
   }
-  // Format 1 names no recipe, and its lessons have the features of this one.
+  // Format 1 names no recipe.
   return WithSettings({.recipe = "standard-1"}, settings);
 }
 
@@ -252,8 +352,22 @@ absl::Status CheckSameModel(const ModelOptions& stored,
 
 double Alpha(const ModelOptions& options) {
   if (options.alpha) return *options.alpha;
-  if (options.kind != Kind::kCorrected) return 1;
-  return options.profile == Profile::kMail ? 0.1 : 0.3;
+  return options.kind == Kind::kCorrected ? TuningOf(options).alpha
+                                          : RecipeOf(options).textbook_alpha;
+}
+
+std::string_view MappedLabel(const ModelOptions& options,
+                             std::string_view label) {
+  const auto& map = options.label_map;
+  if (map.empty()) return label;
+  if (const auto same = map.find(std::string(label)); same != map.end()) {
+    return same->second;
+  }
+  const std::string key = LabelKey(label);
+  for (const auto& [from, to] : map) {
+    if (LabelKey(from) == key) return to;
+  }
+  return label;
 }
 
 std::map<std::string, double> ListedPriors(const ModelOptions& options) {

@@ -7,9 +7,12 @@
 #include <cmath>
 #include <map>
 #include <numbers>
-#include <numeric>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "model/counting_learner.h"
+#include "model/footprint.h"
+#include "model/recipe.h"
 #include "tamis/settings.h"
 #include "text/numbers.h"
 #include "text/row.h"
@@ -18,24 +21,26 @@
 namespace tamis {
 namespace {
 
-// Of the largest variance of a column, added to every variance.
-constexpr double kVarianceSmoothing = 1e-9;
 // Stands for the logarithm of 0, so that an impossible row has no NaN.
 constexpr double kLogOfZero = -700;
 constexpr size_t kMaxExplainedCategories = 30;
 constexpr size_t kMaxDescribedCategories = 100;
-constexpr uint64_t kBytesPerCategory = 96;
+// So many rows of a replay tell which columns are likely to be numeric.
+constexpr size_t kSurveyedRows = 500;
 
-// Sums of numbers, kept as integers in units of 2^-64 so that subtracting a
-// lesson leaves no residue.
+// Weighted sums of numbers, kept as integers in units of 2^-64 so that
+// subtracting a lesson leaves no residue.
 class Moments {
  public:
-  void Add(double value, int sign) {
-    const auto fixed = static_cast<__int128>(value * kOne);
-    const Wide change(sign * fixed);
-    count_ += static_cast<uint64_t>(sign);
+  void Add(double value, int64_t weight) {
+    const Wide fixed =
+        std::abs(value) < 0x1p62
+            ? Wide(static_cast<__int128>(value * kOne))
+            : Wide(static_cast<__int128>(value)) * (Wide(1) << 64);
+    const Wide change = fixed * weight;
+    count_ += static_cast<uint64_t>(weight);
     sum_ += change;
-    squares_ += change * Wide(fixed);
+    squares_ += change * fixed;
   }
 
   void Add(const Moments& other) {
@@ -62,10 +67,15 @@ class Moments {
     out->PutString(squares_.str());
   }
 
-  void Load(Decoder* in) {
-    count_ = in->Get<uint64_t>();
-    sum_ = Wide(std::string(in->GetString()));
-    squares_ = Wide(std::string(in->GetString()));
+  // `unit` is the weight of a stored count of 1.
+  void Load(uint64_t unit, Decoder* in) {
+    count_ = in->Get<uint64_t>() * unit;
+    sum_ = Wide(std::string(in->GetString())) * unit;
+    squares_ = Wide(std::string(in->GetString())) * unit;
+  }
+
+  uint64_t Digest(uint64_t seed) const {
+    return count_ == 0 ? 0 : Hash(sum_.str() + squares_.str(), seed + count_);
   }
 
  private:
@@ -76,19 +86,55 @@ class Moments {
   Wide sum_, squares_;
 };
 
-using LabelCounts = std::vector<uint64_t>;
+// Sums of lessons' weights, for the labels that have any.
+class LabelCounts {
+ public:
+  struct Count {
+    uint64_t label, weight;
+  };
 
-uint64_t CountAt(const LabelCounts& counts, size_t label) {
-  return label < counts.size() ? counts[label] : 0;
-}
+  std::span<const Count> all() const { return counts_; }
 
-// Returns whether all counts are now 0.
-bool AddAt(LabelCounts* counts, size_t label, int sign) {
-  if (counts->size() <= label) counts->resize(label + 1);
-  (*counts)[label] += static_cast<uint64_t>(sign);
-  return std::all_of(counts->begin(), counts->end(),
-                     [](uint64_t count) { return count == 0; });
-}
+  uint64_t At(size_t label) const {
+    const size_t place = PlaceOf(label);
+    return place < counts_.size() && counts_[place].label == label
+               ? counts_[place].weight
+               : 0;
+  }
+
+  // Returns by how many the labels with a count have grown.
+  int Add(size_t label, int64_t weight) {
+    const auto* const place = counts_.begin() + PlaceOf(label);
+    if (place == counts_.end() || place->label != label) {
+      counts_.insert(place, {label, static_cast<uint64_t>(weight)});
+      return 1;
+    }
+    if ((counts_[PlaceOf(label)].weight += weight) != 0) return 0;
+    counts_.erase(place);
+    return -1;
+  }
+
+  // Format 2 has a whole count for each label.
+  void Load(Part part, Decoder* in) {
+    if (part != Part::kFormat2) {
+      const std::span<const Count> counts = in->GetArray<Count>();
+      return counts_.assign(counts.begin(), counts.end());
+    }
+    const std::span<const uint64_t> counts = in->GetArray<uint64_t>();
+    for (size_t c = 0; c < counts.size(); ++c) {
+      if (counts[c] != 0) counts_.push_back({c, counts[c] * kUnitWeight});
+    }
+  }
+
+ private:
+  size_t PlaceOf(size_t label) const {
+    if (label < counts_.size() && counts_[label].label == label) return label;
+    return std::ranges::lower_bound(counts_, label, {}, &Count::label) -
+           counts_.begin();
+  }
+
+  absl::InlinedVector<Count, 1> counts_;  // In the order of their labels.
+};
 
 struct Category {
   std::string spelling;  // The first that was learned.
@@ -108,39 +154,78 @@ struct Column {
     return found == categories.end() ? nullptr : &found->second;
   }
 
-  auto FindOrAdd(std::string_view value) {
+  void CountCategory(std::string_view value, size_t label, int64_t weight) {
     const auto [place, added] = categories.try_emplace(CategoryKey(value));
-    if (added) place->second.spelling = value;
-    return place;
+    Category& category = place->second;
+    if (added) category.spelling = value;
+    if (added) category_bytes += BytesOfCategory(category.spelling);
+    category_bytes += kCategoryCountBytes * category.counts.Add(label, weight);
+    if (!category.counts.all().empty()) return;
+    category_bytes -= BytesOfCategory(category.spelling);
+    categories.erase(place);
+  }
+
+  // Of all labels together.
+  Moments Pooled() const {
+    Moments all;
+    for (const Moments& one : moments) all.Add(one);
+    return all;
   }
 
   LabelCounts cells;
   absl::flat_hash_map<std::string, Category> categories;  // By CategoryKey().
-  std::vector<Moments> moments;                           // By label.
+  uint64_t category_bytes = 0;
+  std::vector<Moments> moments;  // By label.
+  // Whether the last replay found it numeric. Its numbers are then not counted
+  // as categories, and it takes another replay to make it categorical.
+  bool only_moments = false;
 
   // From Prepare().
   bool stale = true;
   bool numeric = false;
+  bool turned = false;  // It is numeric only for want of its categories.
   Bell pooled;
   std::vector<Bell> bells;
 };
 
-class TableLearner final : public Learner {
+class TableLearner final : public CountingLearner {
  public:
-  explicit TableLearner(const ModelOptions& options)
-      : options_(options), alpha_(Alpha(options)) {}
+  TableLearner(const ModelOptions& options, const LabelBook* labels)
+      : CountingLearner(labels),
+        options_(options),
+        recipe_(RecipeOf(options)),
+        alpha_(Alpha(options)) {}
 
-  void Prepare() override {
-    double largest = 0;
-    for (auto& [name, column] : columns_) {
-      if (column.stale) FitColumn(name, &column);
-      if (column.numeric) largest = std::max(largest, column.pooled.variance);
-    }
-    smoothing_ = kVarianceSmoothing * largest;
+  void Fit(std::span<const Sample> samples,
+           const FitOptions& options) override {
+    ExpectNumbers(samples);
+    CountingLearner::Fit(samples, options);
+    if (!options.stop.stop_requested()) SettleColumns(samples);
   }
 
+  bool Restore(std::span<const Sample> samples) override {
+    ExpectNumbers(samples);
+    CountingLearner::Restore(samples);
+    SettleColumns(samples);
+    return true;
+  }
+
+  void Prepare() override {
+    CountingLearner::Prepare();
+    largest_variance_ = 0;
+    stale_ = false;
+    for (auto& [name, column] : columns_) {
+      if (column.stale) FitColumn(name, &column);
+      if (!column.numeric) continue;
+      largest_variance_ = std::max(largest_variance_, column.pooled.variance);
+      stale_ = stale_ || column.turned;
+    }
+  }
+
+  bool stale() const override { return stale_; }
+
   void Score(const Features& features, Scores* scores) const override {
-    scores->values.assign(lessons().size(), 0);
+    scores->values.assign(weights().size(), 0);
     scores->familiar = 0;
     auto next = columns_.begin();
     ForEachCell(features.row, [&](auto name, auto value) {
@@ -152,11 +237,13 @@ class TableLearner final : public Learner {
       next = std::next(column);
       AddCell(name, column->second, value, scores);
     });
+    AddPriors(scores);
   }
 
   void Apply(const Sample& sample, int sign) override {
-    const uint32_t label = sample.label;
-    CountLesson(label, sign);
+    CountingLearner::Apply(sample, sign);
+    const uint32_t label = sample.labels[0];
+    const int64_t weight = sign * static_cast<int64_t>(sample.weight);
     auto next = columns_.begin();
     ForEachCell(sample.features.row, [&](auto name, auto value) {
       const auto place = next != columns_.end() && next->first == name
@@ -165,16 +252,17 @@ class TableLearner final : public Learner {
       next = std::next(place);
       Column& column = place->second;
       column.stale = true;
-      const auto category = column.FindOrAdd(value);
-      if (AddAt(&category->second.counts, label, sign)) {
-        column.categories.erase(category);
+      const std::optional<double> number = PlainValue(value);
+      if (!number || !column.only_moments) {
+        column.CountCategory(value, label, weight);
       }
-      if (const std::optional<double> number = PlainValue(value)) {
+      if (number) {
         if (column.moments.size() <= label) column.moments.resize(label + 1);
-        column.moments[label].Add(*number, sign);
+        column.moments[label].Add(*number, weight);
         if (label < column.bells.size()) column.bells[label].stale = true;
       }
-      if (AddAt(&column.cells, label, sign)) columns_.erase(place);
+      column.cells.Add(label, weight);
+      if (column.cells.all().empty()) columns_.erase(place);
     });
   }
 
@@ -190,7 +278,7 @@ class TableLearner final : public Learner {
       const Category* const category = column.Find(values[name]);
       shown.value = category == nullptr ? values[name] : category->spelling;
       Tabulate(column, order, &shown);
-      Scores scores{std::vector<double>(lessons().size())};
+      Scores scores{std::vector<double>(weights().size())};
       if (shown.value.empty() || !AddCell(name, column, shown.value, &scores))
         continue;
       for (const uint32_t c : order) {
@@ -219,69 +307,133 @@ class TableLearner final : public Learner {
     }
   }
 
-  uint64_t MemoryBytes() const override {
-    uint64_t categories = 0;
+  TableSize Size() const override {
+    uint64_t bytes = 0;
     for (const auto& [name, column] : columns_) {
-      categories += column.categories.size();
+      bytes += BytesOfCategory(name) + column.category_bytes +
+               kCategoryCountBytes * column.cells.all().size() +
+               kMomentsBytes * column.moments.size();
     }
-    return categories * kBytesPerCategory;
+    return {bytes, bytes};
   }
 
   uint64_t Digest(std::span<const uint64_t> label_hashes) const override {
     uint64_t sum = 0;
     for (const auto& [name, column] : columns_) {
+      for (size_t c = 0; c < column.moments.size(); ++c) {
+        sum += column.moments[c].Digest(Hash(name, label_hashes[c]));
+      }
       for (const auto& [key, category] : column.categories) {
-        for (size_t c = 0; c < category.counts.size(); ++c) {
-          sum += category.counts[c] * Hash(key, Hash(name, label_hashes[c]));
+        if (column.numeric && PlainValue(category.spelling)) continue;
+        for (const auto& [c, weight] : category.counts.all()) {
+          sum += Hash(key, Hash(name, label_hashes[c]) + weight);
         }
       }
     }
     return sum;
   }
 
-  void Save(const Parts<Encoder>& parts) const override {
-    Learner::Save(parts);
-    Encoder* const out = parts.changing;
+  void Save(Part part, Encoder* out) const override {
+    CountingLearner::Save(part, out);
+    if (part != Part::kDelta) return;
     out->Put(uint64_t{columns_.size()});
     for (const auto& [name, column] : columns_) {
       out->PutString(name);
-      out->PutArray<uint64_t>(column.cells);
+      out->Put(static_cast<uint64_t>(column.only_moments));
+      out->PutArray(column.cells.all());
       out->Put(uint64_t{column.moments.size()});
       for (const Moments& moments : column.moments) moments.Save(out);
       out->Put(uint64_t{column.categories.size()});
       for (const auto& [key, category] : column.categories) {
         out->PutString(category.spelling);
-        out->PutArray<uint64_t>(category.counts);
+        out->PutArray(category.counts.all());
       }
     }
   }
 
-  void Load(const Parts<Decoder>& parts) override {
-    Learner::Load(parts);
-    Decoder* const in = parts.changing;
+  void Load(Part part, Decoder* in) override {
+    CountingLearner::Load(part, in);
+    if (part != Part::kDelta && part != Part::kFormat2) return;
     for (auto columns = in->Count(); in->More(&columns);) {
       Column& column = columns_[std::string(in->GetString())];
-      column.cells = in->GetVector<uint64_t>();
+      column.only_moments = part == Part::kDelta && in->Get<uint64_t>() != 0;
+      column.cells.Load(part, in);
       for (auto left = in->Count(); in->More(&left);) {
-        column.moments.emplace_back().Load(in);
+        column.moments.emplace_back().Load(
+            part == Part::kDelta ? 1 : kUnitWeight, in);
       }
       for (auto left = in->Count(); in->More(&left);) {
-        Category& category = column.FindOrAdd(in->GetString())->second;
-        category.counts = in->GetVector<uint64_t>();
+        const std::string_view spelling = in->GetString();
+        Category& category = column.categories[CategoryKey(spelling)];
+        category.spelling = spelling;
+        category.counts.Load(part, in);
+        column.category_bytes +=
+            BytesOfCategory(spelling) +
+            kCategoryCountBytes * category.counts.all().size();
       }
     }
   }
 
  private:
+  // Before a replay: marks the columns that its first rows show as numeric.
+  void ExpectNumbers(std::span<const Sample> samples) {
+    std::map<std::string_view, std::pair<double, double>> numbers_and_cells;
+    for (const Sample& sample :
+         samples.first(std::min(samples.size(), kSurveyedRows))) {
+      ForEachCell(sample.features.row, [&](auto name, auto value) {
+        auto& [numbers, cells] = numbers_and_cells[name];
+        numbers += PlainValue(value) ? 1 : 0;
+        ++cells;
+      });
+    }
+    for (const auto& [name, counts] : numbers_and_cells) {
+      columns_[std::string(name)].only_moments =
+          IsNumericColumn(name, counts.first, counts.second, options_);
+    }
+  }
+
+  // After it: puts right the columns where those rows misled.
+  void SettleColumns(std::span<const Sample> samples) {
+    Prepare();
+    if (stale_) {
+      for (const Sample& sample : samples) {
+        ForEachCell(sample.features.row, [&](auto name, auto value) {
+          const auto column = columns_.find(name);
+          if (column == columns_.end() || !column->second.turned ||
+              !PlainValue(value)) {
+            return;
+          }
+          column->second.CountCategory(value, sample.labels[0],
+                                       static_cast<int64_t>(sample.weight));
+        });
+      }
+    }
+    for (auto& [name, column] : columns_) {
+      column.only_moments = column.numeric && !column.turned;
+      column.stale = true;
+      if (!column.only_moments) continue;
+      absl::erase_if(column.categories, [&own = column](const auto& item) {
+        const auto& [spelling, counts] = item.second;
+        if (!PlainValue(spelling)) return false;
+        own.category_bytes -= BytesOfCategory(spelling) +
+                              kCategoryCountBytes * counts.all().size();
+        return true;
+      });
+      column.categories.rehash(0);
+    }
+    Prepare();
+  }
+
   void FitColumn(const std::string& name, Column* column) const {
     column->stale = false;
-    Moments all;
-    for (const Moments& moments : column->moments) all.Add(moments);
-    column->numeric =
-        IsNumericColumn(name, all.count(),
-                        std::accumulate(column->cells.begin(),
-                                        column->cells.end(), uint64_t{0}),
-                        options_);
+    const Moments all = column->Pooled();
+    double cells = 0;
+    for (const auto& [c, weight] : column->cells.all())
+      cells += InLessons(weight);
+    const bool numeric =
+        IsNumericColumn(name, InLessons(all.count()), cells, options_);
+    column->numeric = all.count() > 0 && (numeric || column->only_moments);
+    column->turned = column->numeric && !numeric;
     if (!column->numeric) return;
     column->pooled = {all.Mean(), all.Variance(), false};
     column->bells.resize(column->moments.size());
@@ -291,6 +443,11 @@ class TableLearner final : public Learner {
         column->bells[c] = {moments.Mean(), moments.Variance(), false};
       }
     }
+  }
+
+  double Smoothing(const Column& column) const {
+    return recipe_.variance_smoothing *
+           (recipe_.earlier ? largest_variance_ : column.pooled.variance);
   }
 
   // A label with no number in the column is taken to be like all the others.
@@ -303,9 +460,9 @@ class TableLearner final : public Learner {
   double Likelihood(const Column& column, const LabelCounts& counts,
                     size_t label) const {
     const auto categories = static_cast<double>(column.categories.size());
-    const auto cells = static_cast<double>(CountAt(column.cells, label));
+    const auto cells = InLessons(column.cells.At(label));
     if (cells == 0) return 1 / categories;
-    return (static_cast<double>(CountAt(counts, label)) + alpha_) /
+    return (InLessons(counts.At(label)) + alpha_) /
            (cells + alpha_ * categories);
   }
 
@@ -323,7 +480,7 @@ class TableLearner final : public Learner {
       if (!number || column.pooled.variance == 0) return false;
       for (size_t c = 0; c < values.size(); ++c) {
         const Column::Bell& bell = BellOf(column, c);
-        const double variance = bell.variance + smoothing_;
+        const double variance = bell.variance + Smoothing(column);
         const double distance = *number - bell.mean;
         values[c] -= (std::log(2 * std::numbers::pi * variance) +
                       distance * distance / variance) /
@@ -357,14 +514,16 @@ class TableLearner final : public Learner {
       for (const uint32_t c : order) {
         const Column::Bell& bell = BellOf(column, c);
         shown->means.push_back(bell.mean);
-        shown->deviations.push_back(std::sqrt(bell.variance + smoothing_));
+        shown->deviations.push_back(
+            std::sqrt(bell.variance + Smoothing(column)));
       }
       return;
     }
     const auto add = [&](const Category& category) {
       const auto& [value, counts] = category;
       for (const uint32_t c : order) {
-        shown->frequencies[value].push_back(CountAt(counts, c));
+        shown->frequencies[value].push_back((counts.At(c) + kUnitWeight / 2) /
+                                            kUnitWeight);
         shown->category_likelihoods[value].push_back(
             Likelihood(column, counts, c));
       }
@@ -377,15 +536,18 @@ class TableLearner final : public Learner {
   }
 
   const ModelOptions options_;
+  const Recipe& recipe_;
   const double alpha_;
   std::map<std::string, Column, std::less<>> columns_;
-  double smoothing_ = 0;
+  double largest_variance_ = 0;
+  bool stale_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Learner> NewTableLearner(const ModelOptions& options) {
-  return std::make_unique<TableLearner>(options);
+std::unique_ptr<Learner> NewTableLearner(const ModelOptions& options,
+                                         const LabelBook* labels) {
+  return std::make_unique<TableLearner>(options, labels);
 }
 
 }  // namespace tamis

@@ -3,17 +3,20 @@
 
 #include <memory>
 
+#include "model/label_book.h"
 #include "model/learner.h"
 #include "tamis/options.h"
 
 namespace tamis {
 
 // Naive Bayes on rows: Gaussian for numeric columns and categorical for the
-// others, as scikit-learn's GaussianNB and CategoricalNB compute them.
+// others, as scikit-learn's GaussianNB and CategoricalNB compute them, except
+// that variances are smoothed relative to their own column.
 //
-// Every cell is counted both ways, so a column's type follows from the live
-// lessons, whatever their order: numeric if at least 95% of it is numbers.
-std::unique_ptr<Learner> NewTableLearner(const ModelOptions& options);
+// A column's type follows from the lessons, whatever their order: numeric if at
+// least 95% of it is numbers.
+std::unique_ptr<Learner> NewTableLearner(const ModelOptions& options,
+                                         const LabelBook* labels);
 
 }  // namespace tamis
 

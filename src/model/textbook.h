@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "model/label_book.h"
 #include "model/learner.h"
 #include "tamis/options.h"
 
@@ -10,7 +11,8 @@ namespace tamis {
 
 // Multinomial, Bernoulli or complement Naive Bayes, as scikit-learn computes
 // them. Smoothing runs over the features seen, and unseen ones are skipped.
-std::unique_ptr<Learner> NewTextbookLearner(const ModelOptions& options);
+std::unique_ptr<Learner> NewTextbookLearner(const ModelOptions& options,
+                                            const LabelBook* labels);
 
 }  // namespace tamis
 

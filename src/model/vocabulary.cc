@@ -8,9 +8,6 @@
 namespace tamis {
 namespace {
 
-// Up to this part of the memory limit goes to the lists.
-constexpr uint64_t kListsPart = 4;
-
 // Lessons are taken in no order that the hardware could foresee.
 void PrefetchKeys(std::span<const Sample> samples, size_t i) {
   if (i < samples.size()) PrefetchBytes(samples[i].features.vector.keys);
@@ -18,12 +15,11 @@ void PrefetchKeys(std::span<const Sample> samples, size_t i) {
 
 // Counts the different keys among one in kSampling, in an eighth of the lessons
 // and in a quarter. Each later doubling brings a little less growth.
-size_t EstimateSize(std::span<const Sample> samples, size_t most) {
+size_t EstimateSize(std::span<const Sample> samples) {
   constexpr uint32_t kSampling = 128;
   absl::flat_hash_set<uint32_t> chosen;
   size_t in_eighth = 0;
-  for (size_t i = 0; i < samples.size() / 4 && chosen.size() * kSampling < most;
-       ++i) {
+  for (size_t i = 0; i < samples.size() / 4; ++i) {
     PrefetchKeys(samples, i + 2);
     if (i == samples.size() / 8) in_eighth = chosen.size();
     for (const uint32_t key : samples[i].features.vector.keys) {
@@ -33,9 +29,7 @@ size_t EstimateSize(std::span<const Sample> samples, size_t most) {
   const auto in_quarter = static_cast<double>(chosen.size());
   const double growth =
       std::min(in_quarter / static_cast<double>(in_eighth + 1), 2.0);
-  return std::min(
-      static_cast<size_t>(in_quarter * kSampling * growth * growth * 0.9),
-      most);
+  return static_cast<size_t>(in_quarter * kSampling * growth * growth * 0.9);
 }
 
 }  // namespace
@@ -69,30 +63,26 @@ void Vocabulary::Number(std::span<const uint32_t> keys, uint32_t* numbers) {
 }
 
 void Vocabulary::Count(const FitOptions& options, Totals* totals) {
-  const size_t max_features = options.max_memory / MinMemoryBytes(1);
-  const size_t estimate = EstimateSize(samples_, max_features);
+  const size_t estimate = EstimateSize(samples_);
   index_.Reserve(estimate);
   values_.Reserve(estimate / 4 * 5);
   size_t all = 0;
   for (const Sample& sample : samples_)
     all += sample.features.vector.keys.size();
-  // Without a limit it is not known that there is room for any lists.
   const size_t max_listed =
-      options.max_memory == UINT64_MAX
-          ? 0
-          : std::min(all, options.max_memory / kListsPart /
-                              (sizeof(uint32_t) + sizeof(uint8_t)));
+      std::min(all, options.spare_bytes / (sizeof(uint32_t) + sizeof(uint8_t)));
   lists_.Reserve(max_listed + max_listed / 8);
   repeats_.Reserve(max_listed + max_listed / 8);
 
   size_t end = 0;
-  for (const Sample& sample : samples_) {
+  for (size_t lesson = 0; lesson < samples_.size(); ++lesson) {
+    if (options.stop.stop_requested()) return;
+    const Sample& sample = samples_[lesson];
     const SparseVector& vector = sample.features.vector;
-    PrefetchKeys(samples_, totals->lessons + 2);
+    PrefetchKeys(samples_, lesson + 2);
     for (int section = 0; section < kSections; ++section) {
       const auto keys = vector.Part(section, vector.keys);
-      const auto place =
-          static_cast<uint32_t>(totals->lessons * kSections + section);
+      const auto place = static_cast<uint32_t>(lesson * kSections + section);
       const std::span numbers(Room(end, keys.size()), keys.size());
       if (listed_ == place && end + keys.size() <= max_listed) {
         end += keys.size();
@@ -113,13 +103,28 @@ void Vocabulary::Count(const FitOptions& options, Totals* totals) {
       }
       std::fill(values + first_new, values + values_.size(), kUnique + place);
       totals->vocabulary[section] += values_.size() - first_new;
-      totals->sizes[sample.label][section] += keys.size();
+      for (const uint32_t c : sample.labels) {
+        totals->sizes[c][section] += keys.size();
+      }
     }
-    if (index_.size() > max_features || options.stop.stop_requested()) return;
-    ++totals->lessons;
+    totals->lessons += sample.labels.size();
   }
   // A mapped file can be overwritten, and its lessons then have unknown keys.
   values_.mutable_data()[0] = kUnique;
+  if (totals->lessons == samples_.size()) return;
+  for (const Sample& sample : samples_) CountFurtherLabels(sample);
+}
+
+void Vocabulary::CountFurtherLabels(const Sample& sample) {
+  if (sample.labels.size() == 1) return;
+  const std::span<const uint32_t> keys = sample.features.vector.keys;
+  new_places_.assign(keys.size(), 0);
+  index_.Find(keys, new_places_.data());
+  uint32_t* const values = values_.mutable_data();
+  for (const uint32_t number : new_places_) {
+    if (values[number] >= kUnique) continue;
+    values[number] += kSections * (sample.labels.size() - 1);
+  }
 }
 
 Vocabulary::Selection Vocabulary::Select(size_t lesson, int section) {

@@ -11,9 +11,6 @@
 
 namespace tamis {
 
-// What the table and weights of this many features take at least.
-constexpr uint64_t MinMemoryBytes(uint64_t features) { return features * 20; }
-
 // The features of a set of lessons, each with a value. They are numbered as
 // they are met, so the common ones lie close together. It remembers which of
 // them each lesson has, as far as memory allows, so that a replay looks up a
@@ -35,9 +32,9 @@ class Vocabulary {
   // The samples must outlive the vocabulary.
   explicit Vocabulary(std::span<const Sample> samples) : samples_(samples) {}
 
-  // Adds up `*totals`, and stops short of the last lesson at a limit. A value
-  // is then kSections * N + the feature's section, where N is the number of
-  // lessons that have it. With kUnique, N is the place of the only one.
+  // Adds up `*totals`, unless it is stopped. A value is then kSections * N +
+  // the feature's section, where N counts the labels of the lessons that have
+  // it. With kUnique, N is the place of the only such lesson.
   void Count(const FitOptions& options, Totals* totals);
 
   // They may be changed before the first Select() and after the last.
@@ -58,6 +55,7 @@ class Vocabulary {
   KeyIndex Finish() &&;
 
  private:
+  void CountFurtherLabels(const Sample& sample);
   uint32_t* Room(size_t first, size_t size);
   void Number(std::span<const uint32_t> keys, uint32_t* numbers);
 

@@ -324,20 +324,24 @@ uint64_t Weights::bytes() const {
          (rows_[kFitted].size() + rows_[kChanged].size()) * sizeof(uint32_t);
 }
 
-void Weights::Save(const Parts<Encoder>& out) const {
-  out.fitted->Put(fitted_labels_);
-  fitted_.Save(out.fitted);
-  out.fitted->PutArray(rows_[kFitted].values());
-  changed_.Save(out.changing);
-  out.changing->PutArray(rows_[kChanged].values());
+void Weights::Save(Part part, Encoder* out) const {
+  if (part == Part::kBase) {
+    out->Put(fitted_labels_);
+    fitted_.Save(out);
+  } else {
+    changed_.Save(out);
+  }
+  out->PutArray(rows_[part == Part::kBase ? kFitted : kChanged].values());
 }
 
-void Weights::Load(const Parts<Decoder>& in) {
-  fitted_labels_ = in.fitted->Get<uint64_t>();
-  fitted_.Load(in.fitted);
-  rows_[kFitted] = Array<uint32_t>(in.fitted);
-  changed_.Load(in.changing);
-  rows_[kChanged] = Array<uint32_t>(in.changing);
+void Weights::Load(Part part, Decoder* in) {
+  if (part == Part::kBase) {
+    fitted_labels_ = in->Get<uint64_t>();
+    fitted_.Load(in);
+  } else {
+    changed_.Load(in);
+  }
+  rows_[part == Part::kBase ? kFitted : kChanged] = Array<uint32_t>(in);
 }
 
 }  // namespace tamis

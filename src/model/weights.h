@@ -9,8 +9,8 @@
 
 #include "model/count_table.h"
 #include "model/key_index.h"
-#include "model/learner.h"
 #include "model/static_index.h"
+#include "model/tables.h"
 #include "util/array.h"
 
 namespace tamis {
@@ -40,7 +40,7 @@ class Weights {
     }
 
     int rarity = 0;        // 0 for a feature that is left out.
-    bool flagged = false;  // Whether a lesson of the flagged label has it.
+    bool flagged = false;  // Whether a spam lesson has it.
     std::vector<Weight> weights;
   };
 
@@ -62,7 +62,7 @@ class Weights {
   void Set(std::span<const uint32_t> keys,
            const std::function<void(size_t, Row*)>& fold);
 
-  void MakeRoom(RwLock* readers) { changed_.MakeRoom(readers); }
+  KeyIndex* growing_index() { return &changed_; }
 
   // Sets a handle for each key, which is valid until the weights change.
   void Find(std::span<const uint32_t> keys, uint32_t* handles) const;
@@ -79,9 +79,9 @@ class Weights {
 
   uint64_t bytes() const;
 
-  void Save(const Parts<Encoder>& out) const;
-  // The decoders' bytes must outlive the weights.
-  void Load(const Parts<Decoder>& in);
+  // As in Tables, for Part::kBase and Part::kDelta.
+  void Save(Part part, Encoder* out) const;
+  void Load(Part part, Decoder* in);
 
  private:
   enum Layer { kFitted, kChanged };

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <new>
+
+#include "model/footprint.h"
 
 namespace tamis {
 namespace {
@@ -16,30 +19,29 @@ int32_t WrappedSum(int32_t sum, int64_t amount) {
 
 }  // namespace
 
-size_t WorkTable::Count(const FitOptions& options) {
+void WorkTable::Count(const FitOptions& options) {
   totals_.sizes.resize(labels_);
   vocabulary_.Count(options, &totals_);
-  if (totals_.lessons < samples_.size()) return totals_.lessons;
-  if (const double share = MakeRows(options.max_memory); share < 1) {
-    return static_cast<size_t>(share * static_cast<double>(samples_.size()));
-  }
+  if (options.stop.stop_requested()) return;
+  MakeRows();
   uint32_t* const counts = counts_.mutable_data();
   for (size_t i = 0; i < samples_.size() * kSections; ++i) {
+    if (i % 1024 == 0 && options.stop.stop_requested()) return;
     Select(i / kSections, static_cast<int>(i % kSections));
     for (const uint32_t row : rows_.values) {
       __builtin_prefetch(&counts[row * kLanes]);
       if (labels_ > kLanes) __builtin_prefetch(&blocks_[row]);
     }
-    for (const uint32_t row : rows_.values) {
-      ++counts[std::min(SlotOf(row, label_), counts_.size() - 1)];
+    for (const uint32_t label : own_labels_) {
+      for (const uint32_t row : rows_.values) {
+        ++counts[std::min(SlotOf(row, label), counts_.size() - 1)];
+      }
     }
   }
-  return samples_.size();
 }
 
-// Turns the vocabulary's numbers of lessons into places of empty rows. Returns
-// the share of them that fits; unless that is 1, it makes none.
-double WorkTable::MakeRows(uint64_t max_bytes) {
+// Turns the vocabulary's numbers of lessons into places of empty rows.
+void WorkTable::MakeRows() {
   const size_t most = BlocksForAll();
   // Two slots for each lesson: for its label, and for a rival.
   const auto blocks_for = [most](uint32_t value) {
@@ -47,12 +49,12 @@ double WorkTable::MakeRows(uint64_t max_bytes) {
            (1 - value / kUnique);
   };
   uint64_t end = 0;
-  for (const uint32_t value : vocabulary_.values()) end += blocks_for(value);
-  const uint64_t max_blocks =
-      std::min<uint64_t>(max_bytes / sizeof(Block), kUnique / kLanes);
-  if (end > max_blocks) {
-    return static_cast<double>(max_blocks) / static_cast<double>(end);
+  for (const uint32_t value : vocabulary_.values()) {
+    end += blocks_for(value);
+    footprint_ +=
+        FeatureBytes(value < kUnique ? value / kSections : 1, labels_);
   }
+  if (end > kUnique / kLanes) throw std::bad_alloc();  // Over 40 GiB.
   blocks_ = Array<Block>(end + 1);  // The last is never a row.
   counts_ = Array<uint32_t>(blocks_.size() * kLanes);
   Block* const blocks = blocks_.mutable_data();
@@ -70,7 +72,6 @@ double WorkTable::MakeRows(uint64_t max_bytes) {
     row->size = labels_;
     for (size_t c = 0; c < labels_; ++c) row[c / kLanes].labels[c % kLanes] = c;
   }
-  return 1;
 }
 
 // The number of the label's slot among all slots. It takes a free one if need
@@ -92,7 +93,7 @@ inline size_t WorkTable::SlotOf(uint32_t row, uint32_t label) {
 }
 
 size_t WorkTable::Select(size_t lesson, int section) {
-  label_ = samples_[lesson].label;
+  own_labels_ = samples_[lesson].labels;
   rows_ = vocabulary_.Select(lesson, section);
   return rows_.values.size() + rows_.unique;
 }
@@ -150,15 +151,17 @@ WorkTable::Floats WorkTable::SumRows(const Formula& formula) {
   Floats* const totals = sums_.data();
   const Block* const blocks = &blocks_[0];
   const uint32_t* const rows = rows_.values.data();
+  const uint32_t own_label = own_labels_[0];
   Floats first_four{};
   Floats own_sums{};
   for (size_t i = 0; i < rows_.values.size(); ++i) {
     __builtin_prefetch(blocks + rows[i + Vocabulary::kLookAhead]);
     const Block* const row = &blocks[rows[i]];
     const size_t slot =
-        kOneBlock ? 0 : std::min(SlotOf(rows[i], label_), counts_.size() - 1);
-    const Pair& pair =
-        kOneBlock ? row->own[label_] : blocks[slot / kLanes].own[slot % kLanes];
+        kOneBlock ? 0
+                  : std::min(SlotOf(rows[i], own_label), counts_.size() - 1);
+    const Pair& pair = kOneBlock ? row->own[own_label]
+                                 : blocks[slot / kLanes].own[slot % kLanes];
     const float term = formula.TermWeight(rows_.repeats[i]);
     const Floats own = term * Widen(pair, row->rarity);
     own_sums += own;
@@ -186,6 +189,18 @@ WorkTable::Floats WorkTable::SumRows(const Formula& formula) {
   return own_sums;
 }
 
+// The sum of `own`'s fall in `bayes`, for one of the selected lesson's labels.
+double WorkTable::OwnBayes(uint32_t label, const Formula& formula) {
+  float sum = 0;
+  for (size_t i = 0; i < rows_.values.size(); ++i) {
+    const size_t slot =
+        std::min(SlotOf(rows_.values[i], label), counts_.size() - 1);
+    sum += formula.TermWeight(rows_.repeats[i]) *
+           static_cast<float>(blocks_[slot / kLanes].own[slot % kLanes][1]);
+  }
+  return sum;
+}
+
 void WorkTable::Sum(const Formula& formula, Sums* sums) {
   sums_.assign(BlocksForAll(), Floats{});
   const Floats own =
@@ -197,7 +212,10 @@ void WorkTable::Sum(const Formula& formula, Sums* sums) {
   for (size_t c = 0; c < labels_; ++c) {
     sums->weights[c] = sums_[c / kLanes][c % kLanes] * kUnit;
   }
-  sums->weights[label_] -= own_bayes * kUnit / kOneInSlot;
+  sums->weights[own_labels_[0]] -= own_bayes * kUnit / kOneInSlot;
+  for (const uint32_t label : own_labels_.subspan(1)) {
+    sums->weights[label] -= OwnBayes(label, formula) * kUnit / kOneInSlot;
+  }
   sums->bayes_share = rarity * kUnit * formula.BayesShare(1);
   // A feature that is unknown has a gain of 1, and is as rare as can be.
   const auto unknown = static_cast<double>(rows_.unique);
@@ -217,7 +235,7 @@ void WorkTable::Add(const Step& step) {
     return true;
   };
   for (const uint32_t row : rows_.values) {
-    add(row, label_, step.amount);
+    add(row, own_labels_[step.gainer], step.amount);
     if (!add(row, step.rival, -int64_t{step.amount})) {
       strays_.push_back({row, step.rival, step.amount});
     }
@@ -268,7 +286,7 @@ CountTable WorkTable::Finish() && {
     const SparseVector& vector = sample.features.vector;
     if (vector.Part(section, vector.keys).empty()) continue;
     shared[i] = append(CountTable::AddTo(
-        {sample.label, section, 1, sample.trace}, 1, spelled.data(), 0));
+        {sample.labels, section, 1, sample.trace}, 1, spelled.data(), 0));
   }
 
   std::ranges::sort(strays_, {}, [](const Stray& stray) {

@@ -28,18 +28,18 @@ class WorkTable {
     std::vector<double> weights;  // By label, without the labels' sizes.
     double bayes_share = 0;       // The sum of g.
     double reach = 0;             // As in steps.h.
-    double resemblance =
-        0;  // As in Scores, if the lesson has the flagged label.
+    double resemblance = 0;       // As in Scores, if the lesson is spam.
   };
 
   // The samples must outlive the table.
   WorkTable(std::span<const Sample> samples, size_t labels)
       : samples_(samples), labels_(labels), vocabulary_(samples) {}
 
-  // Returns how many of the lessons it has counted within the limits. Unless
-  // that is all of them, the table is unusable.
-  size_t Count(const FitOptions& options);
+  // If it is stopped, the table is unusable.
+  void Count(const FitOptions& options);
   const Totals& totals() const { return totals_; }
+  // The sum of FeatureBytes(), which footprint.h explains.
+  uint64_t footprint() const { return footprint_; }
 
   // Works out each slot's part of the formula with one lesson left out.
   void Weigh(const Formula& formula, uint32_t flagged);
@@ -69,8 +69,7 @@ class WorkTable {
     std::array<uint16_t, kLanes> labels;
     // These are set in a row's first block. A row with room for all labels has
     // them in order.
-    Pair
-        rarity;  // The second is 0 unless two flagged lessons have the feature.
+    Pair rarity;  // The second is 0 unless two spam lessons have the feature.
     uint16_t size : 15, section : 1;
     uint16_t blocks;
   };
@@ -85,7 +84,8 @@ class WorkTable {
 
   size_t BlocksForAll() const { return (labels_ + kLanes - 1) / kLanes; }
   size_t SlotOf(uint32_t row, uint32_t label);
-  double MakeRows(uint64_t max_bytes);
+  void MakeRows();
+  double OwnBayes(uint32_t label, const Formula& formula);
   static Floats Widen(Pair first, Pair second);
   template <bool kOneBlock>
   Floats SumRows(const Formula& formula);
@@ -95,12 +95,13 @@ class WorkTable {
   const std::span<const Sample> samples_;
   const size_t labels_;
   Totals totals_;
+  uint64_t footprint_ = 0;
   Vocabulary vocabulary_;  // Gives the first block of each row.
   Array<Block> blocks_;
   Array<uint32_t> counts_;  // One for each slot.
   std::vector<Stray> strays_;
 
-  uint32_t label_ = 0;  // Of the selected lesson.
+  std::span<const uint32_t> own_labels_;  // Of the selected lesson.
   Vocabulary::Selection rows_;
   std::vector<Floats> sums_;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "classifier/featurizer.h"
 #include "util/guarded.h"
 
 namespace tamis {
@@ -19,11 +18,6 @@ constexpr auto kLingerTime = std::chrono::seconds(5);
 
 // When the daemon stops, a client that has only just connected may still speak.
 constexpr auto kGreetingTime = std::chrono::milliseconds(500);
-
-// A thread that computes keeps its buffers for documents of up to this size,
-// since making them anew would cost more than scoring. The threads that wait
-// for the disk are many, and keep none.
-constexpr size_t kKeptDocumentBytes = size_t{512} << 10;
 
 }  // namespace
 
@@ -123,8 +117,6 @@ void Connection::Proceed(Protocol::Step step) {
     asio::post(loop_->pools->For(step),
                [this, step, done = Handler(&Connection::OnWorked)]() mutable {
                  const Protocol::Step next = Advance(step);
-                 Featurizer::FreeBuffers(
-                     step == Protocol::Step::kWait ? 0 : kKeptDocumentBytes);
                  // Moved, so that the last reference goes on the loop's thread.
                  asio::post(loop_->context,
                             [done = std::move(done), next] { done(next); });

@@ -44,7 +44,7 @@ class Traffic {
     uint64_t spam = 0;                                    // Sure spam.
     std::array<uint64_t, kLatencyBoundsMicros.size() + 1> latencies{};
     std::chrono::nanoseconds total_time{};
-    std::array<uint64_t, 6> outcomes{};  // By Outcome.
+    std::array<uint64_t, kOutcomes> outcomes{};  // By Outcome.
     uint64_t failed_changes = 0;
     FadingMean unfamiliar;
     RecentVerdicts recent;

@@ -99,7 +99,8 @@ absl::Status MakeDirectory(const std::string& directory) {
       fs::is_directory(directory, error) &&
       std::ranges::all_of(FileNames(directory), [](const std::string& name) {
         return name == "lock" || name == "token" || name == "traffic" ||
-               name == "lost+found" || name.ends_with(NewFile::kSuffix);
+               name == "sent" || name == "lost+found" ||
+               name.ends_with(NewFile::kSuffix);
       });
   if (!usable && !HasModel(directory)) {
     return BadUsage(
@@ -244,7 +245,8 @@ absl::Status SaveSnapshot(const std::string& directory, SnapshotFile kind,
 }
 
 absl::Status ReplaceLog(const std::string& directory, const State& state,
-                        Log* previous, File::Patience patience) {
+                        Log* previous, File::Patience patience,
+                        const std::function<bool(const Record&)>& conflicts) {
   LogWriter log(LogPath(directory), NewFile::Owner::kDirectory);
   TAMIS_ASSIGN_OR_RETURN(const std::vector<uint64_t> offsets,
                          log.WriteBase(state));
@@ -261,6 +263,9 @@ absl::Status ReplaceLog(const std::string& directory, const State& state,
     while (true) {
       TAMIS_ASSIGN_OR_RETURN(const auto record, previous->Next());
       if (!record) return absl::OkStatus();
+      if (conflicts && conflicts(*record)) {
+        return absl::AbortedError("another change came first");
+      }
       log.Write(*record);
     }
   };

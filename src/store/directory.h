@@ -8,6 +8,7 @@
 #define TAMIS_STORE_DIRECTORY_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -64,10 +65,12 @@ absl::StatusOr<File> LockForMaintenance(
 absl::Status SaveSnapshot(const std::string& directory, SnapshotFile kind,
                           Replica* replica);
 // Makes `state` the base of a new log. If it was made from the `previous` log,
-// the events past that one's cursor are carried over.
-absl::Status ReplaceLog(const std::string& directory, const State& state,
-                        Log* previous,
-                        File::Patience patience = File::kForever);
+// the events past that one's cursor are carried over. If one of them
+// `conflicts` with the new base, it fails with kAborted.
+absl::Status ReplaceLog(
+    const std::string& directory, const State& state, Log* previous,
+    File::Patience patience = File::kForever,
+    const std::function<bool(const Record&)>& conflicts = {});
 
 // Makes `state` the model in `directory`, which is created if need be. Fails
 // with kAlreadyExists if there is one, unless `replace` is set.

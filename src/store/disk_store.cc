@@ -5,7 +5,11 @@
 
 #include <ctime>
 
+#include "absl/container/flat_hash_set.h"
+#include "store/replay.h"
+#include "store/schedule.h"
 #include "util/guarded.h"
+#include "util/sleep.h"
 #include "util/status.h"
 
 namespace tamis {
@@ -14,30 +18,23 @@ namespace {
 // A log this short is checked at every opening, since that takes no time.
 constexpr uint64_t kAlwaysVerifiedBytes = uint64_t{8} << 20;
 
-// Each process that learns has to apply the records past the snapshot.
-// An update is due when they come to this many bytes, or to this part of the
-// last update if that is more, which bounds the bytes written for each lesson.
-constexpr uint64_t kMinUnsavedBytes = uint64_t{64} << 10;
-constexpr uint64_t kUnsavedPart = 4;
-// A process that only scores saves what it has applied for the next one. So
-// that a stream of lessons cannot wear out the disk, that is held to this rate.
-constexpr int64_t kScoringBytesPerSecond = 100000;
-
 // Readers get a turn after records have been applied for this long.
 constexpr auto kTurn = std::chrono::milliseconds(2);
 
 // A lock that is held for longer without progress is taken to be stuck.
 constexpr auto kPatience = std::chrono::seconds(3);
 
+constexpr auto kLockPause = std::chrono::milliseconds(10);
+constexpr int kMaxAttempts = 5;
 constexpr auto kRetryInterval = std::chrono::seconds(1);
 constexpr auto kWriteFailureMemory = std::chrono::seconds(60);
 
-bool IsSnapshotDue(const Replica& replica) {
+bool NeedsSnapshot(const Replica& replica) {
   if (replica.state->replay_requested()) return false;
   const Snapshot& snapshot = replica.snapshot;
   return !snapshot.exists() ||
-         replica.log.cursor().offset - snapshot.point.offset >
-             std::max(kMinUnsavedBytes, snapshot.changing_bytes / kUnsavedPart);
+         IsSnapshotDue(replica.log.cursor().offset - snapshot.point.offset,
+                       snapshot.delta_bytes);
 }
 
 // What a process that has just loaded `replica` should save for the next one.
@@ -49,18 +46,47 @@ std::optional<SnapshotFile> WorthSaving(const std::string& directory,
   if (!only_scoring || replica.snapshot.only_scoring) return std::nullopt;
   struct stat last {};
   stat(SnapshotPath(directory, SnapshotFile::kScoring).c_str(), &last);
-  if (std::abs(std::time(nullptr) - last.st_mtime) <
-      last.st_size / kScoringBytesPerSecond) {
+  if (!IsScoringSnapshotDue(std::time(nullptr) - last.st_mtime, last.st_size)) {
     return std::nullopt;
   }
   return SnapshotFile::kScoring;
 }
 
-std::optional<Rewrite> DueHere(const State& state) {
-  // The machines that share a log replay together, when it says so.
-  const std::optional<Rewrite> due = state.DueRewrite();
-  const bool together = state.position().shared() && due == Rewrite::kReplay;
-  return together || state.replay_requested() ? std::nullopt : due;
+// The machines that share a log replay together, when it says so.
+bool IsOwnReplayDue(const State& state) {
+  return !state.position().shared() && !state.replay_requested() &&
+         WhenToReplay(state) != Replay::kNotYet;
+}
+
+// The labels that count in a state.
+absl::flat_hash_set<std::string_view> LabelsIn(const State& state) {
+  absl::flat_hash_set<std::string_view> names;
+  for (const Ledger::Label& label : state.ledger().labels()) {
+    if (label.counted > 0) names.insert(label.name);
+  }
+  return names;
+}
+
+// If a change brings labels, a lesson that came meanwhile must not bring
+// others. Neither was checked against the other, so together they might be too
+// many, or two spellings of one.
+std::function<bool(const Record&)> ConflictOfLabels(const State& before,
+                                                    const State& after) {
+  const auto old = LabelsIn(before);
+  auto known = LabelsIn(after);
+  if (std::ranges::all_of(known,
+                          [&](auto name) { return old.contains(name); })) {
+    return {};
+  }
+  return [known = std::move(known)](const Record& record) {
+    bool conflict = false;
+    if (record.type() == RecordType::kLesson && Lesson::IsWellFormed(record)) {
+      ForEachLabel(Lesson::From(record).labels, [&](std::string_view name) {
+        conflict = conflict || !known.contains(name);
+      });
+    }
+    return conflict;
+  };
 }
 
 // Applies the next few records, and returns whether they were usable.
@@ -107,12 +133,12 @@ Store::View DiskStore::Read() const {
 void DiskStore::NoteChange() {
   const State& state = *replica_->state;
   options_hash_ = state.options_hash();
-  if (DueHere(state) || state.replay_requested()) {
+  if (IsOwnReplayDue(state) || state.replay_requested()) {
     maintenance_bytes_ =
-        state.model().shared_bytes() + state.ledger().all().bytes + 1;
+        state.model().SharedSize().needed + state.ledger().all().bytes + 1;
   } else {
     maintenance_bytes_ =
-        IsSnapshotDue(*replica_) ? replica_->snapshot.changing_bytes + 1 : 0;
+        NeedsSnapshot(*replica_) ? replica_->snapshot.delta_bytes + 1 : 0;
   }
 }
 
@@ -145,10 +171,11 @@ absl::Status DiskStore::Fail(const absl::Status& status) {
 }
 
 absl::Status DiskStore::Reload(bool locked) {
-  // Once there is news, more is likely to follow.
+  // On a reload, also load the tables for learning, so that later records can
+  // be applied one by one.
   const bool only_scoring = options_.only_scoring && replica_ == nullptr;
   auto replica = LoadAside(
-      {.snapshot = {options_.long_lived, only_scoring}, .locked = locked});
+      {.snapshot = {options_.private_copy, only_scoring}, .locked = locked});
   if (!replica.ok()) return Fail(replica.status());
   const Log& log = (*replica)->log;
   const bool suspect =
@@ -159,6 +186,17 @@ absl::Status DiskStore::Reload(bool locked) {
   }
   Adopt(*std::move(replica));
   return absl::OkStatus();
+}
+
+// Does, beside the readers, what would keep them waiting in the next turn.
+void DiskStore::GrowTables() {
+  replica_->state->ledger().MakeRoom();
+  for (KeyIndex* index : replica_->state->GrowingIndexes()) {
+    std::optional<KeyIndex> larger = index->Grown();
+    if (!larger) continue;
+    const std::scoped_lock changing(lock_);
+    std::swap(*index, *larger);
+  }
 }
 
 absl::Status DiskStore::CatchUp(bool locked) {
@@ -175,7 +213,7 @@ absl::Status DiskStore::CatchUp(bool locked) {
   }
   while (log.cursor() != log.end()) {
     if (options_.long_lived) {
-      Guarded([&] { replica_->state->MakeRoom(&lock_); }).IgnoreError();
+      Guarded([&] { GrowTables(); }).IgnoreError();
     }
     std::unique_lock changing(lock_);
     bool applied = false;
@@ -260,18 +298,19 @@ absl::Status DiskStore::Append(const Plan& plan) {
 }
 
 absl::StatusOr<std::unique_ptr<State>> DiskStore::RewriteLog(
-    Replica* replica, Rewrite how, std::span<const Record> added,
+    Replica* replica, std::span<const Record> added,
     const std::stop_token& stop) {
   TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<State> state,
-                         replica->state->Rewritten(how, added, stop));
+                         Replayed(*replica->state, added, stop));
   TAMIS_RETURN_IF_ERROR(
-      NoteWrite(ReplaceLog(directory_, *state, &replica->log, patience_)));
+      NoteWrite(ReplaceLog(directory_, *state, &replica->log, patience_,
+                           ConflictOfLabels(*replica->state, *state))));
   return state;
 }
 
 // Loads aside first, so that writers wait only for the last few records.
 absl::Status DiskStore::AdoptRewritten() {
-  auto replica = LoadAside({.snapshot = {options_.long_lived}});
+  auto replica = LoadAside({.snapshot = {options_.private_copy}});
   const std::scoped_lock writing(write_mutex_);
   if (replica.ok()) {
     // Readers must never go back to an earlier state.
@@ -283,16 +322,31 @@ absl::Status DiskStore::AdoptRewritten() {
   return CatchUp(/*locked=*/false);
 }
 
-absl::Status DiskStore::Rebase(const Plan& plan, Rewrite how) {
+absl::StatusOr<File> DiskStore::LockToRebase(
+    const std::stop_token& stop) const {
+  if (options_.long_lived || !stop.stop_possible()) {
+    return LockForMaintenance(directory_, patience_);
+  }
+  do {
+    absl::StatusOr<File> lock = LockForMaintenance(directory_, /*patience=*/{});
+    if (!absl::IsAborted(lock.status())) return lock;
+  } while (Sleep(stop, kLockPause));
+  return absl::CancelledError("the change was stopped");
+}
+
+absl::Status DiskStore::Rebase(const Plan& plan, const std::stop_token& stop) {
   const auto rebase = [&]() -> absl::Status {
     const std::scoped_lock maintaining(maintenance_mutex_);
-    TAMIS_ASSIGN_OR_RETURN(const File lock,
-                           LockForMaintenance(directory_, patience_));
-    TAMIS_ASSIGN_OR_RETURN(const auto replica, LoadAside());
-    TAMIS_RETURN_IF_ERROR(CheckWritable(*replica->state));
-    std::vector<Record> records;
-    TAMIS_RETURN_IF_ERROR(plan(*replica->state, &records));
-    return RewriteLog(replica.get(), how, records, {}).status();
+    TAMIS_ASSIGN_OR_RETURN(const File lock, LockToRebase(stop));
+    for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+      TAMIS_ASSIGN_OR_RETURN(const auto replica, LoadAside());
+      TAMIS_RETURN_IF_ERROR(CheckWritable(*replica->state));
+      std::vector<Record> records;
+      TAMIS_RETURN_IF_ERROR(plan(*replica->state, &records));
+      absl::Status status = RewriteLog(replica.get(), records, stop).status();
+      if (!absl::IsAborted(status)) return status;
+    }
+    return Unavailable("other writers keep bringing new labels");
   };
   TAMIS_RETURN_IF_ERROR(BlameLog(directory_, rebase()));
   AdoptRewritten().IgnoreError();  // As in Append().
@@ -316,7 +370,7 @@ absl::Status DiskStore::NoteUpkeep(const std::function<absl::Status()>& work) {
 }
 
 absl::Status DiskStore::UpdateSnapshot() {
-  if (IsSnapshotDue(*replica_)) {
+  if (NeedsSnapshot(*replica_)) {
     TAMIS_RETURN_IF_ERROR(NoteWrite(
         SaveSnapshot(directory_, SnapshotFile::kUpdate, replica_.get())));
   }
@@ -332,12 +386,10 @@ absl::Status DiskStore::DoUpkeep(const std::stop_token& stop) {
                            LockForMaintenance(directory_, /*patience=*/{}));
     std::unique_lock writing(write_mutex_);
     TAMIS_RETURN_IF_ERROR(CatchUp(/*locked=*/false));
-    const std::optional<Rewrite> due = DueHere(*replica_->state);
-    if (!due) return UpdateSnapshot();
+    if (!IsOwnReplayDue(*replica_->state)) return UpdateSnapshot();
     writing.unlock();
-    TAMIS_ASSIGN_OR_RETURN(const auto replica,
-                           LoadAside({.to_replay = due == Rewrite::kReplay}));
-    TAMIS_RETURN_IF_ERROR(RewriteLog(replica.get(), *due, {}, stop).status());
+    TAMIS_ASSIGN_OR_RETURN(const auto replica, LoadAside({.to_replay = true}));
+    TAMIS_RETURN_IF_ERROR(RewriteLog(replica.get(), {}, stop).status());
   }
   return AdoptRewritten();
 }
@@ -361,9 +413,8 @@ absl::Status DiskStore::ReplayAsRequested(
           const auto replica,
           LoadAside({.stop_at_request = true, .to_replay = true}));
       if (!replica->state->replay_requested()) return AdoptRewritten();
-      TAMIS_ASSIGN_OR_RETURN(
-          const auto state,
-          RewriteLog(replica.get(), Rewrite::kReplay, {}, stop));
+      TAMIS_ASSIGN_OR_RETURN(const auto state,
+                             RewriteLog(replica.get(), {}, stop));
       replayed(*state);
     }
   });

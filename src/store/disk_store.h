@@ -20,8 +20,8 @@ namespace tamis {
 class DiskStore final : public Store {
  public:
   struct Options {
-    // Keep a private copy of the snapshot, and never wait long for a lock.
-    bool long_lived = false;
+    bool long_lived = false;    // Never wait long for a lock.
+    bool private_copy = false;  // Of the snapshot.
     bool verify = false;        // Check all of the log, however long.
     bool shared = false;        // Its records come from a shared log.
     bool only_scoring = false;  // As in OpenOptions.
@@ -33,7 +33,7 @@ class DiskStore final : public Store {
   View Read() const override;
   uint64_t options_hash() const override { return options_hash_; }
   absl::Status Append(const Plan& plan) override;
-  absl::Status Rebase(const Plan& plan, Rewrite how) override;
+  absl::Status Rebase(const Plan& plan, const std::stop_token& stop) override;
   absl::Status Refresh() override;
   absl::Status Maintain(const std::stop_token& stop) override;
   uint64_t MaintenanceBytes() const override { return maintenance_bytes_; }
@@ -55,12 +55,13 @@ class DiskStore final : public Store {
 
   DiskStore(std::string directory, const Options& options);
 
-  // REQUIRES for these six: write_mutex_ is held.
+  // REQUIRES for these seven: write_mutex_ is held.
   absl::Status CatchUp(bool locked);
   absl::Status Reload(bool locked);
   void Adopt(std::unique_ptr<Replica> replica);
   absl::Status Fail(const absl::Status& status);
   void CheckLock();
+  void GrowTables();
   absl::Status UpdateSnapshot();
 
   absl::Status CheckWritable(const State& state) const;
@@ -68,8 +69,9 @@ class DiskStore final : public Store {
   absl::StatusOr<std::unique_ptr<Replica>> LoadAside(
       Replica::Options options = {}) const;
   absl::StatusOr<std::unique_ptr<State>> RewriteLog(
-      Replica* replica, Rewrite how, std::span<const Record> added,
+      Replica* replica, std::span<const Record> added,
       const std::stop_token& stop);
+  absl::StatusOr<File> LockToRebase(const std::stop_token& stop) const;
   absl::Status DoUpkeep(const std::stop_token& stop);
   absl::Status NoteUpkeep(const std::function<absl::Status()>& work);
   absl::Status AdoptRewritten();
@@ -79,7 +81,8 @@ class DiskStore final : public Store {
   const Options options_;
   const File::Patience patience_;
 
-  // Held with the long lock, so that only other processes try the patience.
+  // Threads queue here for the long lock, so that its timeout applies only
+  // between processes.
   std::mutex maintenance_mutex_;
 
   // Changing replica_ or failure_ takes both; reading takes either.

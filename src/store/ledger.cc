@@ -2,12 +2,37 @@
 
 #include <algorithm>
 #include <bit>
-#include <queue>
 
+#include "mail/user.h"
+#include "model/reports.h"
 #include "util/hash.h"
-#include "util/strings.h"
+#include "util/status.h"
 
 namespace tamis {
+namespace {
+
+bool IsFeedback(const Ledger::Entry& entry) {
+  return !entry.personal() && entry.origin != Origin::kGuess && !entry.gone();
+}
+
+}  // namespace
+
+absl::Status Verify(const Ledger::Entry& entry) {
+  if (Record::Parse({entry.record.data(), entry.bytes})) {
+    return absl::OkStatus();
+  }
+  return Damaged("a lesson does not match its checksum");
+}
+
+std::array<uint64_t, 3> ContestKeys(const Lesson& report) {
+  const Signature signature = *Signature::In(report.features.row);
+  const Sender& sender = signature.sender;
+  const uint64_t label = Hash(report.labels);
+  return {Hash(MailUser::Of(report.user).local, label),
+          Mix(label, sender.name_and_domain != 0 ? sender.name_and_domain
+                                                 : sender.address),
+          Hash(BytesOf(signature.body).substr(0, 3), label + 1)};
+}
 
 void Ledger::Reserve(size_t more) {
   entries_.Reserve(entries_.size() + more);
@@ -19,11 +44,22 @@ void Ledger::MakeRoom() const {
   documents_.reserve(documents_.size() + documents_.size() / 16);
 }
 
-uint16_t Ledger::LabelNumber(std::string_view name) {
-  const auto [place, added] = label_numbers_.try_emplace(
-      ToAbsl(name), static_cast<uint16_t>(labels_.size()));
-  if (added) labels_.push_back({std::string(name)});
-  return place->second;
+uint32_t Ledger::ListNumber(std::string_view names) {
+  if (const auto known = list_numbers_.find(names);
+      known != list_numbers_.end()) {
+    return known->second;
+  }
+  LabelList list = {std::string(names)};
+  if (names.find(kLabelSeparator) == std::string_view::npos) {
+    list.labels = {static_cast<uint32_t>(labels_.size())};
+    labels_.push_back({list.names});
+  } else {
+    ForEachLabel(names, [&](std::string_view name) {
+      list.labels.push_back(lists_[ListNumber(name)].labels[0]);
+    });
+  }
+  const auto number = static_cast<uint32_t>(lists_.size());
+  return list_numbers_[lists_.emplace_back(std::move(list)).names] = number;
 }
 
 void Ledger::Count(const Entry& entry, int sign) {
@@ -35,34 +71,53 @@ void Ledger::Count(const Entry& entry, int sign) {
   if (!entry.counted()) return;
   pool.counted += change;
   pool.counted_bytes += change * entry.bytes;
-  labels_[entry.label].counted += change;
+  if (!entry.listed()) return;
+  pool.listed += change;
+  for (const uint32_t c : lists_[entry.list].labels)
+    labels_[c].counted += change;
 }
 
 Ledger::Pool Ledger::all() const {
   const auto& [shared, personal] = pools_;
   return {shared.lessons + personal.lessons, shared.bytes + personal.bytes,
           shared.counted + personal.counted,
-          shared.counted_bytes + personal.counted_bytes};
+          shared.counted_bytes + personal.counted_bytes,
+          shared.listed + personal.listed};
 }
 
 void Ledger::Enter(const Entry& entry) {
   const auto number = static_cast<uint32_t>(entries_.Extend(1));
-  if (!entry.personal()) {
-    Label& label = labels_[entry.label];
+  if (IsFeedback(entry)) {
+    Label& label = labels_[lists_[entry.list].labels[0]];
     label.first = std::min(label.first, number);
     label.last = number;
-    shared_.push_back(number);
+    feedback_.push_back(number);
   }
   entries_.mutable_data()[number] = entry;
   Count(entry, 1);
 }
 
-void Ledger::SetStanding(uint32_t entry, Standing standing) {
+// Moves a label's `first` and `last` past the entries that are gone.
+void Ledger::TrimLabel(uint32_t label) {
+  const auto is_its = [&](uint32_t i) {
+    return IsFeedback(entries_[i]) &&
+           lists_[entries_[i].list].labels[0] == label;
+  };
+  uint32_t& first = labels_[label].first;
+  uint32_t& last = labels_[label].last;
+  while (first <= last && !is_its(first)) ++first;
+  while (first < last && !is_its(last)) --last;
+  if (first <= last) return;
+  first = kNone;
+  last = 0;
+}
+
+void Ledger::SetStatus(uint32_t entry, Status status) {
   Entry& changed = entries_.mutable_data()[entry];
   Count(changed, -1);
-  changed.standing = standing;
+  changed.status = status;
   Count(changed, 1);
-  if (standing == Standing::kSuperseded) {
+  if (status == Status::kSuperseded) {
     superseded_[{changed.document, changed.uid}] = entry;
   }
 }
@@ -91,23 +146,38 @@ Ledger::Swap Ledger::Add(const Record& record) {
   const Lesson::Head& head = lesson.head;
   const auto [latest, current] = VersionsOf(head.document);
   if (current != kNone && Find({head.document, head.uid}) != kNone) return {};
-  const bool counts = current == kNone || !lesson.is(Lesson::kAutomatic) ||
+  const bool counts = current == kNone || lesson.origin != Origin::kJob ||
                       entries_[current].automatic();
-  Enter({record, head.document, head.uid,
-         static_cast<uint32_t>(record.bytes().size()), latest,
-         static_cast<uint32_t>(Hash(lesson.user)),
-         static_cast<uint32_t>(head.time), LabelNumber(lesson.label),
-         counts ? Standing::kCounted : Standing::kSuperseded, head.flags,
-         Trace()});
+  Entry entry{};
+  entry.record = record;
+  entry.document = head.document;
+  entry.uid = head.uid;
+  entry.bytes = static_cast<uint32_t>(record.bytes().size());
+  entry.older = latest;
+  entry.user = static_cast<uint32_t>(Hash(lesson.user));
+  entry.commit = static_cast<uint32_t>(head.time);
+  entry.list = ListNumber(lesson.labels);
+  entry.status = counts ? Status::kCounted : Status::kSuperseded;
+  entry.origin = lesson.origin;
+  entry.reach = lesson.reach;
+  entry.observation = lesson.observation;
+  entry.contested = lesson.contested;
+  Enter(entry);
   if (!counts) return {};
-  if (current != kNone) SetStanding(current, Standing::kSuperseded);
+  if (current != kNone) SetStatus(current, Status::kSuperseded);
   return {current, static_cast<uint32_t>(entries_.size() - 1)};
 }
 
-Ledger::Swap Ledger::Remove(const Removal& removal) {
+Ledger::Swap Ledger::Remove(const Removal& removal, bool retired) {
   const uint32_t removed = Find(removal);
   if (removed == kNone) return {};
-  SetStanding(removed, Standing::kGone);
+  const std::span<const uint32_t> labels =
+      lists_[entries_[removed].list].labels;
+  if (retired && IsFeedback(entries_[removed]) && entries_[removed].counted()) {
+    for (const uint32_t c : labels) ++labels_[c].retired;
+  }
+  SetStatus(removed, Status::kGone);
+  TrimLabel(labels[0]);
   auto& [latest, current] = documents_[removal.document];
   if (removed != current) return {};
   while (latest != kNone && entries_[latest].gone()) {
@@ -123,8 +193,21 @@ Ledger::Swap Ledger::Remove(const Removal& removal) {
     current = entries_[current].older;
   }
   if (current == kNone) current = latest;
-  SetStanding(current, Standing::kCounted);
+  SetStatus(current, Status::kCounted);
   return {removed, current};
+}
+
+Ledger Ledger::WithoutGone() const {
+  Ledger kept;
+  kept.Reserve(all().lessons);
+  for (const Entry& entry : entries()) {
+    if (!entry.gone()) kept.Add(entry.record);
+  }
+  for (Label& label : kept.labels_) {
+    label.retired =
+        labels_[lists_[list_numbers_.at(label.name)].labels[0]].retired;
+  }
+  return kept;
 }
 
 const Ledger::Entry* Ledger::Current(uint64_t document) const {
@@ -151,61 +234,35 @@ void Ledger::AppendVersions(uint64_t document,
   std::reverse(versions->begin() + start, versions->end());
 }
 
-std::span<const uint32_t> Ledger::WithContent(uint64_t content) const {
-  for (; contents_indexed_ < entries_.size(); ++contents_indexed_) {
-    const Entry& entry = entries_[contents_indexed_];
-    if (entry.gone()) continue;
-    by_content_[Lesson::HeadOf(entry.record).content].push_back(
-        static_cast<uint32_t>(contents_indexed_));
-  }
-  const auto found = by_content_.find(content);
-  if (found == by_content_.end()) return {};
+std::span<const uint32_t> Ledger::Index::Find(uint64_t key) const {
+  const auto found = entries.find(key);
+  if (found == entries.end()) return {};
   return found->second;
 }
 
-std::vector<Removal> Ledger::NextToRetire(bool personal, double share) const {
-  const auto weight = [personal](const Entry& entry) -> uint64_t {
-    return personal ? entry.bytes : static_cast<uint64_t>(entry.counted());
-  };
-  struct Owner {  // A label or a user.
-    uint64_t size = 0;
-    std::queue<uint64_t> documents;
-  };
-  absl::flat_hash_map<uint64_t, Owner> owners;
-  uint64_t total = 0;
-  for (const bool automatic : {true, false}) {
-    for (const Entry& entry : entries()) {
-      if (entry.gone() || entry.personal() != personal ||
-          entry.automatic() != automatic) {
-        continue;
-      }
-      Owner& owner =
-          owners[personal ? entry.user : Hash(labels_[entry.label].name)];
-      owner.size += weight(entry);
-      total += weight(entry);
-      if (entry.counted()) owner.documents.push(entry.document);
+std::span<const uint32_t> Ledger::WithContent(uint64_t content) const {
+  for (size_t& i = by_content_.size; i < entries_.size(); ++i) {
+    if (entries_[i].gone()) continue;
+    by_content_.entries[Lesson::HeadOf(entries_[i].record).content].push_back(
+        static_cast<uint32_t>(i));
+  }
+  return by_content_.Find(content);
+}
+
+std::span<const uint32_t> Ledger::Contested(uint64_t key) const {
+  for (size_t& i = contested_.size; i < entries_.size(); ++i) {
+    const Entry& entry = entries_[i];
+    if (!entry.contested || !entry.personal() || entry.gone() ||
+        !Verify(entry).ok()) {
+      continue;
+    }
+    const Lesson report = Lesson::From(entry.record);
+    if (!Signature::In(report.features.row)) continue;
+    for (const uint64_t one : ContestKeys(report)) {
+      contested_.entries[one].push_back(static_cast<uint32_t>(i));
     }
   }
-  std::priority_queue<std::pair<uint64_t, uint64_t>> largest;
-  for (const auto& [key, owner] : owners) largest.emplace(owner.size, key);
-  std::vector<Removal> removals;
-  for (double left = share * static_cast<double>(total);
-       left >= 0 && !largest.empty();) {
-    const auto [size, key] = largest.top();
-    largest.pop();
-    std::queue<uint64_t>& documents = owners[key].documents;
-    if (documents.empty()) continue;
-    const size_t first = removals.size();
-    AppendVersions(documents.front(), &removals);
-    documents.pop();
-    uint64_t freed = 0;
-    for (const Removal& version : std::span(removals).subspan(first)) {
-      freed += weight(entries_[Find(version)]);
-    }
-    left -= static_cast<double>(freed);
-    largest.emplace(size - freed, key);
-  }
-  return removals;
+  return contested_.Find(key);
 }
 
 std::vector<LabelHistory> Ledger::History() const {
@@ -224,22 +281,43 @@ std::vector<LabelHistory> Ledger::History() const {
     history.push_back({label.name, 0, label.first < latest_other(label)});
   }
   size_t seen = 0;
-  for (size_t i = shared_.size();
+  for (size_t i = feedback_.size();
        i-- > 0 && seen < LabelHistory::kRecentLessons;) {
-    const Entry& entry = entries_[shared_[i]];
+    const Entry& entry = entries_[feedback_[i]];
     if (!entry.counted()) continue;
     ++seen;
-    if (entry.commit != entries_[latest_other(labels_[entry.label])].commit) {
-      ++history[entry.label].recent;
+    const uint32_t label = lists_[entry.list].labels[0];
+    if (entry.commit != entries_[latest_other(labels_[label])].commit) {
+      ++history[label].recent;
     }
   }
   return history;
 }
 
+void Ledger::SaveRetired(Encoder* out) const {
+  const auto is_kept = [](const Label& label) {
+    return label.retired > 0 && label.counted > 0;
+  };
+  out->Put(static_cast<uint64_t>(std::ranges::count_if(labels_, is_kept)));
+  for (const Label& label : labels_) {
+    if (!is_kept(label)) continue;
+    out->PutString(label.name);
+    out->Put(label.retired);
+  }
+}
+
+void Ledger::LoadRetired(Decoder* in) {
+  for (auto left = in->Count(); in->More(&left);) {
+    const uint32_t label = lists_[ListNumber(in->GetString())].labels[0];
+    labels_[label].retired = in->Get<uint64_t>();
+  }
+}
+
 void Ledger::Save(const std::function<uint64_t(uint32_t)>& place,
                   Encoder* out) const {
-  out->Put(uint64_t{labels_.size()});
-  for (const Label& label : labels_) out->PutString(label.name);
+  out->Put(uint64_t{lists_.size()});
+  for (const LabelList& list : lists_) out->PutString(list.names);
+  SaveRetired(out);
   out->Put(uint64_t{entries_.size()});
   for (uint32_t i = 0; i < entries_.size(); ++i) {
     Entry entry = entries_[i];
@@ -249,7 +327,8 @@ void Ledger::Save(const std::function<uint64_t(uint32_t)>& place,
 }
 
 void Ledger::Load(const std::function<Record(uint64_t)>& locate, Decoder* in) {
-  for (auto left = in->Count(); in->More(&left);) LabelNumber(in->GetString());
+  for (auto left = in->Count(); in->More(&left);) ListNumber(in->GetString());
+  LoadRetired(in);
   auto left = in->Count();
   entries_.Reserve(left);
   while (in->More(&left)) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <span>
 #include <string>
@@ -10,7 +11,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "model/model.h"
+#include "model/label_history.h"
 #include "store/lesson.h"
 #include "util/array.h"
 
@@ -19,33 +20,41 @@ namespace tamis {
 // Which lessons a model has, in the order they came, and which of them count.
 //
 // A document may have several lessons, its versions. The one that counts is the
-// latest that a person gave, or else the latest. The others are kept for when
-// that one is undone.
+// latest that is not a routine job's, or else the latest. The others are kept
+// for when that one is undone.
 //
 // The indexes are built on first use, so the methods that look up a document or
 // a content are for the one writer only.
 class Ledger {
  public:
   static constexpr uint32_t kNone = 0xffffffff;
+  static constexpr uint32_t kMaxLabelLists = 1 << 24;
 
-  enum class Standing : uint8_t { kCounted, kSuperseded, kGone };
+  enum class Status : uint8_t { kCounted, kSuperseded, kGone };
 
   struct Entry {
-    bool counted() const { return standing == Standing::kCounted; }
-    bool gone() const { return standing == Standing::kGone; }
-    bool automatic() const { return (flags & Lesson::kAutomatic) != 0; }
-    bool personal() const { return (flags & Lesson::kPersonal) != 0; }
+    bool counted() const { return status == Status::kCounted; }
+    bool gone() const { return status == Status::kGone; }
+    bool automatic() const { return origin == Origin::kJob; }
+    bool personal() const { return reach != Reach::kEveryone; }
+    // Whether users count it as a lesson. A guess is none, and the two halves
+    // of a report are one.
+    bool listed() const {
+      return origin != Origin::kGuess && reach != Reach::kUserAndEveryone;
+    }
 
     Record record;
     uint64_t document;
     uint64_t uid;
     uint32_t bytes;
-    uint32_t older;   // The previous version, which may be gone; or kNone.
-    uint32_t user;    // A hash of the name.
-    uint32_t commit;  // The same for lessons that were given together.
-    uint16_t label;
-    Standing standing;
-    uint8_t flags;
+    uint32_t older;      // The previous version, which may be gone; or kNone.
+    uint32_t user;       // A hash of the name.
+    uint32_t commit;     // The same for lessons that were given together.
+    uint32_t list : 24;  // The number of its LabelList.
+    Status status : 2;
+    Origin origin : 2;  // These four are as in Lesson.
+    Reach reach : 2;
+    bool observation : 1, contested : 1;
     Trace trace;  // The model's to fill in and to read.
   };
 
@@ -55,17 +64,26 @@ class Ledger {
     uint32_t in = kNone;
   };
 
+  // As in LabelBook, the lessons without a label have one with an empty name.
   struct Label {
     std::string name;
-    uint64_t counted = 0;
-    // Its earliest and latest shared entries.
+    uint64_t counted = 0;  // Of the listed lessons.
+    uint64_t retired = 0;  // Shared lessons, since the label was last new.
+    // The earliest and latest shared entries, not gone, that have it first.
     uint32_t first = kNone, last = 0;
+  };
+
+  // The labels of some lessons.
+  struct LabelList {
+    std::string names;             // As in Lesson.
+    std::vector<uint32_t> labels;  // Places in labels().
   };
 
   // The shared lessons or the personal ones, without those that are gone.
   struct Pool {
     uint64_t lessons = 0, bytes = 0;
     uint64_t counted = 0, counted_bytes = 0;
+    uint64_t listed = 0;  // Of those that count.
   };
 
   // Makes room for this many more entries.
@@ -76,11 +94,18 @@ class Ledger {
 
   // `record` must outlive the ledger. A lesson that is already here is ignored.
   Swap Add(const Record& record);
-  Swap Remove(const Removal& removal);
+  Swap Remove(const Removal& removal, bool retired);
+
+  // A ledger of the lessons that are not gone, with new traces.
+  Ledger WithoutGone() const;
 
   std::span<const Entry> entries() const { return entries_.values(); }
   Entry& entry(uint32_t i) { return entries_.mutable_data()[i]; }
   const std::vector<Label>& labels() const { return labels_; }
+  const std::deque<LabelList>& lists() const { return lists_; }
+  std::string_view LabelsOf(const Entry& entry) const {
+    return lists_[entry.list].names;
+  }
 
   const Pool& pool(bool personal) const { return pools_[personal ? 1 : 0]; }
   Pool all() const;
@@ -93,13 +118,15 @@ class Ledger {
   void AppendVersions(uint64_t document, std::vector<Removal>* versions) const;
   // The entries with this content, oldest first. Some may be gone.
   std::span<const uint32_t> WithContent(uint64_t content) const;
-
-  // The documents to retire so that a pool shrinks by `share`, with all their
-  // versions; at least one. They come from the label that has most lessons, or
-  // the user who has most bytes: automatic ones first, and then the oldest.
-  std::vector<Removal> NextToRetire(bool personal, double share) const;
+  // Likewise, the users' halves of contested reports that have one of the keys
+  // of ContestKeys().
+  std::span<const uint32_t> Contested(uint64_t key) const;
 
   std::vector<LabelHistory> History() const;
+
+  // How many lessons of each label have retired.
+  void SaveRetired(Encoder* out) const;
+  void LoadRetired(Decoder* in);
 
   // Records are stored as the offsets that `place` and `locate` convert.
   void Save(const std::function<uint64_t(uint32_t entry)>& place,
@@ -112,28 +139,44 @@ class Ledger {
     uint32_t current = kNone;
   };
 
+  // An index of the first `size` entries.
+  struct Index {
+    std::span<const uint32_t> Find(uint64_t key) const;
+
+    absl::flat_hash_map<uint64_t, std::vector<uint32_t>> entries;
+    size_t size = 0;
+  };
+
   void Enter(const Entry& entry);
   void IndexDocuments() const;
   Versions VersionsOf(uint64_t document) const;
-  void SetStanding(uint32_t entry, Standing standing);
+  void SetStatus(uint32_t entry, Status status);
   void Count(const Entry& entry, int sign);
-  uint16_t LabelNumber(std::string_view name);
+  void TrimLabel(uint32_t label);
+  uint32_t ListNumber(std::string_view names);
 
   Array<Entry> entries_;
-  std::vector<uint32_t> shared_;  // The entries that are not personal.
+  std::vector<uint32_t> feedback_;  // The shared entries, without guesses.
   std::vector<Label> labels_;
-  absl::flat_hash_map<std::string, uint16_t> label_numbers_;
+  std::deque<LabelList> lists_;
+  absl::flat_hash_map<std::string_view, uint32_t> list_numbers_;
   std::array<Pool, 2> pools_;
 
-  // Each covers the first so many entries.
+  // These two cover the first `documents_indexed_` entries. The second has, by
+  // document and uid, those that are superseded or have been.
   mutable absl::flat_hash_map<uint64_t, Versions> documents_;
-  // By document and uid, the entries that are superseded or have been.
   mutable absl::flat_hash_map<std::pair<uint64_t, uint64_t>, uint32_t>
       superseded_;
   mutable size_t documents_indexed_ = 0;
-  mutable absl::flat_hash_map<uint64_t, std::vector<uint32_t>> by_content_;
-  mutable size_t contents_indexed_ = 0;
+  mutable Index by_content_, contested_;
 };
+
+// Fails if a lesson's bytes have changed since it was entered.
+absl::Status Verify(const Ledger::Entry& entry);
+
+// Keys that a report shares with those of the same label that have its user,
+// its sender, and most likely its body. REQUIRES: it has a signature.
+std::array<uint64_t, 3> ContestKeys(const Lesson& report);
 
 }  // namespace tamis
 

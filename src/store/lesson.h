@@ -12,19 +12,20 @@
 
 namespace tamis {
 
+// Whose verdicts a lesson changes. Part of the stored format.
+enum class Reach : uint8_t {
+  kEveryone,
+  kUser,
+  // A user's report that everyone learns from too. This record is the user's
+  // half. The other half has the same uid, the features, and kEveryone.
+  kUserAndEveryone,
+};
+
 // One labelled document as the model saw it. It refers to the record that it
 // was read from.
 struct Lesson {
-  enum Flags : uint8_t {
-    kAutomatic = 1,
-    kObservation = 2,  // It has no identity, so it counts each time.
-    kPersonal = 4,     // It belongs to its user's layer.
-    kHasCounts = 16,
-    kHasRepeats = 32,  // As many as the payload has room for.
-  };
-
-  // The start of the payload. Keys, counts or repeats, label, batch, user and
-  // row follow.
+  // The start of the payload. An Extension, keys, counts or repeats, labels,
+  // batch, user and row follow.
   struct Head {
     uint64_t uid = 0;       // Of this lesson; copies in other models keep it.
     uint64_t document = 0;  // Shared by the versions of one document.
@@ -32,6 +33,7 @@ struct Lesson {
     std::array<uint64_t, 2> names{};  // Hashes of its id and Message-ID.
     uint64_t source = 0;              // A hash of the file that it came from.
     int64_t time = 0;                 // Unix microseconds.
+    // AddTo() fills in the rest.
     uint32_t key_count = 0;
     uint32_t body_size = 0;
     uint32_t row_size = 0;
@@ -50,20 +52,29 @@ struct Lesson {
   // For a loop that calls From() on each of `records`, and is at the i-th.
   static void Prefetch(std::span<const Record> records, size_t i);
 
-  // Safe even on a record that has been damaged since it was found well formed.
+  // These two are safe even on a record that has been damaged since it was
+  // found well formed.
   static Head HeadOf(const Record& record);
+  static uint64_t WeightOf(const Record& record);
 
-  // Makes a record of it. The sizes in `head` are taken from the other fields.
+  // Makes a record of it.
   absl::StatusOr<Record> AddTo(Spool* spool) const;
+  size_t RecordBytes() const;
 
   // Changes a record that lies in a Spool.
   static void SetSource(const Record& record, uint64_t source);
 
-  bool is(Flags flag) const { return (head.flags & flag) != 0; }
+  Sample ToSample(Trace* trace) const;
 
   Head head;
-  std::string_view label, batch, user;
-  Features features;
+  std::string_view labels;  // As Sample::label_names.
+  std::string_view batch, user;
+  Features features;  // They name no user.
+  uint64_t weight = kUnitWeight;
+  Origin origin = Origin::kPerson;
+  Reach reach = Reach::kEveryone;
+  bool observation = false;  // It has no identity, so it counts each time.
+  bool contested = false;    // A report that the shared model contradicted.
 };
 
 }  // namespace tamis

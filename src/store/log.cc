@@ -48,8 +48,11 @@ absl::StatusOr<Header> ReadHeader(const File& file) {
     }
     // A newer format may have another header. The checksum of a known format
     // gives away a version that is merely damaged.
-    if (header.checksum != HeaderFor(header.end, 1).checksum &&
-        header.checksum != HeaderFor(header.end).checksum) {
+    bool known = false;
+    for (uint64_t version = kFormatVersion; version > 0 && !known; --version) {
+      known = header.checksum == HeaderFor(header.end, version).checksum;
+    }
+    if (!known) {
       TAMIS_RETURN_IF_ERROR(CheckFormatVersion(file.path(), header.version));
     }
     if (header.checksum == Checksum(header)) return header;

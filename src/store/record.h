@@ -12,7 +12,7 @@
 
 namespace tamis {
 
-inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kFormatVersion = 3;
 
 // Fails if `version`, which is that of `what`, is newer.
 absl::Status CheckFormatVersion(std::string_view what, uint64_t version);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "store/directory.h"
+#include "store/replay.h"
 #include "util/hash.h"
 #include "util/status.h"
 
@@ -17,8 +18,7 @@ absl::StatusOr<uint64_t> SalvageModel(const std::string& directory) {
   absl::StatusOr<std::unique_ptr<Replica>> whole =
       Replica::Load(directory, {.use_snapshot = false});
   if (whole.ok()) {
-    TAMIS_ASSIGN_OR_RETURN(const auto state,
-                           (*whole)->state->Rewritten(Rewrite::kReplay));
+    TAMIS_ASSIGN_OR_RETURN(const auto state, Replayed(*(*whole)->state));
     TAMIS_RETURN_IF_ERROR(ReplaceLog(directory, *state, &(*whole)->log));
     return 0;
   }
@@ -55,8 +55,7 @@ absl::StatusOr<uint64_t> SalvageModel(const std::string& directory) {
                    path);
   }
   records.insert(records.begin(), Record(*options));
-  TAMIS_ASSIGN_OR_RETURN(const auto state,
-                         State().Rewritten(Rewrite::kReplay, records));
+  TAMIS_ASSIGN_OR_RETURN(const auto state, Replayed(State(), records));
 
   const std::string kept =
       fmt::format("{}.damaged-{:06x}", path, RandomId() & 0xffffff);

@@ -21,7 +21,7 @@ SealedPart SealedPart::Write(NewFile* file,
 }
 
 absl::StatusOr<Decoder> SealedPart::Read(const File& file, bool private_copy,
-                                         Mapping* memory) const {
+                                         Mapping* memory, bool check) const {
   TAMIS_ASSIGN_OR_RETURN(const struct stat status, file.Stat());
   const auto file_size = static_cast<uint64_t>(status.st_size);
   if (offset % kCacheLine != 0 || offset > file_size ||
@@ -36,7 +36,8 @@ absl::StatusOr<Decoder> SealedPart::Read(const File& file, bool private_copy,
         *memory, Mapping::OfFile(file.fd(), offset + size, /*writable=*/false));
   }
   const std::string_view bytes = memory->bytes().substr(memory->size() - size);
-  if (Hash(bytes) != checksum) return Damaged("it does not match its checksum");
+  if (check && Hash(bytes) != checksum)
+    return Damaged("it does not match its checksum");
   return Decoder(bytes);
 }
 

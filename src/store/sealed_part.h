@@ -18,10 +18,10 @@ struct SealedPart {
   static SealedPart Write(NewFile* file,
                           const std::function<void(Encoder*)>& encode);
 
-  // Checks the bytes, and returns a decoder of them in `*memory`. A
+  // Returns a decoder of the bytes in `*memory`, after a `check` of them. A
   // `private_copy` is safe from whatever later happens to the file.
   absl::StatusOr<Decoder> Read(const File& file, bool private_copy,
-                               Mapping* memory) const;
+                               Mapping* memory, bool check = true) const;
 
   uint64_t offset = 0, size = 0, checksum = 0;
 };

@@ -11,18 +11,20 @@ namespace tamis {
 namespace {
 
 // Change this with the layout of anything that State::Save() writes.
-constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '5'};
+constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '6'};
 
-enum Part { kFitted, kChanging, kFittedRest, kChangingRest };
+using enum Part;
+
+constexpr size_t Place(Part part) { return static_cast<size_t>(part); }
 
 struct Header {
-  uint64_t ChangingBytes() const {
-    return parts[kChanging].size + parts[kChangingRest].size;
+  uint64_t DeltaBytes() const {
+    return parts[Place(kDelta)].size + parts[Place(kDeltaCounts)].size;
   }
 
   std::array<char, 8> magic = kMagic;
-  // Of kFitted, the smaller files have only the checksum.
-  std::array<SealedPart, 4> parts;
+  // Of kBase, the smaller files have only the checksum.
+  std::array<SealedPart, kSavedParts> parts;
 };
 
 struct OpenFile {
@@ -42,41 +44,38 @@ absl::StatusOr<OpenFile> Open(const std::string& path) {
 // The parts of one point of the log.
 struct Reading {
   absl::Status Read(const OpenFile& opened, Part part) {
-    TAMIS_ASSIGN_OR_RETURN(
-        decoders[part],
-        opened.header.parts[part].Read(opened.file, options.private_copy,
-                                       &snapshot.parts[part]));
+    // All users' reports would take long to check, and one message reads few.
+    const bool check =
+        part != kReports || !snapshot.only_scoring || options.private_copy;
+    TAMIS_ASSIGN_OR_RETURN(decoders[Place(part)],
+                           opened.header.parts[Place(part)].Read(
+                               opened.file, options.private_copy,
+                               &snapshot.parts[Place(part)], check));
     return absl::OkStatus();
   }
 
-  absl::Status ReadChanging(const OpenFile& opened, SnapshotFile kind,
-                            Log* log) {
-    const auto& parts = opened.header.parts;
-    TAMIS_RETURN_IF_ERROR(Read(opened, kChanging));
-    const auto point = decoders[kChanging]->Get<LogPoint>();
+  absl::Status ReadDelta(const OpenFile& opened, SnapshotFile kind, Log* log) {
+    TAMIS_RETURN_IF_ERROR(Read(opened, kDelta));
+    const auto point = decoders[Place(kDelta)]->Get<LogPoint>();
     // The log may have grown, and been saved again, since it was opened.
     TAMIS_ASSIGN_OR_RETURN(const bool same_log, log->Poll());
     const LogPoint& end = log->end();
     if (!same_log || point.generation != end.generation ||
-        parts[kFitted].checksum != snapshot.fitted_checksum ||
+        opened.header.parts[Place(kBase)].checksum != snapshot.base_checksum ||
         (point != end &&
          (point.offset >= end.offset || kind == SnapshotFile::kScoring))) {
       return absl::AbortedError(opened.file.path() + " is of another log");
     }
     snapshot.point = point;
-    snapshot.changing_bytes = opened.header.ChangingBytes();
+    snapshot.delta_bytes = opened.header.DeltaBytes();
     snapshot.only_scoring = options.only_scoring && point == end;
     return snapshot.only_scoring ? absl::OkStatus()
-                                 : Read(opened, kChangingRest);
-  }
-
-  Decoder* decoder(Part part) {
-    return decoders[part] ? &*decoders[part] : nullptr;
+                                 : Read(opened, kDeltaCounts);
   }
 
   const Snapshot::Options options;
   Snapshot snapshot;
-  std::array<std::optional<Decoder>, 4> decoders;
+  std::array<std::optional<Decoder>, kSavedParts> decoders;
 };
 
 }  // namespace
@@ -93,32 +92,32 @@ absl::StatusOr<Snapshot> Snapshot::Read(const std::string& directory, Log* log,
   TAMIS_ASSIGN_OR_RETURN(const OpenFile whole, Open(SnapshotPath(directory)));
   Reading reading{options};
   Snapshot& snapshot = reading.snapshot;
-  snapshot.fitted_checksum = whole.header.parts[kFitted].checksum;
+  snapshot.base_checksum = whole.header.parts[Place(kBase)].checksum;
   const auto is_usable = [&](SnapshotFile kind) {
     const absl::StatusOr<OpenFile> later = Open(SnapshotPath(directory, kind));
-    return later.ok() && reading.ReadChanging(*later, kind, log).ok();
+    return later.ok() && reading.ReadDelta(*later, kind, log).ok();
   };
   if (!(options.only_scoring && is_usable(kScoring)) && !is_usable(kUpdate)) {
-    TAMIS_RETURN_IF_ERROR(reading.ReadChanging(whole, kWhole, log));
+    TAMIS_RETURN_IF_ERROR(reading.ReadDelta(whole, kWhole, log));
   }
-  TAMIS_RETURN_IF_ERROR(reading.Read(whole, kFitted));
+  TAMIS_RETURN_IF_ERROR(reading.Read(whole, kBase));
+  TAMIS_RETURN_IF_ERROR(reading.Read(whole, kReports));
   if (!snapshot.only_scoring) {
-    TAMIS_RETURN_IF_ERROR(reading.Read(whole, kFittedRest));
+    TAMIS_RETURN_IF_ERROR(reading.Read(whole, kBaseCounts));
   }
-  const Parts<Decoder> parts = {
-      reading.decoder(kFitted), reading.decoder(kChanging),
-      reading.decoder(kFittedRest), reading.decoder(kChangingRest)};
-  // The first lesson would copy these tables anyway.
-  const bool copied = options.private_copy && parts.for_learning();
-  if (copied) {
-    parts.changing->set_transient();
-    parts.changing_rest->set_transient();
+  State::Decoders parts{};
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (reading.decoders[i]) parts[i] = &*reading.decoders[i];
+  }
+  // The first lesson would copy the delta's tables anyway.
+  const bool copied = options.private_copy && !snapshot.only_scoring;
+  for (const Part part : {kDelta, kDeltaCounts}) {
+    if (copied) parts[Place(part)]->set_transient();
   }
   TAMIS_RETURN_IF_ERROR(
-      state->Load([log](uint64_t offset) { return log->At(offset); }, parts));
-  if (copied) {
-    snapshot.parts[kChanging] = {};
-    snapshot.parts[kChangingRest] = {};
+      state->Load(parts, [log](uint64_t offset) { return log->At(offset); }));
+  for (const Part part : {kDelta, kDeltaCounts}) {
+    if (copied) snapshot.parts[Place(part)] = {};
   }
   return std::move(snapshot);
 }
@@ -128,32 +127,24 @@ void Snapshot::Write(SnapshotFile kind, const State& state,
                      const std::function<uint64_t(uint32_t)>& place,
                      NewFile* file) {
   Header header;
-  header.parts[kFitted].checksum = fitted_checksum;
+  header.parts[Place(kBase)].checksum = base_checksum;
   file->Append(BytesOf(header));
-  Encoder nowhere([](std::string_view /*bytes*/) {});
-  Encoder* const none = &nowhere;
+  const auto write = [&](Part part) {
+    header.parts[Place(part)] = SealedPart::Write(file, [&](Encoder* out) {
+      if (part == kDelta) out->Put(later);
+      state.Save(part, place, out);
+    });
+  };
   if (kind == SnapshotFile::kWhole) {
-    header.parts[kFitted] = SealedPart::Write(file, [&](Encoder* out) {
-      state.model().Save({out, none});
-    });
-    header.parts[kFittedRest] = SealedPart::Write(file, [&](Encoder* out) {
-      state.model().Save({none, none, out, none});
-    });
+    for (const Part part : {kBase, kReports, kBaseCounts}) write(part);
   }
-  header.parts[kChanging] = SealedPart::Write(file, [&](Encoder* out) {
-    out->Put(later);
-    state.Save(place, {none, out});
-  });
-  if (kind != SnapshotFile::kScoring) {
-    header.parts[kChangingRest] = SealedPart::Write(file, [&](Encoder* out) {
-      state.Save(place, {none, none, none, out});
-    });
-  }
+  write(kDelta);
+  if (kind != SnapshotFile::kScoring) write(kDeltaCounts);
   file->Overwrite(0, BytesOf(header));
   if (kind == SnapshotFile::kScoring) return;
   point = later;
-  fitted_checksum = header.parts[kFitted].checksum;
-  changing_bytes = header.ChangingBytes();
+  base_checksum = header.parts[Place(kBase)].checksum;
+  delta_bytes = header.DeltaBytes();
 }
 
 }  // namespace tamis

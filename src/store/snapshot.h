@@ -2,8 +2,8 @@
 // is loading it. It is only a cache: one that is missing, damaged or of another
 // version is ignored, and the log is read from its start.
 //
-// It has the four Parts of model/learner.h. Two of them stay the same from one
-// replay to the next, so a later point needs only a smaller file beside it.
+// It has the Parts of model/tables.h. The base stays the same from one replay
+// to the next, so a later point needs only a smaller file with the delta.
 
 #ifndef TAMIS_STORE_SNAPSHOT_H_
 #define TAMIS_STORE_SNAPSHOT_H_
@@ -23,8 +23,8 @@ namespace tamis {
 
 enum class SnapshotFile {
   kWhole,
-  kUpdate,   // The two parts that change.
-  kScoring,  // The one of those that scoring reads.
+  kUpdate,   // The delta.
+  kScoring,  // What scoring reads of the delta.
 };
 
 std::string SnapshotPath(const std::string& directory,
@@ -52,9 +52,9 @@ struct Snapshot {
 
   bool exists() const { return point.offset > 0; }
 
-  std::array<Mapping, 4> parts;
-  uint64_t fitted_checksum = 0;
-  uint64_t changing_bytes = 0;
+  std::array<Mapping, kSavedParts> parts;
+  uint64_t base_checksum = 0;
+  uint64_t delta_bytes = 0;
   bool only_scoring = false;  // The state must not be changed.
   LogPoint point;
 };

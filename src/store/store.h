@@ -53,9 +53,10 @@ class Store {
   // Adds the records as events, all or none.
   virtual absl::Status Append(const Plan& plan) = 0;
 
-  // Adds the records, all or none, as part of a new base. Other writers carry
-  // on meanwhile.
-  virtual absl::Status Rebase(const Plan& plan, Rewrite how) = 0;
+  // Adds the records, all or none, as part of a replay. Other writers carry on
+  // meanwhile. If it is stopped in time, it fails with kCancelled.
+  virtual absl::Status Rebase(const Plan& plan,
+                              const std::stop_token& stop) = 0;
 
   // The rest are as in Classifier.
   virtual absl::Status Refresh() { return absl::OkStatus(); }

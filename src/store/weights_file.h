@@ -4,6 +4,7 @@
 #ifndef TAMIS_STORE_WEIGHTS_FILE_H_
 #define TAMIS_STORE_WEIGHTS_FILE_H_
 
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -16,9 +17,10 @@ absl::Status WriteWeightsFile(const State& state, const std::string& path);
 
 bool IsWeightsFile(const std::string& path);
 
-// Loads `*state`, which must be new, and returns the memory that it refers to.
-absl::StatusOr<Mapping> ReadWeightsFile(const std::string& path,
-                                        bool private_copy, State* state);
+// Loads `*state`, which must be new. It then refers to `memory`, which has room
+// for each Part.
+absl::Status ReadWeightsFile(const std::string& path, bool private_copy,
+                             State* state, std::span<Mapping> memory);
 
 }  // namespace tamis
 

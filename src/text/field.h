@@ -18,6 +18,7 @@ class Fields {
   enum class Type {
     kWords,  // Split into words, which are hashed with the field's name.
     kTag,    // One feature, as it stands.
+    kCell,   // Likewise, for a column beside a text.
   };
 
   struct Field {

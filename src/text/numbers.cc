@@ -82,7 +82,15 @@ std::optional<std::string> PlainNumber(std::string_view cell,
 
 std::optional<double> PlainValue(std::string_view plain) {
   const std::optional<double> number = ParseNumber<double>(plain);
-  return number && std::abs(*number) < 1e18 ? number : std::nullopt;
+  return number && std::abs(*number) < kMaxNumber ? number : std::nullopt;
+}
+
+bool IsHugeNumber(std::string_view cell) {
+  static const RE2 kScientific(
+      R"([-+]?[1-9]([.,]\d+)?[eE]\+?([3-9]\d|[1-3]\d\d))");
+  return cell.find_first_of("eE") != std::string_view::npos &&
+         absl::ascii_isdigit(cell.back()) &&
+         RE2::FullMatch(ToRe2(cell), kScientific);
 }
 
 std::optional<double> ReadNumber(std::string_view cell, char decimal_mark) {

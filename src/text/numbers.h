@@ -16,8 +16,14 @@ namespace tamis {
 std::optional<std::string> PlainNumber(std::string_view cell,
                                        char decimal_mark);
 
-// The value of a plain number, if it is one and below 10^18 in size.
+inline constexpr double kMaxNumber = 1e30;
+
+// The value of a plain number, if it is one and below kMaxNumber in size.
 std::optional<double> PlainValue(std::string_view plain);
+
+// Whether `cell` is a larger number, as programs write those: 2.5e+40. Long
+// runs of digits, and the likes of 123e456, are codes.
+bool IsHugeNumber(std::string_view cell);
 
 // The two together.
 std::optional<double> ReadNumber(std::string_view cell, char decimal_mark);

@@ -44,10 +44,10 @@ std::string CategoryOf(std::string_view value) {
 
 absl::Status CheckText(std::string_view text, std::string_view column) {
   if (text.size() > kMaxCellBytes) {
-    return OverLimit(
-        "column '{}' has more than {} bytes; leave it out with "
-        "--ignore-column",
-        Printable(column, 40), kMaxCellBytes);
+    return WithRemedy(
+        "ignore-column",
+        OverLimit("column '{}' has more than {} bytes; leave it out",
+                  Printable(column, 40), kMaxCellBytes));
   }
   if (text.find('\0') != std::string_view::npos || !IsUtf8(text)) {
     return BadData("column '{}' is not text", Printable(column, 40));
@@ -108,6 +108,10 @@ absl::Status RowEncoder::AppendValue(const Column& column,
     *row += PlainNumber(value, decimal_mark).value_or(CategoryOf(value));
   } else if (const auto number = ReadNumber(value, decimal_mark)) {
     *row += fmt::to_string(*number);
+  } else if (IsHugeNumber(value)) {
+    return OverLimit(
+        "'{}' in column '{}' is past the limit of {:g} for a number",
+        Printable(value, 40), name, kMaxNumber);
   } else if (column.role == Role::kNumeric) {
     return BadData("'{}' in column '{}' is not a number", Printable(value, 40),
                    name);
@@ -145,7 +149,7 @@ std::string CategoryKey(std::string_view value) {
   return IsAscii(value) ? Lower(value) : std::string(Trim(FoldCase(value)));
 }
 
-bool IsNumericColumn(std::string_view column, uint64_t numbers, uint64_t cells,
+bool IsNumericColumn(std::string_view column, double numbers, double cells,
                      const ModelOptions& options) {
   return 100 * numbers >= 95 * cells && !HasColumn(options.categorical, column);
 }

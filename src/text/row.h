@@ -60,7 +60,7 @@ std::string CategoryKey(std::string_view value);
 
 // Whether a column is Gaussian, when `numbers` of its `cells` are numbers. A
 // few stray words count as missing.
-bool IsNumericColumn(std::string_view column, uint64_t numbers, uint64_t cells,
+bool IsNumericColumn(std::string_view column, double numbers, double cells,
                      const ModelOptions& options);
 
 }  // namespace tamis

@@ -19,13 +19,9 @@ namespace {
 
 constexpr size_t kMaxGramWordBytes = 40;
 constexpr size_t kGramsAtOnce = 7;
-constexpr int kNegationReach = 8;
-
-constexpr size_t kPhraseTokens = 6;
-constexpr size_t kMailGramTokens = 16;
 
 // Each family of features is mixed with its own number.
-enum Family : uint64_t { kGram = 1, kTag, kFirst, kLast, kNegated };
+enum Family : uint64_t { kGram = 1, kTag, kFirst, kLast, kNegated, kCell };
 
 using Padded = std::array<uint64_t, 2>;
 constexpr size_t kWidth = Tokenizer::kPadding;
@@ -253,12 +249,12 @@ void Vectorizer::AddNegatedWords() {
     for (const uint64_t hash : kNegations) may[hash % may.size()] = true;
     return may;
   }();
-  int reach = 0;
+  size_t reach = 0;
   for (size_t i = 0; i < tokens_.size(); ++i) {
     const char first = tokens_[i].front();
     if (kMayNegate[token_hashes_[i] % kMayNegate.size()] &&
         std::ranges::count(kNegations, token_hashes_[i]) > 0) {
-      reach = kNegationReach;
+      reach = options_.lengths.negation;
     } else if (reach > 0 && (first == '.' || first == ',' || first == '!')) {
       reach = 0;
     } else if (reach > 0) {
@@ -273,7 +269,7 @@ void Vectorizer::AddMailBody(std::string_view body) {
   Split(body, /*keep_punctuation=*/true);
   const size_t size = tokens_.size();
   if (options_.ngrams >= 3)
-    AddCharacterGrams("", std::min(size, kMailGramTokens));
+    AddCharacterGrams("", std::min(size, lengths.spelled_opening));
   const auto add = [this](size_t first, size_t last) {
     AddRuns("", 1, first, last);
     if (options_.ngrams >= 2) AddRuns("", 2, first, last);
@@ -284,13 +280,13 @@ void Vectorizer::AddMailBody(std::string_view body) {
   add(closing, size);
   // Phrases are chosen by hash, not by place, so no amount of padding moves all
   // of a text out of sight, and near copies share their sample.
-  const uint64_t share = (uint64_t{lengths.sampled / kPhraseTokens} << 32) /
+  const uint64_t share = (uint64_t{lengths.sampled / lengths.phrase} << 32) /
                          (closing - lengths.opening);
   const size_t limit = hash_count_ + 4 * lengths.sampled;
   for (size_t i = lengths.opening; i + 1 < closing && hash_count_ < limit;
        ++i) {
     if (Mix(token_hashes_[i], token_hashes_[i + 1]) >> 32 < share) {
-      add(i, std::min(i + kPhraseTokens, closing));
+      add(i, std::min(i + lengths.phrase, closing));
     }
   }
 }
@@ -307,19 +303,55 @@ void Vectorizer::AddDisguises() {
   disguises_ = {};
 }
 
+void Vectorizer::AddCell(std::string_view name, std::string_view text) {
+  const uint64_t hash = Mix(Hash(name, kCell), Hash(text));
+  for (size_t copy = 0; copy < options_.cell_copies; ++copy) {
+    *Extend(1) = Mix(copy, hash);
+    if (options_.names == Names::kNone) continue;
+    hash_names_.emplace_back("[").append(name).append("]=").append(text);
+  }
+}
+
+void Vectorizer::AddWords(const Fields::Field& field) {
+  Split(field.text, /*keep_punctuation=*/false);
+  AddRuns(field.name, 1, 0, tokens_.size());
+  if (options_.ngrams >= 2) AddRuns(field.name, 2, 0, tokens_.size());
+  if (options_.ngrams >= 3 && field.name == "subject") {
+    AddCharacterGrams(field.name, tokens_.size());
+  }
+}
+
+// Of the features from `first` on. Returns how many are left.
+size_t Vectorizer::KeepAtMost(size_t limit, size_t first) {
+  hash_count_ = first + std::min(limit, hash_count_ - first);
+  if (options_.names != Names::kNone) hash_names_.resize(hash_count_);
+  return hash_count_ - first;
+}
+
 void Vectorizer::AddSection(const Fields& fields, Section section) {
+  size_t list_room = options_.lengths.list_headers;
   for (size_t i = 0; i < fields.size(); ++i) {
     const Fields::Field field = fields[i];
     if (field.section != section) continue;
-    if (field.type == Fields::Type::kTag) {
+    const size_t first = hash_count_;
+    const bool words = field.type == Fields::Type::kWords;
+    const bool list =
+        section == kHeaders &&
+        (field.name == "header" && !words ? field.text : field.name)
+            .starts_with("list-");
+    if (list && list_room == 0) continue;
+    if (words) {
+      AddWords(field);
+    } else if (field.type == Fields::Type::kTag) {
       AddTag(field.name, field.text);
-      continue;
+    } else {
+      AddCell(field.name, field.text);
     }
-    Split(field.text, /*keep_punctuation=*/false);
-    AddRuns(field.name, 1, 0, tokens_.size());
-    if (options_.ngrams >= 2) AddRuns(field.name, 2, 0, tokens_.size());
-    if (options_.ngrams >= 3 && field.name == "subject") {
-      AddCharacterGrams(field.name, tokens_.size());
+    if (list) {
+      list_room -= KeepAtMost(list_room, first);
+    } else if (section == kHeaders && words && field.name != "subject" &&
+               field.name != "received") {
+      KeepAtMost(options_.lengths.header, first);
     }
   }
 }

@@ -34,9 +34,15 @@ class Vectorizer {
     // Triples, character 4-grams and negation help texts up to this long. In
     // longer ones they cost most and dilute the words.
     size_t short_text;
+    size_t negation;  // How far a negation reaches.
     // Both ends of a longer mail body than `whole_body` are read in full, so
     // that padding on one side hides nothing. Phrases are sampled between them.
-    size_t whole_body, opening, closing, sampled;
+    size_t whole_body, opening, closing, sampled, phrase;
+    size_t spelled_opening;  // This much of a body gives character 4-grams.
+    // These two are in features. A header's words come together, so they are
+    // one piece of evidence however many they are, and so are all List-*
+    // headers. Subject and Received have no limit.
+    size_t header = SIZE_MAX, list_headers = SIZE_MAX;
   };
 
   struct Options {
@@ -47,6 +53,7 @@ class Vectorizer {
     int bits = 32;
     bool exact_counts = false;  // Whether to give `counts`, or `repeats`.
     Names names = Names::kNone;
+    size_t cell_copies = 1;  // As in Recipe.
   };
 
   // The features of running text and of any `tags` on it, in one section.
@@ -72,7 +79,10 @@ class Vectorizer {
   void AddNegatedWords();
   void AddMailBody(std::string_view body);
   void AddTag(std::string_view name, std::string_view text);
+  void AddCell(std::string_view name, std::string_view text);
   void AddDisguises();
+  void AddWords(const Fields::Field& field);
+  size_t KeepAtMost(size_t limit, size_t first);
   void AddSection(const Fields& fields, Section section);
   uint64_t* Extend(size_t count);
   void FinishSection(Section section);

@@ -72,6 +72,7 @@ class Decoder {
   explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
 
   bool ok() const { return ok_; }
+  bool at_end() const { return position_ == bytes_.size(); }
 
   // Whether the bytes will go away, so that nothing may keep referring to them.
   bool transient() const { return transient_; }

@@ -7,11 +7,11 @@ from collections import namedtuple
 XXH3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
 XXH3.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
 XXH3.restype = ctypes.c_uint64
-AUTOMATIC, HAS_COUNTS = 1, 16
+AUTOMATIC, HAS_COUNTS, EXTENDED = 1, 16, 64
 RECORD_TYPES = {"OPTS", "LESN", "FRGT", "RTIR", "BAS2", "BASE", "POSN"}
 
 Lesson = namedtuple("Lesson", "uid document time flags features label batch "
-                              "user row")
+                              "user row weight")
 
 
 def xxh3(data, seed=0):
@@ -31,7 +31,7 @@ def records(data):
     """Yields (offset, type, payload), checking everything on the way."""
     magic, version, _, end, chain, checksum = struct.unpack_from("<8s5Q", data)
     assert (magic, checksum) == (b"TAMISLOG", xxh3(data[:40]))
-    assert version in (1, 2)
+    assert version in (1, 2, 3)
     offset, passed = 48, 0
     while offset < end:
         size, kind, checksum = struct.unpack_from("<I4sQ", data, offset)
@@ -46,17 +46,22 @@ def records(data):
 def parse_lesson(payload):
     (uid, document, _, _, _, _, time, count, _, row, label, batch, user,
      flags) = struct.unpack_from("<6Qq3I4B", payload)
-    size = len(payload) - 72 - (label + batch + user + row)
-    numbers = struct.unpack_from(f"<{size // 4}I", payload, 72)
+    start, weight = 72, 2**24
+    if flags & EXTENDED:
+        weight, label = struct.unpack_from("<QI", payload, start)
+        start += 16
+    size = len(payload) - start - (label + batch + user + row)
+    numbers = struct.unpack_from(f"<{size // 4}I", payload, start)
     keys, more = numbers[:count], numbers[count:]
     features = dict(zip(keys, more if flags & HAS_COUNTS else [1] * count))
     if not flags & HAS_COUNTS:
         features.update((keys[repeat >> 8], repeat & 255) for repeat in more)
-    rest, texts = payload[72 + size:], []
+    rest, texts = payload[start + size:], []
     for size in (label, batch, user, row):
         texts.append(rest[:size].decode())
         rest = rest[size:]
-    return Lesson(uid, document, time, flags, features, *texts)
+    return Lesson(uid, document, time, flags, features, *texts,
+                  weight / 2**24)
 
 
 def read(data):
@@ -86,5 +91,5 @@ def write(typed_payloads):
         checksum = xxh3(padded) ^ int.from_bytes(start, "little")
         body += start + struct.pack("<Q", checksum) + padded
         chain = mix(chain, checksum)
-    header = struct.pack("<8s4Q", b"TAMISLOG", 2, 1, 48 + len(body), chain)
+    header = struct.pack("<8s4Q", b"TAMISLOG", 3, 1, 48 + len(body), chain)
     return header + struct.pack("<Q", xxh3(header)) + body

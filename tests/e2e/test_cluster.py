@@ -262,7 +262,7 @@ def test_a_stored_stream_opens_whole(tamis, redis, version):
                          base64.b64decode(dump)) == b"+OK"
     tamis.write("member/log", (stored / "member.log").read_bytes())
     with node(tamis, redis, "member"), node(tamis, redis, "new"):
-        wait_until(lambda: all(tamis.info(name)["format_version"] == 2
+        wait_until(lambda: all(tamis.info(name)["format_version"] == 3
                                for name in ("member", "new")))
         assert settled(tamis, "member", "new")["batches"] == expected[
             "batches"]
@@ -283,17 +283,34 @@ def test_machines_of_other_formats_stop_and_say_so(tamis, redis):
         change(daemon, "model", 1, "pos")
         # Format 1 takes an entry only if it starts with a record.
         entry = last_entry(redis)
-        assert entry[:16] == b"TAMISENT\2" + bytes(7)
+        assert entry[:16] == b"TAMISENT\3" + bytes(7)
         assert entry[4:8].decode() not in reader.RECORD_TYPES
         redis.ask("EVAL", """
             local head = redis.call('HMGET', 'tamis:head', 'last', 'serial')
             redis.call('XADD', 'tamis:events', (head[2] + 1) .. '-0', 'id', 7,
                        'previous', head[1], 'replay', 0, 'records', ARGV[1])
             redis.call('HSET', 'tamis:head', 'last', 7, 'serial', head[2] + 1)
-            """, 0, entry.replace(b"TAMISENT\2", b"TAMISENT\3"))
+            """, 0, entry.replace(b"TAMISENT\3", b"TAMISENT\4"))
         wait_until(lambda: health(daemon)[0] == 503)
-        assert "format version 3" in health(daemon)[1]["reason"]
+        assert "format version 4" in health(daemon)[1]["reason"]
         assert daemon.ask({"text": "lovely superb"})[0]["label"] == "pos"
+
+
+def test_a_machine_of_an_earlier_format_is_made_to_notice(tamis, redis):
+    """It would go on with other scores until it met an entry of this one."""
+    samples.learn_reviews(tamis)
+    with node(tamis, redis, "model") as daemon:
+        change(daemon, "model", 1, "pos")
+        earlier = b"TAMISENT\2" + bytes(15)
+        redis.ask("EVAL", """
+            local head = redis.call('HMGET', 'tamis:head', 'last', 'serial')
+            redis.call('XADD', 'tamis:events', (head[2] + 1) .. '-0', 'id', 7,
+                       'previous', head[1], 'replay', 0, 'records', ARGV[1])
+            redis.call('HSET', 'tamis:head', 'last', 7, 'serial', head[2] + 1)
+            redis.call('RPUSH', 'tamis:trail', 7)
+            """, 0, earlier)
+        wait_until(lambda: redis.ask("HGET", "tamis:head", "last") != b"7")
+        assert health(daemon)[0] == 200
 
 
 @pytest.mark.parametrize("refuse, allow", [
@@ -312,16 +329,15 @@ def test_health_fails_while_redis_refuses_lessons(tamis, redis, refuse, allow):
 
 
 def test_a_large_change_travels_in_small_pieces(tamis, redis):
-    tamis("init", "-m", "other", "--per-user")
-    words = " ".join(map(str, range(1000)))
+    tamis("init", "-m", "other", "--kind", "multinomial")
+    words = " ".join(map(str, range(300000)))
     log = ("--log", redis.url + "?stream=users")
-    tamis("learn", "-m", "other", *log, "--user", "one", "--label", "pos", "-",
-          stdin=f"{words}\n" * 700)
-    # A user's lessons cause no replay, so the entry is still there.
+    tamis("learn", "-m", "other", *log, "--label", "pos", "-", stdin=words)
+    # One lesson causes no replay, so the entry is still there.
     assert redis.call("LLEN users:large:1") == ":2"
     assert int(redis.call("MEMORY USAGE users:events")[1:]) < 100000
     tamis("learn", "-m", "late", *log, "--label", "neg", "-", stdin="word\n")
-    assert tamis.info("late")["lessons"] == {"pos": 700, "neg": 1}
+    assert tamis.info("late")["lessons"] == {"pos": 1, "neg": 1}
     tamis("rebuild", "-m", "late", *log)
     assert redis.call("EXISTS users:large:1") == ":0"
 

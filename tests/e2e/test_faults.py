@@ -411,7 +411,7 @@ def test_a_damaged_export_changes_nothing(tamis):
 
 def test_a_newer_format_is_refused_and_left_alone(tamis):
     log = small_model(tamis)
-    header = log[:8] + struct.pack("<Q", 3) + log[16:40]
+    header = log[:8] + struct.pack("<Q", 4) + log[16:40]
     newer = header + struct.pack("<Q", reader.xxh3(header)) + log[48:]
     path = tamis.write("model/log", newer)
     for words in (
@@ -420,5 +420,5 @@ def test_a_newer_format_is_refused_and_left_alone(tamis):
         ["rebuild", "--salvage"],
     ):
         done = tamis(*words, "-m", "model", code=65)
-        assert "format version 3" in done.err and done.out == ""
+        assert "format version 4" in done.err and done.out == ""
     assert path.read_bytes() == newer

@@ -38,7 +38,7 @@ def check_level(tamis, field, learned):
     info = tamis.info()
     assert LIMIT * 0.8 < info[field] <= LIMIT
     assert sum(info["lessons"].values()) + info["retired"] == learned
-    assert abs(info["lessons"]["pos"] - info["lessons"]["neg"]) < learned / 8
+    assert abs(info["lessons"]["pos"] - 3 * info["lessons"]["neg"]) <= 4
     assert log_size(tamis) < 2 * info["disk_bytes"]
     assert (tamis.folder / "model/snapshot").stat().st_size < 4 * LIMIT
     results = tamis.score("-", stdin="lovely warm\nboring dull\n")
@@ -97,15 +97,28 @@ def test_automatic_lessons_retire_first_and_then_the_oldest(tamis):
     report = tamis("init", "-m", "model", "--max-disk", 270 * each).err
     assert f"{tamis.info()['retired']} old lessons retired" in report
     left = batches()
-    assert 40 < left.pop("job") <= 50
-    assert left == {"few": 20, "old": 100, "new": 100}
+    assert 45 < left.pop("job") <= 53
+    assert left == {"few": 17, "old": 100, "new": 100}
 
     learn(
         tamis, rows("pos", 401, 1), "--batch", "new", "--max-disk", 170 * each
     )
     left = batches()
-    assert 40 < left.pop("old") < 50
-    assert left == {"few": 20, "new": 101}
+    assert 50 < left.pop("old") < 59
+    assert left == {"few": 11, "new": 101}
+
+
+@pytest.mark.parametrize("rare, kept", [(5, range(5, 6)), (60, range(29, 34)),
+                                        (3000, range(46, 51))])
+def test_retirement_keeps_proportions_and_some_of_a_rare_label(tamis, rare,
+                                                               kept):
+    """Sorted rows, and more than a replay takes in at once."""
+    rows = [("neg", f"a{n:05}") for n in range(rare)] + [
+        ("pos", f"b{n:05}") for n in range(60000)]
+    learn(tamis, rows, "--ngrams", 1, "--max-disk", 1024 * 96, "--batch", "b")
+    lessons = tamis.info()["lessons"]
+    assert 1000 < sum(lessons.values()) <= 1024
+    assert lessons["neg"] in kept
 
 
 def test_retirement_is_an_event_in_the_log(tamis):

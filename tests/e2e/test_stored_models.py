@@ -61,25 +61,23 @@ def test_a_stored_model_opens_whole_and_can_be_undone(tamis, version, name):
         report = tamis("forget", "-m", "model", "--user", "editor").err
         assert ("1 restored" in report) == (name != "per-user")
         assert tamis.info()["lessons"] == {"pos": 41, "neg": 41}
-    assert tamis.info()["format_version"] == 2
+    info = tamis.info()
+    assert info["format_version"] == 3
+    assert info["options"]["recipe"] == "standard-2"
 
 
 def test_a_recipe_keeps_its_bits(tamis):
     for name in ("corrected", "per-user", "mail"):
         shutil.rmtree(tamis.folder / "model", ignore_errors=True)
         assert restore(tamis, 2, name)["digest"] == tamis.info()["digest"]
-    # The stored traces are not used here: the lessons are fitted again.
-    expected = restore(tamis, 2, "mail")
-    tamis("rebuild", "-m", "model")
-    assert tamis.info()["digest"] == expected["digest"]
 
 
 def test_a_recipe_of_a_later_release_is_refused(tamis):
     samples.learn_reviews(tamis)
     log = (tamis.folder / "model/log").read_bytes()
-    assert reader.read(log)[0]["recipe"] == "standard-1"
+    assert reader.read(log)[0]["recipe"] == "standard-2"
     tamis.write("later/log", reader.write(
-        (kind, payload.replace(b"standard-1", b"standard-9"))
+        (kind, payload.replace(b"standard-2", b"standard-9"))
         for _, kind, payload in reader.records(log)))
     assert "upgrade" in tamis("info", "-m", "later", code=65).err
 
@@ -91,7 +89,9 @@ def test_a_stored_export_is_read_imported_and_merged(tamis, version):
     tamis("import", "-m", "imported", export)
     tamis("merge", "-m", "merged", export)
     for model in (export, "imported", "merged"):
-        check_whole(tamis, expected, version == 2 and model != "merged", model)
+        check_whole(tamis, expected, version == 2 and model == export, model)
+    for model in ("imported", "merged"):
+        assert tamis.info(model)["options"]["recipe"] == "standard-2"
 
 
 @pytest.mark.parametrize("name", ["corrected", "bernoulli", "table",
@@ -116,10 +116,11 @@ def test_format_1_opens_in_a_directory_that_cannot_be_written():
     assert info["batches"] == expected["batches"]
 
 
-def test_a_daemon_upgrades_its_model(tamis):
-    expected = restore(tamis, 1, "per-user")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_daemon_upgrades_its_model(tamis, version):
+    expected = restore(tamis, version, "per-user")
     with Daemon(tamis, "-m", "model"):
-        wait_until(lambda: tamis.info()["format_version"] == 2)
+        wait_until(lambda: tamis.info()["format_version"] == 3)
     check_whole(tamis, expected, exact=False)
 
 

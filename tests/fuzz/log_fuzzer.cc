@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "store/directory.h"
+#include "store/replay.h"
 #include "store/spool.h"
 #include "tamis/settings.h"
 #include "util/coding.h"
@@ -60,9 +61,7 @@ void ScoreLessons(const State& state) {
 
 void Use(State* state) {
   ScoreLessons(*state);
-  for (const Rewrite how : {Rewrite::kReplay, Rewrite::kCompact}) {
-    ScoreLessons(*state->Rewritten(how).value());
-  }
+  ScoreLessons(*Replayed(*state).value());
   // Whatever was accepted can be taken out again.
   Spool spool;
   std::vector<Removal> all;

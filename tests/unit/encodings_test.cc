@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "mail/transfer_encoding.h"
-#include "store/redis.h"
+#include "store/redis/redis.h"
 #include "util/percent.h"
 
 namespace tamis {

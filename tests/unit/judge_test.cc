@@ -9,6 +9,7 @@
 #include <numeric>
 #include <vector>
 
+#include "model/label_book.h"
 #include "model/rules.h"
 #include "unit/support.h"
 
@@ -77,13 +78,14 @@ TEST(LeadHistogram, GivesQuantilesAndForgetsExactly) {
 // A filter whose lessons had leads of 2 to 12, and their headers half of that.
 class JudgeTest : public testing::Test {
  protected:
-  static constexpr uint32_t kHam = 1;
-  static constexpr uint32_t kSpam = 0;
+  static constexpr uint32_t kHamNumber = 1;
+  static constexpr uint32_t kSpamNumber = 0;
 
   JudgeTest() {
     held_out_.by_label.resize(2);
     for (int i = 0; i < 1000; ++i) {
-      for (const uint32_t label : {kHam, kSpam}) Note(label, 2 + i / 100.0);
+      for (const uint32_t label : {kHamNumber, kSpamNumber})
+        Note(label, 2 + i / 100.0);
     }
   }
 
@@ -91,85 +93,139 @@ class JudgeTest : public testing::Test {
     const int8_t bin = LeadHistogram::Bin(lead);
     held_out_.all.Add(bin, 1);
     held_out_.by_label[label].Add(bin, 1);
-    if (label != kSpam) return;
+    if (label != kSpamNumber) return;
     held_out_.discounted.Add(bin, 1);
     held_out_.headers.Add(LeadHistogram::Bin(lead / 2), 1);
   }
 
-  Rules MakeFilterRules() const {
-    const std::vector<LabelState> labels = {{"ham", kHam, ham_lessons_},
-                                            {"spam", kSpam, 1000}};
-    return MakeRules(labels, held_out_, "", options_, FlagPolicyOf(options_));
+  // Labels are numbered in this order.
+  LabelBook Labels() const {
+    LabelBook book;
+    Trace trace;
+    for (const auto& [name, lessons] :
+         {std::pair("spam", uint64_t{1000}), std::pair("ham", ham_lessons_),
+          std::pair("bulk", bulk_lessons_)}) {
+      for (uint64_t i = 0; i < lessons; ++i) {
+        book.Count({.trace = &trace, .labels = book.Numbers(name)}, 1);
+      }
+    }
+    return book;
   }
 
-  // The leads are spam's.
-  Result Verdict(double lead, double header_lead = 0, double resemblance = 1) {
+  Flagging DescribeFlag() const {
+    const LabelBook labels = Labels();
+    ModelInfo info;
+    DescribeRules(MakeRules({labels, held_out_}, options_), {labels, held_out_},
+                  &info);
+    return info.flagging.value_or(Flagging());
+  }
+
+  // The leads are spam's. The flag must agree with the threshold that is shown.
+  Result Verdict(double lead, double header_lead = 0, double resemblance = 1,
+                 Scores::Report report = Scores::Report::kNone) {
     Result result;
-    grounds_ = Judge(MakeFilterRules(),
-                     {{lead, 0}, {header_lead, 0}, 1, resemblance}, &result);
+    Judge(MakeRules({Labels(), held_out_}, options_),
+          {.values = {lead, 0, 0},
+           .header_values = {header_lead, 0, 0},
+           .familiar = 1,
+           .resemblance = resemblance,
+           .report = report},
+          &result);
+    EXPECT_EQ(result.flagged,
+              result.label == "spam" && result.certainty == Certainty::kSure);
+    if (result.certainty != Certainty::kNotReady) {
+      EXPECT_EQ(result.flagged,
+                result.ProbabilityOf("spam") >= DescribeFlag().threshold);
+    }
+    EXPECT_NEAR(
+        std::reduce(result.probabilities.begin(), result.probabilities.end()),
+        1, 1e-9);
     return result;
   }
 
-  static bool IsFlagged(const Result& result) {
-    return result.label == "spam" && result.certainty == Certainty::kSure;
-  }
-
   ModelOptions options_ = {.profile = Profile::kMail};
-  uint64_t ham_lessons_ = 1000;
+  uint64_t ham_lessons_ = 1000, bulk_lessons_ = 0;
   HeldOut held_out_;
-  Grounds grounds_;
 };
 
 TEST_F(JudgeTest, FlagsAllButTheWeakestSpam) {
-  EXPECT_FALSE(IsFlagged(Verdict(2.4)));
+  EXPECT_FALSE(Verdict(2.2).flagged);
   const Result result = Verdict(2.8);
-  EXPECT_TRUE(IsFlagged(result));
+  EXPECT_TRUE(result.flagged);
   EXPECT_EQ(result.scores, (std::vector{0.0, 2.8}));
   EXPECT_EQ(result.probability, result.probabilities[1]);
-  EXPECT_NEAR(DescribeFlag(MakeFilterRules(), held_out_).expected_share, 0.94,
-              0.02);
+  EXPECT_EQ(DescribeFlag().threshold, 0.9);
+  EXPECT_NEAR(DescribeFlag().expected_share, 0.95, 0.025);
 }
 
 TEST_F(JudgeTest, WrongHamLabelsDoNotSwitchTheFlagOff) {
-  for (int i = 0; i < 20; ++i) Note(kHam, -12);
-  EXPECT_TRUE(IsFlagged(Verdict(4)));
+  for (int i = 0; i < 20; ++i) Note(kHamNumber, -12);
+  EXPECT_TRUE(Verdict(4).flagged);
   // Unless the user insists on the rate.
   options_.protect = {{"HAM", 0.001}};
-  EXPECT_FALSE(IsFlagged(Verdict(4)));
-  EXPECT_LT(DescribeFlag(MakeFilterRules(), held_out_).expected_share, 0.1);
+  EXPECT_FALSE(Verdict(4, 4).flagged);
+  EXPECT_LT(DescribeFlag().expected_share, 0.1);
 }
 
 TEST_F(JudgeTest, MailUnlikeAnySpamNeedsALargerLead) {
-  EXPECT_TRUE(IsFlagged(Verdict(5, 0, 0.7)));
+  EXPECT_TRUE(Verdict(5, 0, 0.7).flagged);
   const Result unfamiliar = Verdict(5, 0, 0.3);
   EXPECT_EQ(unfamiliar.label, "spam");
-  EXPECT_EQ(unfamiliar.certainty, Certainty::kUnsure);
-  EXPECT_TRUE(IsFlagged(Verdict(15, 0, 0.3)));
+  EXPECT_EQ(unfamiliar.rule, Rule::kUnfamiliar);
+  EXPECT_FALSE(unfamiliar.flagged);
+  EXPECT_TRUE(Verdict(25, 0, 0.3).flagged);
 }
 
-TEST_F(JudgeTest, HeadersAloneCanFlagAPaddedMessage) {
-  EXPECT_EQ(Verdict(-3, 2.3).label, "ham");
-  EXPECT_FALSE(grounds_.headers_only);
-  const Result padded = Verdict(-3, 3);
-  EXPECT_TRUE(IsFlagged(padded) && grounds_.headers_only);
-  EXPECT_EQ(padded.score, 3);
+TEST_F(JudgeTest, HeadersAloneCanFlagAMessageUnlessItsBodyIsClearlyHam) {
+  EXPECT_FALSE(Verdict(1.5, 2).flagged);
+  const Result padded = Verdict(3.5, 4, 0.1);
+  EXPECT_TRUE(padded.flagged);
+  EXPECT_EQ(padded.rule, Rule::kHeaders);
+  EXPECT_EQ(Verdict(-3, 4).label, "ham");
+}
+
+TEST_F(JudgeTest, HeadersDoNotOverrideAProtectedThirdLabel) {
+  bulk_lessons_ = 1000;
+  held_out_.by_label.resize(3);
+  for (int i = 0; i < 1000; ++i) Note(2, i < 20 ? -8 : 5);
+  EXPECT_TRUE(Verdict(5, 5).flagged);
+  options_.protect = {{"bulk", 0.001}};
+  EXPECT_FALSE(Verdict(5, 5).flagged);
 }
 
 TEST_F(JudgeTest, LittleHamRaisesTheBarAndTooLittleIsNotReady) {
   // Among much ham, lessons that looked like spam are taken for wrong labels.
-  for (int i = 0; i < 5; ++i) Note(kHam, -5);
-  EXPECT_TRUE(IsFlagged(Verdict(4)));
+  for (int i = 0; i < 5; ++i) Note(kHamNumber, -5);
+  EXPECT_TRUE(Verdict(4).flagged);
   ham_lessons_ = 50;
-  EXPECT_FALSE(IsFlagged(Verdict(4)));
-  EXPECT_TRUE(IsFlagged(Verdict(12)));
+  EXPECT_FALSE(Verdict(4).flagged);
+  EXPECT_TRUE(Verdict(12).flagged);
   ham_lessons_ = 49;
-  EXPECT_EQ(Verdict(6, 6).reason, "needs 1 more ham");
+  const Result early = Verdict(30, 6);
+  EXPECT_EQ(early.reason, "needs 1 more ham");
+  EXPECT_LT(early.probability, 0.9);
 }
 
-TEST_F(JudgeTest, AFixedThresholdAloneDecides) {
-  options_.threshold = Verdict(1).probability;
-  EXPECT_TRUE(IsFlagged(Verdict(1.01, 0, 0.1)));
-  EXPECT_FALSE(IsFlagged(Verdict(0.99, 9)));
+TEST_F(JudgeTest, AThresholdIsAStrictnessThatLeavesTheProbabilitiesAlone) {
+  const double probability = Verdict(1.5).probability;
+  options_.threshold = probability;
+  EXPECT_EQ(Verdict(1.5).probability, probability);
+  EXPECT_TRUE(Verdict(1.51).flagged);
+  EXPECT_FALSE(Verdict(1.49).flagged);
+  EXPECT_FALSE(Verdict(5, 0, 0.1).flagged);
+  options_.threshold = 0.999;
+  EXPECT_FALSE(Verdict(2.8).flagged);
+  EXPECT_LT(DescribeFlag().expected_share, 0.9);
+}
+
+TEST_F(JudgeTest, AUsersReportComesFirst) {
+  for (const double threshold : {0.5, 0.9, 1.0}) {
+    options_.threshold = threshold;
+    const Result junked = Verdict(-9, -4, 0, Scores::Report::kJunked);
+    EXPECT_TRUE(junked.flagged);
+    EXPECT_EQ(junked.rule, Rule::kOwnReport);
+    EXPECT_FALSE(Verdict(9, 9, 1, Scores::Report::kRescued).flagged);
+  }
 }
 
 TEST(Judge, ManyLabelsShareWhatTheLeaderLeaves) {

@@ -321,8 +321,12 @@ TEST_F(StoreTest, NoUsersLessonsChangeAnothersVerdicts) {
   Start({.per_user = true});
   LearnTogether(Fresh(100), {}, model_.get());
   LearnEach(Fresh(5));
-  const auto shared = Verdicts();
+  const auto before = Verdicts();
   LearnEach(Fresh(5), {.user = "first"});
+  EXPECT_EQ(Verdicts(), before);
+  // Anyone's changes can bring the next replay forward.
+  Must(model_->Rebuild());
+  const auto shared = Verdicts();
   const auto first = Verdicts("first");
   EXPECT_NE(first, shared);
 
@@ -347,6 +351,7 @@ TEST_F(StoreTest, AUsersLessonsRetireOnlyTheLargestUsers) {
   Start({.per_user = true, .max_memory = 768 << 10});
   LearnTogether(Fresh(300), {.batch = "shared"}, model_.get());
   LearnEach(Fresh(10), {.batch = "modest", .user = "modest"});
+  Must(model_->Rebuild());
   const auto modest = Verdicts("modest");
   std::vector<Row> large = Fresh(40);
   for (Row& row : large) {

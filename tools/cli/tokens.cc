@@ -32,10 +32,11 @@ absl::Status Run(const Arguments& arguments) {
                          InputOptionsFrom(arguments, {.options = options}));
   TAMIS_ASSIGN_OR_RETURN(const auto featurizer, Featurizer::Make(options));
   const auto format = [&](const Item& item, std::string* out) {
+    Featurizer::Reader reader(*featurizer);
     const absl::StatusOr<Featurizer::Named> named =
-        item.error.ok() ? featurizer->ExtractNamed(item.document(),
-                                                   Vectorizer::Names::kFeatures)
-                        : item.error;
+        item.error.ok()
+            ? reader.ExtractNamed(item.document(), Vectorizer::Names::kFeatures)
+            : item.error;
     AppendJsonLine(
         item, named.status(),
         [&](JsonWriter* json) { AddFeatures(*named, json); }, out);

@@ -1,7 +1,7 @@
 // The shared log as Redis keeps it. docs/cluster.md lists the keys.
 
-#ifndef TAMIS_STORE_REDIS_FEED_H_
-#define TAMIS_STORE_REDIS_FEED_H_
+#ifndef TAMIS_STORE_REDIS_REDIS_FEED_H_
+#define TAMIS_STORE_REDIS_REDIS_FEED_H_
 
 #include <cstdint>
 #include <string>
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "store/redis.h"
+#include "store/redis/redis.h"
 #include "store/state.h"
 #include "util/file.h"
 
@@ -29,6 +29,7 @@ class RedisFeed {
     Position position;
     uint64_t previous = 0;  // The `stream` of the position before it.
     std::string records;
+    uint64_t version = 1;  // Of the format that its writer has.
   };
 
   struct Update {
@@ -75,4 +76,4 @@ class RedisFeed {
 
 }  // namespace tamis
 
-#endif  // TAMIS_STORE_REDIS_FEED_H_
+#endif  // TAMIS_STORE_REDIS_REDIS_FEED_H_

@@ -1,4 +1,4 @@
-#include "store/shared_store.h"
+#include "store/redis/shared_store.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "store/redis_feed.h"
+#include "store/redis/redis_feed.h"
+#include "store/schedule.h"
 #include "tamis/settings.h"
 #include "util/guarded.h"
 #include "util/hash.h"
@@ -100,7 +101,7 @@ class SharedStore final : public Store {
   absl::Status Verify() const override { return local_->Verify(); }
   std::string directory() const override { return local_->directory(); }
   uint64_t MaintenanceBytes() const override {
-    return local_->MaintenanceBytes();
+    return local_->MaintenanceBytes() + (follows_earlier_format_ ? 1 : 0);
   }
 
   absl::Status Inspect(
@@ -118,17 +119,18 @@ class SharedStore final : public Store {
     return Publish(plan, /*replay=*/false);
   }
 
-  // Each machine compacts for itself, since that does not change the model.
-  absl::Status Rebase(const Plan& plan, Rewrite how) override {
-    TAMIS_RETURN_IF_ERROR(Publish(plan, /*replay=*/how == Rewrite::kReplay));
-    Maintain({}).IgnoreError();  // The lessons are stored, and it stays due.
+  absl::Status Rebase(const Plan& plan, const std::stop_token& stop) override {
+    TAMIS_RETURN_IF_ERROR(Publish(plan, /*replay=*/true));
+    Maintain(stop).IgnoreError();  // The lessons are stored, and it stays due.
     return absl::OkStatus();
   }
 
   absl::Status Maintain(const std::stop_token& stop) override {
-    if (Ask([](const State& state) {
+    // A machine of an earlier format stops at the first entry of this one.
+    // Until then it would go on with other scores, and not know.
+    if (follows_earlier_format_ || Ask([](const State& state) {
           return !state.replay_requested() &&
-                 state.DueRewrite() == Rewrite::kReplay;
+                 WhenToReplay(state) != Replay::kNotYet;
         })) {
       Publish(
           [](const State&, std::vector<Record>*) { return absl::OkStatus(); },
@@ -257,6 +259,7 @@ class SharedStore final : public Store {
       return false;
     }
     TAMIS_RETURN_IF_ERROR(Copy(update.entries));
+    follows_earlier_format_ = update.entries.back().version < kFormatVersion;
     return update.entries.back().position.serial == head.serial;
   }
 
@@ -355,6 +358,8 @@ class SharedStore final : public Store {
   std::mutex feed_mutex_;
   RedisFeed feed_;
   Clock::time_point failed_at_;
+  std::atomic<bool> follows_earlier_format_ =
+      false;  // The last entry is of one.
 
   mutable std::mutex health_mutex_;
   absl::Status failure_, push_failure_;

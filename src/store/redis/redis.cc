@@ -1,4 +1,4 @@
-#include "store/redis.h"
+#include "store/redis/redis.h"
 
 #include <fcntl.h>
 #include <hiredis/hiredis.h>

@@ -1,5 +1,5 @@
-#ifndef TAMIS_STORE_REDIS_H_
-#define TAMIS_STORE_REDIS_H_
+#ifndef TAMIS_STORE_REDIS_REDIS_H_
+#define TAMIS_STORE_REDIS_REDIS_H_
 
 #include <cstdint>
 #include <initializer_list>
@@ -56,4 +56,4 @@ class Redis {
 
 }  // namespace tamis
 
-#endif  // TAMIS_STORE_REDIS_H_
+#endif  // TAMIS_STORE_REDIS_REDIS_H_

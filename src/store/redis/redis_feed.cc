@@ -1,4 +1,4 @@
-#include "store/redis_feed.h"
+#include "store/redis/redis_feed.h"
 
 #include <array>
 #include <chrono>
@@ -19,9 +19,9 @@ constexpr auto kPushPause = std::chrono::milliseconds(250);
 // How long an unfinished upload, or the memory of a push, may last.
 constexpr std::string_view kExpirySeconds = "600";
 
-// What an entry's records start with. A machine of format 1 cannot read such an
-// entry, so it stops and says so, rather than go on with other scores. Its own
-// entries start with a record.
+// What an entry's records start with. A machine of an earlier format stops at
+// it and says so, rather than go on with other scores. The entries of format 1
+// start with a record.
 struct Wrapper {
   static constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I',
                                                  'S', 'E', 'N', 'T'};
@@ -159,6 +159,7 @@ absl::StatusOr<bool> RedisFeed::Unwrap(Entry* entry) {
       !newer.ok()) {
     return Unavailable("{}", Message(newer));  // Scoring goes on.
   }
+  entry->version = wrapper.version;
   entry->records.erase(0, sizeof(wrapper));
   const std::string key =
       fmt::format("{}large:{}", prefix_, entry->position.serial);

@@ -1,5 +1,5 @@
-#ifndef TAMIS_STORE_SHARED_STORE_H_
-#define TAMIS_STORE_SHARED_STORE_H_
+#ifndef TAMIS_STORE_REDIS_SHARED_STORE_H_
+#define TAMIS_STORE_REDIS_SHARED_STORE_H_
 
 #include <memory>
 #include <string>
@@ -18,4 +18,4 @@ absl::StatusOr<std::unique_ptr<Store>> NewSharedStore(
 
 }  // namespace tamis
 
-#endif  // TAMIS_STORE_SHARED_STORE_H_
+#endif  // TAMIS_STORE_REDIS_SHARED_STORE_H_

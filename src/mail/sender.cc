@@ -1,0 +1,98 @@
+#include "mail/sender.h"
+
+#include <algorithm>
+#include <string>
+
+#include "mail/headers.h"
+#include "mail/links.h"
+#include "util/hash.h"
+#include "util/strings.h"
+
+namespace tamis {
+namespace {
+
+enum RouteSign { kMessageId, kSigner, kFirstServer, kProgram };
+
+constexpr size_t kMaxValueBytes = 1000;
+
+template <typename Short>
+Short ShortHash(std::string_view text) {
+  return text.empty() ? 0 : static_cast<Short>(Hash(Lower(text)) | 1);
+}
+
+uint16_t DomainHash(std::string_view host) {
+  return ShortHash<uint16_t>(Domain(Lower(Printable(host))));
+}
+
+// The word after `mark`, or empty.
+std::string_view WordAfter(std::string_view mark, std::string_view value) {
+  for (size_t at = 0; (at = value.find(mark, at)) != std::string_view::npos;
+       ++at) {
+    if (at > 0 && absl::ascii_isalnum(value[at - 1])) continue;
+    value = Trim(value.substr(at + mark.size()));
+    return value.substr(0, value.find_first_of("; \t\r\n"));
+  }
+  return {};
+}
+
+void ReadFrom(std::string_view value, Sender* sender) {
+  const size_t open = value.rfind('<');
+  std::string name(open == std::string_view::npos ? "" : value.substr(0, open));
+  std::erase_if(name,
+                [](char c) { return c == '"' || absl::ascii_isspace(c); });
+  std::string_view address = value.substr(open + 1);
+  address = address.substr(0, address.find_first_of("> \t\r\n"));
+  sender->address = ShortHash<uint32_t>(address);
+  if (name.empty()) return;
+  sender->name_and_domain =
+      ShortHash<uint32_t>(name.append(Domain(AddressHost(value))));
+}
+
+}  // namespace
+
+Sender Sender::Of(std::string_view message) {
+  Sender sender;
+  std::string_view first_server;
+  HeaderReader reader(message);
+  while (const auto header = reader.Next()) {
+    const std::string_view value = header->value.substr(0, kMaxValueBytes);
+    const auto is = [&](std::string_view name) {
+      return EqualsIgnoreCase(header->name, name);
+    };
+    if (is("from") && sender.address == 0) {
+      ReadFrom(value, &sender);
+    } else if (is("message-id")) {
+      sender.route[kMessageId] = DomainHash(AddressHost(value));
+    } else if (is("dkim-signature")) {
+      sender.route[kSigner] = DomainHash(WordAfter("d=", value));
+    } else if (is("received")) {
+      first_server = WordAfter("by ", value);  // Later headers are older.
+    } else if (is("x-mailer") || is("user-agent")) {
+      sender.route[kProgram] = ShortHash<uint16_t>(
+          value.substr(0, value.find_first_of("/(0123456789")));
+    }
+  }
+  sender.route[kFirstServer] = DomainHash(first_server);
+  return sender;
+}
+
+bool Sender::HasSameName(const Sender& other) const {
+  return (address != 0 && address == other.address) ||
+         (name_and_domain != 0 && name_and_domain == other.name_and_domain);
+}
+
+bool Sender::HasSameRoute(const Sender& other) const {
+  int balance = 0;
+  for (size_t i = 0; i < route.size(); ++i) {
+    // A message may lack the site's own Received header when it is scanned.
+    if (i == kFirstServer && (route[i] == 0 || other.route[i] == 0)) continue;
+    if (route[i] != other.route[i]) {
+      --balance;
+    } else if (route[i] != 0) {
+      ++balance;
+    }
+  }
+  return balance >= 0;
+}
+
+}  // namespace tamis

@@ -1,0 +1,31 @@
+#ifndef TAMIS_MAIL_SENDER_H_
+#define TAMIS_MAIL_SENDER_H_
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace tamis {
+
+// Who a message says that it is from, and how it came. These are all hashes,
+// and 0 for what the message lacks. Part of the stored format.
+struct Sender {
+  static Sender Of(std::string_view message);
+
+  // Whether both claim the same sender. Newsletters often have another address
+  // for each issue, so the same name at the same domain will do.
+  bool HasSameName(const Sender& other) const;
+
+  // Whether most signs of the route agree, which a forgery's seldom do.
+  bool HasSameRoute(const Sender& other) const;
+
+  uint32_t address = 0;
+  uint32_t name_and_domain = 0;
+  // The domains of its Message-ID, of its signer and of the first server that
+  // it passed; and the program that wrote it.
+  std::array<uint16_t, 4> route{};
+};
+
+}  // namespace tamis
+
+#endif  // TAMIS_MAIL_SENDER_H_

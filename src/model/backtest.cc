@@ -1,0 +1,160 @@
+#include "model/backtest.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "model/probes.h"
+
+namespace tamis {
+namespace {
+
+constexpr size_t kMaxValues = size_t{2} << 20;
+constexpr size_t kMaxExamples = 20000;
+constexpr uint32_t kNotKept = UINT32_MAX;
+
+// A document of this many typical weights decides too much to be left to
+// chance.
+constexpr uint64_t kHeavy = 8;
+
+// Most labels of a document are far behind, and plainly not its own. A curve is
+// fitted to one in kThinning of those.
+constexpr double kFarBehind = -2.5;
+constexpr size_t kThinning = 8;
+constexpr size_t kMaxPooledPoints = 30000;
+
+// How strongly a label's curve is drawn to that of all labels together, and
+// that to the plain one.
+constexpr Regression::Vector kLabelPull = {30, 30, 1};
+constexpr Regression::Vector kPooledPull = {2, 2, 0.5};
+
+}  // namespace
+
+Backtest::Backtest(std::span<const Sample> lessons, const Examples* examples,
+                   size_t labels)
+    : lessons_(lessons),
+      examples_(*examples),
+      labels_(labels),
+      room_(std::min(kMaxValues / std::max<size_t>(labels, 1), kMaxExamples)),
+      places_(examples->all().size(), kNotKept) {
+  const auto calibrated = static_cast<size_t>(
+      std::ranges::count_if(examples->all(), [](const Sample& example) {
+        return example.trace->stage() == Trace::Stage::kFitted;
+      }));
+  period_ = calibrated / (room_ + 1) + 1;
+  room_ *= 2;  // The other half is for heavy examples.
+}
+
+bool Backtest::IsHeavy(const Sample& example) const {
+  return example.weight / kHeavy >= examples_.typical_weight();
+}
+
+void Backtest::Keep(size_t example, const Scores& scores) {
+  const Sample& sample = examples_.all()[example];
+  if (places_[example] == kNotKept) {
+    const bool ordinary = sample.trace->stage() == Trace::Stage::kFitted &&
+                          example % period_ == 0 &&
+                          (!examples_.only_probes() || IsProbe(sample.content));
+    if (kept_.size() == room_ || !(ordinary || IsHeavy(sample))) return;
+    places_[example] = static_cast<uint32_t>(kept_.size());
+    kept_.push_back({static_cast<uint32_t>(example)});
+    values_.resize(values_.size() + labels_);
+  }
+  kept_[places_[example]].resemblance = static_cast<float>(scores.resemblance);
+  std::copy_n(scores.values.begin(), labels_,
+              &values_[places_[example] * labels_]);
+}
+
+void Backtest::FitCurves(std::span<LabelRecord> records) const {
+  if (labels_ < 2) return;
+  struct Frame {
+    double mean, first, second;
+  };
+  std::vector<Frame> frames;
+  std::vector<double> values;
+  for (size_t k = 0; k < kept_.size(); ++k) {
+    values.assign(ValuesOf(k).begin(), ValuesOf(k).end());
+    const Leaders leaders = Leaders::Of(values);
+    frames.push_back({std::reduce(values.begin(), values.end()) /
+                          static_cast<double>(labels_),
+                      values[leaders.first], values[leaders.second]});
+  }
+  std::vector<std::vector<Regression::Point>> points(labels_);
+  size_t count = 0;
+  for (size_t k = 0; k < kept_.size(); ++k) {
+    const auto right = examples_.all()[kept_[k].example].right_labels();
+    const auto [mean, first, second] = frames[k];
+    for (uint32_t c = 0; c < labels_; ++c) {
+      const double value = ValuesOf(k)[c];
+      const bool own = std::ranges::find(right, c) != right.end();
+      const bool thinned = !own && value - first < kFarBehind;
+      if (thinned && (k + c) % kThinning != 0) continue;
+      const double weight = thinned ? kThinning : 1;
+      points[c].push_back(
+          {LabelTerms(value, mean, value == first ? second : first),
+           own ? weight : 0, own ? 0 : weight});
+      ++count;
+    }
+  }
+  std::vector<Regression::Point> pooled;
+  const size_t period = count / kMaxPooledPoints + 1;
+  for (size_t c = 0, i = 0; c < labels_; ++c) {
+    for (const Regression::Point& point : points[c]) {
+      if (i++ % period == 0) pooled.push_back(point);
+    }
+  }
+  // A higher score never makes a label less probable.
+  Regression regression = {
+      LabelRecord::kPlainCurve, {0, 0, -50}, {50, 50, 50}, kPooledPull};
+  regression.start = regression.Fit(pooled);
+  regression.pull = kLabelPull;
+  for (size_t c = 0; c < labels_; ++c) {
+    records[c].curve = regression.Fit(points[c]);
+  }
+}
+
+void Backtest::Run(const Rules& rules, const Copies& copies,
+                   std::span<LabelRecord> records) const {
+  const std::span<const Sample> examples = examples_.all();
+  const auto is_ordinary = [this](const Sample& example) {
+    return !IsHeavy(example) && example.origin != Origin::kGuess;
+  };
+  // A heavy example stands for itself, and each other one for several.
+  const double heavy_share =
+      static_cast<double>(std::ranges::count_if(kept_,
+                                                [&](const Kept& one) {
+                                                  return is_ordinary(
+                                                      examples[one.example]);
+                                                }) +
+                          1) /
+      static_cast<double>(std::ranges::count_if(examples, is_ordinary) + 1);
+  Scores scores = {.familiar = 1};
+  Result result;
+  std::vector<double> right(labels_);
+  for (size_t k = 0; k < kept_.size(); ++k) {
+    const Sample& example = examples[kept_[k].example];
+    scores.values.assign(ValuesOf(k).begin(), ValuesOf(k).end());
+    scores.resemblance = kept_[k].resemblance;
+    scores.copies.clear();
+    if (example.trace->repeated()) copies.Score(example.features, &scores);
+    Judge(rules, scores, &result);
+
+    const double unit = (IsHeavy(example) ? heavy_share : 1) /
+                        InLessons(examples_.typical_weight());
+    std::ranges::fill(right, 0);
+    for (const uint32_t i : examples_.LessonsOf(kept_[k].example)) {
+      for (const uint32_t c : lessons_[i].labels) {
+        right[c] += unit * InLessons(lessons_[i].weight);
+      }
+    }
+    const double all = unit * InLessons(example.weight);
+    for (size_t i = 0; i < result.probabilities.size(); ++i) {
+      const uint32_t c = rules.numbers[i];
+      const double probability = result.probabilities[i];
+      if (right[c] > 0 || probability >= LabelRecord::kLeastProbability) {
+        records[c].Add(probability, right[c], std::max(all - right[c], 0.0));
+      }
+    }
+  }
+}
+
+}  // namespace tamis

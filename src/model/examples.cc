@@ -1,0 +1,193 @@
+#include "model/examples.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "model/copies.h"
+#include "model/probes.h"
+#include "util/buffer.h"
+#include "util/hash.h"
+
+namespace tamis {
+namespace {
+
+// However few the examples are, this many are calibrated on.
+constexpr size_t kMinHeldOut = 200;
+
+bool IsGuess(const Sample& sample) { return sample.origin == Origin::kGuess; }
+
+void LeaveOut(const Sample& sample) {
+  *sample.trace = Trace::At(Trace::Stage::kLeftOut);
+}
+
+}  // namespace
+
+Examples::Examples(std::span<const Sample> lessons, const Tuning* tuning,
+                   bool uses_probes)
+    : lessons_(lessons) {
+  Sort(/*by_document=*/tuning != nullptr);
+  std::vector<uint64_t> weights;
+  for (const Group& group : groups_) {
+    if (!IsGuess(lessons_[order_[group.first]]))
+      weights.push_back(group.weight);
+  }
+  if (!weights.empty()) {
+    const auto middle = weights.begin() + (std::ssize(weights) - 1) / 2;
+    std::ranges::nth_element(weights, middle);
+    typical_weight_ = *middle;
+  }
+  if (tuning != nullptr) {
+    // A count cannot be a fraction, so of the documents that weigh very little,
+    // only a matching share is counted.
+    const double enough =
+        std::min(1.0, InLessons(typical_weight_) * tuning->light_share);
+    std::erase_if(groups_, [&](const Group& group) {
+      const double draw = static_cast<double>(group.fingerprint % 4096) / 4096;
+      if (InLessons(group.weight) > draw * enough) return false;
+      for (uint32_t i = 0; i < group.size; ++i) {
+        LeaveOut(lessons_[order_[group.first + i]]);
+      }
+      return true;
+    });
+  }
+  Arrange(uses_probes);
+
+  examples_.reserve(groups_.size());
+  const size_t real = weights.size();
+  const auto early = static_cast<size_t>(
+      (tuning == nullptr ? 0 : tuning->early_share) *
+      static_cast<double>(real - std::min(real, kMinHeldOut)));
+  for (const Group& group : groups_) {
+    if (const auto later = &group - groups_.data() + 8;
+        later < std::ssize(groups_)) {
+      PrefetchBytes(lessons_.subspan(order_[groups_[later].first], 1));
+    }
+    if (tuning == nullptr) {
+      examples_.push_back(lessons_[order_[group.first]]);
+      *examples_.back().trace = {};
+    } else {
+      AddExample(group, *tuning);
+    }
+    const Sample& example = examples_.back();
+    example.trace->set_stage(examples_.size() <= early || IsGuess(example)
+                                 ? Trace::Stage::kFittedOnly
+                                 : Trace::Stage::kFitted);
+  }
+}
+
+// Within a group, lessons with the same labels end up side by side.
+void Examples::Sort(bool by_document) {
+  std::vector<std::pair<uint64_t, uint32_t>> ranks;
+  ranks.reserve(lessons_.size());
+  for (uint32_t i = 0; i < lessons_.size(); ++i) {
+    const Sample& lesson = lessons_[i];
+    if (by_document && i + 2 < lessons_.size()) {
+      PrefetchBytes(lessons_[i + 2].features.vector.keys);
+    }
+    ranks.emplace_back(by_document ? Fingerprint(lesson.features)
+                                   : Hash(lesson.label_names, lesson.content),
+                       i);
+  }
+  const auto details = [this](uint32_t i) {
+    const Sample& lesson = lessons_[i];
+    return std::tuple(IsGuess(lesson), lesson.label_names, lesson.origin,
+                      lesson.content, lesson.weight);
+  };
+  std::ranges::sort(ranks, [&](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first < b.first
+                              : details(a.second) < details(b.second);
+  });
+  order_.reserve(ranks.size());
+  groups_.reserve(ranks.size());
+  for (const auto& [rank, i] : ranks) {
+    if (!by_document || groups_.empty() || groups_.back().fingerprint != rank) {
+      groups_.push_back({static_cast<uint32_t>(order_.size()), 0, rank});
+    } else if (IsGuess(lessons_[i])) {
+      LeaveOut(lessons_[i]);  // A guess never stands against another lesson.
+      continue;
+    }
+    order_.push_back(i);
+    ++groups_.back().size;
+    groups_.back().weight += lessons_[i].weight;
+  }
+}
+
+// Guesses go last. If only the probes will be calibrated on, they go after the
+// other lessons, so that their held-out scores reflect the final model.
+void Examples::Arrange(bool uses_probes) {
+  uint64_t probes = 0;
+  uint64_t real = 0;
+  for (const Sample& lesson : lessons_) {
+    if (IsGuess(lesson)) continue;
+    ++real;
+    probes += IsProbe(lesson.content) ? 1 : 0;
+  }
+  only_probes_ = uses_probes && OthersWereChosen(probes, real);
+  if (!only_probes_ && real == lessons_.size()) return;
+  std::ranges::stable_sort(groups_, {}, [&](const Group& group) {
+    const Sample& lesson = lessons_[order_[group.first]];
+    return std::pair(IsGuess(lesson), only_probes_ && IsProbe(lesson.content));
+  });
+}
+
+void Examples::AddExample(const Group& group, const Tuning& tuning) {
+  const std::span members = std::span(order_).subspan(group.first, group.size);
+  const bool repeated = (group.size > 1 || group.weight > typical_weight_) &&
+                        !IsGuess(lessons_[members[0]]);
+  // The first lesson with each set of labels, and the weight of them all.
+  thread_local std::vector<std::pair<const Sample*, uint64_t>> votes;
+  votes.clear();
+  for (const uint32_t i : members) {
+    const Sample& lesson = lessons_[i];
+    *lesson.trace = Trace::At(Trace::Stage::kFittedOnly, repeated);
+    if (votes.empty() ||
+        votes.back().first->labels.data() != lesson.labels.data()) {
+      votes.emplace_back(&lesson, 0);
+    }
+    votes.back().second += lesson.weight;
+  }
+  // A hash breaks ties, or they would all go to the first label of the
+  // alphabet.
+  std::ranges::sort(votes, std::greater(), [&](const auto& vote) {
+    return std::pair(vote.second,
+                     Hash(vote.first->label_names, group.fingerprint));
+  });
+  Sample& example = examples_.emplace_back(*votes[0].first);
+  example.weight = group.weight;
+  uint64_t majority = votes[0].second;
+  if (votes.size() > 1) {
+    majority -= votes[1].second;
+    std::vector<uint32_t>& labels = labels_.emplace_back();
+    for (const auto& [lesson, weight] : votes) {
+      labels.insert(labels.end(), lesson->labels.begin(), lesson->labels.end());
+    }
+    example.outvoted =
+        static_cast<uint32_t>(labels.size() - example.labels.size());
+    example.labels = labels;
+  }
+  example.strength =
+      IsGuess(example)
+          ? 0
+          : static_cast<float>(std::min(
+                std::sqrt(InLessons(majority) / InLessons(typical_weight_)),
+                tuning.max_strength));
+}
+
+std::span<const uint32_t> Examples::LessonsOf(size_t example) const {
+  return std::span(order_).subspan(groups_[example].first,
+                                   groups_[example].size);
+}
+
+void Examples::ShareTraces() const {
+  for (size_t e = 0; e < examples_.size(); ++e) {
+    if (groups_[e].size == 1) continue;
+    for (const uint32_t i : LessonsOf(e)) {
+      if (lessons_[i].label_names == examples_[e].label_names) {
+        *lessons_[i].trace = *examples_[e].trace;
+      }
+    }
+  }
+}
+
+}  // namespace tamis

@@ -1,0 +1,55 @@
+#ifndef TAMIS_MODEL_LABEL_RECORD_H_
+#define TAMIS_MODEL_LABEL_RECORD_H_
+
+#include <array>
+#include <cstddef>
+#include <optional>
+
+#include "model/calibrator.h"
+#include "tamis/result.h"
+
+namespace tamis {
+
+// How one label fared in the last replay, on lessons that were held out. Part
+// of the stored format.
+class LabelRecord {
+ public:
+  // Below this, probabilities are not told apart.
+  static constexpr double kLeastProbability = 0.01;
+
+  // Documents of weight `right` that have the label, and of weight `wrong` that
+  // do not, got this probability for it.
+  void Add(double probability, double right, double wrong);
+
+  // What giving the label from `threshold` on would have led to.
+  Cutoff At(double threshold) const;
+  // The lowest threshold that has this precision; above 1 if none has.
+  double ThresholdFor(double precision) const;
+  // The threshold with the best F1.
+  double BalancedThreshold() const;
+
+  // For a multi-label model: the label's log odds are the dot product of this
+  // and LabelTerms().
+  Regression::Vector curve = kPlainCurve;
+  static constexpr Regression::Vector kPlainCurve = {0, 1, 0};
+
+ private:
+  static constexpr size_t kBins = 128;
+
+  // Calls visit(bin, precision, recall) for the verdicts from each bin up.
+  template <typename Visit>
+  void Sweep(Visit visit) const;
+
+  std::array<float, kBins> right_{}, wrong_{};
+};
+
+// What a label's probability rests on when a document may have several: its
+// score against the `mean` of all labels, and against the best of the others.
+inline Regression::Vector LabelTerms(double score, double mean,
+                                     double best_other) {
+  return {score - mean, score - best_other, 1};
+}
+
+}  // namespace tamis
+
+#endif  // TAMIS_MODEL_LABEL_RECORD_H_
