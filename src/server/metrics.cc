@@ -128,6 +128,12 @@ void AddState(const ServedModel& served, const std::string& model,
               "The share of spam that is expected to be flagged."},
              model, info->flagging->expected_share);
   }
+  if (info->expected_unfamiliar) {
+    out->Add(
+        {"expected_unfamiliar_ratio", "gauge",
+         "The share of unfamiliar features in documents like the lessons."},
+        model, *info->expected_unfamiliar);
+  }
   if (info->recent_accuracy) {
     out->Add(
         {"recent_accuracy_ratio", "gauge",

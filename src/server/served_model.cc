@@ -54,7 +54,7 @@ absl::Status ServedModel::Health() const {
 absl::StatusOr<ModelInfo> ServedModel::Describe(bool full) const {
   TAMIS_ASSIGN_OR_RETURN(const Classifier* open, classifier());
   TAMIS_ASSIGN_OR_RETURN(ModelInfo info, open->Describe(full));
-  traffic_.recent().Warn(&info);
+  traffic_.Warn(&info);
   return info;
 }
 

@@ -1,8 +1,20 @@
 #include "server/traffic.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace tamis {
+namespace {
+
+// Texts have drifted when the model knows less than this part of what it would
+// know of texts like its lessons. Held-out texts of public corpora are above
+// 0.9.
+constexpr double kLeastFamiliarPart = 0.8;
+// Fewer texts than this could be so by chance.
+constexpr uint64_t kLeastTexts = 200;
+
+}  // namespace
 
 void Traffic::CountVerdict(const VerdictNote& verdict,
                            std::chrono::nanoseconds took) {
@@ -34,6 +46,23 @@ void Traffic::CountChange(const absl::StatusOr<Receipt>& receipt) {
   const std::scoped_lock lock(mutex_);
   ++(receipt.ok() ? counts_.outcomes[static_cast<size_t>(receipt->outcome)]
                   : counts_.failed_changes);
+}
+
+void Traffic::Warn(ModelInfo* info) const {
+  const std::scoped_lock lock(mutex_);
+  counts_.recent.Warn(info);
+  if (info->options.profile != Profile::kText || !info->not_ready.empty() ||
+      !info->expected_unfamiliar || counts_.unfamiliar.count < kLeastTexts) {
+    return;
+  }
+  const double familiar = 1 - counts_.unfamiliar.mean;
+  const double expected = 1 - *info->expected_unfamiliar;
+  if (familiar >= kLeastFamiliarPart * expected) return;
+  info->warnings.push_back(fmt::format(
+      "recent texts are unlike the lessons: the model knows {:.0f}% of their "
+      "words and phrases, against {:.0f}% for texts like its lessons. Label "
+      "some of them",
+      100 * familiar, 100 * expected));
 }
 
 Traffic::Counts Traffic::counts() const {

@@ -55,6 +55,10 @@ class Traffic {
   void CountVerdict(const VerdictNote& verdict, std::chrono::nanoseconds took);
   void CountChange(const absl::StatusOr<Receipt>& receipt);
 
+  // Adds a warning if the share of mail that is flagged has collapsed, or texts
+  // have stopped resembling the lessons.
+  void Warn(ModelInfo* info) const;
+
   Counts counts() const;
   RecentVerdicts recent() const;
 
