@@ -27,6 +27,13 @@ struct LessonOptions {
   bool or_without_id = false;
   // The lesson replaces every lesson that has its content, whatever their ids.
   bool corrects = false;
+  // Only for a Batch: its documents have no labels, and the model guesses them
+  // (see Guessing). They replace the unlabelled documents of any earlier batch
+  // of the same name, which by default is "unlabelled".
+  bool unlabelled = false;
+  // The lesson is general knowledge for a model that others will start from.
+  // Once they add their own lessons, those set the priors and the calibration.
+  bool starter = false;
 };
 
 struct Example {

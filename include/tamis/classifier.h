@@ -78,8 +78,8 @@ class Classifier {
 
   // `path` is a model's directory, or a file that Export() or ExportWeights()
   // wrote. A file is only read, and changes fail with kFailedPrecondition.
-  // The name "builtin:sentiment" stands for the export of the starter model,
-  // here and wherever another model is read.
+  // "builtin:sentiment" and "builtin:sentiment-neutral" stand for the exports
+  // of the starter models, here and wherever another model is read.
   static absl::StatusOr<std::unique_ptr<Classifier>> Open(
       const std::string& path, const OpenOptions& options = {});
 

@@ -144,6 +144,17 @@ struct Receipt {
   bool personal = false;
 };
 
+// What a model makes of its unlabelled documents. Each replay guesses their
+// labels anew, and counts the confident guesses beside the lessons.
+struct Guessing {
+  uint64_t documents = 0;
+  std::map<std::string, uint64_t> guesses;  // Those that count, by label.
+  // The accuracy on held-out lessons, without guesses and with them. None if
+  // the model has too few lessons of its own to tell.
+  std::optional<double> before, after;
+  bool harmful = false;  // They clearly lowered it, so none counts.
+};
+
 // What became of many lessons.
 struct Report {
   // By label. A lesson counts under each of its labels, or else under "".
@@ -153,13 +164,15 @@ struct Report {
   uint64_t restored = 0;  // Documents that got an earlier label back.
   uint64_t retired = 0;   // Old lessons that made room.
   std::vector<std::string> repeated_sources;  // Skipped as learned before.
+  std::optional<Guessing> guessing;           // After an unlabelled batch.
 };
 
 struct BatchInfo {
   std::string name;
   int64_t first_time = 0, last_time = 0;  // Unix microseconds.
   std::map<std::string, uint64_t> lessons;
-  bool automatic = false;  // All of its lessons are.
+  bool automatic = false;   // All of its lessons are.
+  uint64_t unlabelled = 0;  // Documents, which are not among `lessons`.
 };
 
 struct UserInfo {
@@ -205,6 +218,10 @@ struct ModelInfo {
   std::map<std::string, bool> numeric_columns;  // A table's columns.
   // Those of each categorical column that has at most 100.
   std::map<std::string, std::vector<std::string>> categories;
+  // How many of the lessons are a starter's, and how many of those count: fewer
+  // or none, where the model's own lessons do better without them.
+  uint64_t starter_lessons = 0, starter_lessons_used = 0;
+  std::optional<Guessing> guessing;   // If it has unlabelled documents.
   std::optional<Flagging> flagging;   // Once such a model is ready.
   std::vector<std::string> warnings;  // Sentences for whoever looks after it.
 
