@@ -54,6 +54,25 @@ def test_one_sided_feedback_condemns_few(tamis):
     assert any("one-sided" in result.get("reason", "") for result in wrong)
 
 
+@pytest.mark.parametrize("change", [
+    lambda text: text.replace("e", "e<i hidden>x</i>"),
+    lambda text: text.replace("e", "<i hidden>e</i>"),
+    lambda text: f"{text} <i hidden>{samples.sentence('ham', 1, 300)}",
+], ids=["hidden letters", "letters that show", "padding"])
+def test_what_only_some_clients_show_does_not_dilute_spam(tamis, change):
+    samples.learn_mail(tamis)
+    text = samples.sentence("spam", 900, 40)
+    # The first tags of a page are features, so both have the same ones.
+    start = "Content-Type: text/html\n\n<p hidden>a</p>" + "<p>" * 300
+    tamis.write("in/1.eml", start + change(text))
+    tamis.write("in/2.eml", start + text)
+    changed, plain = tamis.score("in")
+    assert changed["label"] == plain["label"] == "spam"
+    assert changed["probability"] >= plain["probability"] - 1e-9
+    explained, = tamis.lines("explain", "-m", "model", "--json", "in/1.eml")
+    assert explained["probabilities"] == changed["probabilities"]
+
+
 def test_much_spam_and_little_ham_is_not_ready(tamis):
     for label, count in (("spam", 500), ("ham", 5)):
         tamis("learn", "-m", "model", "--label", label,
