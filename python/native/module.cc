@@ -46,7 +46,8 @@ std::string ToJson(const T& value, Options... options) {
 // Threads of the classifier's own would not survive a fork(), so the package
 // refreshes and maintains a model as it uses it.
 Owned Open(const std::string& path) {
-  return Take(Classifier::Open(path, {.background = false}));
+  return Take(
+      Classifier::Open(path, {.background = false, .private_copy = true}));
 }
 
 // Returns how many lessons retired to meet a lower limit.
@@ -113,7 +114,7 @@ std::string Learn(Classifier& classifier, const Documents& documents,
   Report report;
   CallStoppable(documents.lengthy(), [&](const std::stop_token& stop) {
     report = Take(Fill(classifier, documents, labels, {batch, user}, stop)
-                      ->Commit({.dry_run = dry_run}));
+                      ->Commit({.dry_run = dry_run, .stop = stop}));
   });
   return ToJson(report);
 }

@@ -165,11 +165,24 @@ def test_no_label_is_made_of_a_containers_text(labels, message):
     {"labels": ["a,b", "c"]}, {"labels": True}, {"labels": {"a": 1}},
     {"ngrams": [2]}, {"ngrams": 2.5}, {"ngrams": True}, {"alpha": numpy.nan},
     {"patterns": {"a=b": "c"}}, {"patterns": {"a": None}}, {"kind": ""},
-    {"protect": {"a=0.1,b": 0.1}}, {"max_memory": -1}, {"ignored": [""]}])
+    {"protect": {"a=0.1,b": 0.1}}, {"max_memory": -1}, {"ignored": [""]},
+    {"per_user": 1}, {"per_user": "yes"}, {"per_user": "True"}])
 def test_an_option_is_refused_rather_than_misread(tamis, options):
     with pytest.raises(ValueError):
         Model.create("model", **options)
     assert not (tamis.folder / "model").exists()
+
+
+def test_an_empty_selector_forgets_nothing():
+    model = Model.create()
+    model.learn(["x", "y"], "a", batch="first")
+    for selector in ({"user": ""}, {"batch": ""}, {"id": ""}, {"id": b""},
+                     {"id": numpy.nan}, {"batch": "first", "user": ""}):
+        with pytest.raises(ValueError, match="empty"):
+            model.undo(**selector)
+    with pytest.raises(ValueError, match="empty"):
+        model.forget("x", user="")
+    assert model.info()["lessons"] == {"a": 2}
 
 
 def test_options_under_the_programs_names():

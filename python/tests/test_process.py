@@ -161,6 +161,26 @@ def test_ctrl_c_ends_a_long_call_and_changes_nothing(python, call):
         """) == "interrupted"
 
 
+def test_ctrl_c_ends_the_wait_for_another_bulk_learn(python):
+    assert python("""
+        import fcntl
+        model = Model.create("model")
+        lock = os.open("model/lock", os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_EX)  # As in another bulk learn.
+
+        def interrupt(*_):
+            threading.Timer(0.5, os.close, [lock]).start()
+            raise KeyboardInterrupt
+
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        try:
+            model.learn(TEXTS, LABELS)
+        except KeyboardInterrupt:
+            print(model.info()["lessons"])
+        """) == "{}"
+
+
 def test_a_signal_that_raises_nothing_stops_nothing(python):
     python("""
         model, ticks = Model.create(), []
@@ -189,6 +209,43 @@ def test_the_interpreter_exits_while_daemon_threads_work(python, tamis, work):
         sys.exit(7)
         """, code=7) == "pos"
     assert tamis.info()["lessons"]["pos"] % 1500 == 0
+
+
+@pytest.mark.parametrize("change", ["overwrite", "truncate"])
+@pytest.mark.parametrize("file", [
+    "weights", "export", "model/snapshot", "model/log"])
+def test_a_file_changes_beneath_an_open_model(python, file, change):
+    python(f"""
+        for folder, labels in ((".", LABELS), ("other", LABELS[::-1])):
+            os.makedirs(folder, exist_ok=True)
+            made = Model.create(folder + "/model")
+            made.learn(TEXTS, labels)
+            made.export(folder + "/export")
+            made.export(folder + "/weights", weights=True)
+        file = {file!r}
+        model = Model(file.partition("/")[0])
+        expected = model.score(TEXTS[:200])
+        assert os.path.exists(file)
+        if {change == "truncate"}:
+            os.truncate(file, 0)
+        else:
+            shutil.copyfile("other/" + file, file)
+
+        def unless_refused(call):
+            try:
+                return call()
+            except (OSError, ValueError):
+                return None
+
+        if file == "model/log":  # The model is what its log now says.
+            assert unless_refused(lambda: model.score(TEXTS[:200])) in (
+                None, expected, made.score(TEXTS[:200]))
+        else:
+            assert model.score(TEXTS[:200]) == expected
+        unless_refused(model.info)
+        unless_refused(lambda: model.export("copy"))
+        unless_refused(lambda: model.forget(TEXTS[:10]))
+        """)
 
 
 def test_another_librarys_bus_error_stays_fatal(python):
