@@ -56,18 +56,19 @@ struct InputOptions {
   std::string model_label_column;
   std::vector<std::string> model_indicator_columns;
   char model_decimal_mark = 0;
+  bool keep_columns = false;
   bool need_labels = false;
   // How many labels a document has. By default it has one, and cells that look
   // like lists are a failure, unless they are among the `known_labels`.
   enum class Labels { kOne, kOneAsWritten, kAny } labels = Labels::kOne;
   std::vector<std::string> known_labels;
   std::string label_separator;  // Empty for a comma.
-  bool keep_columns = false;
 
   std::string label;  // For every document.
-  bool label_from_folder = false;
-  // With that, gets at least the headers of each message in a Sent folder.
+  // With `label_from_folder`, gets at least the headers of each message in a
+  // Sent folder.
   std::function<void(std::string_view)> on_sent;
+  bool label_from_folder = false;
   bool attached = false;  // The messages attached to each one stand for it.
 
   // Names, or numbers from 1. Empty for the model's, if a file has those, and
