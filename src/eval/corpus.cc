@@ -8,6 +8,7 @@
 
 #include "classifier/labels.h"
 #include "mail/identity.h"
+#include "tamis/settings.h"
 #include "text/normalizer.h"
 #include "util/hash.h"
 #include "util/strings.h"
@@ -46,6 +47,17 @@ std::span<std::string> LabelsOf(Item* item) {
   return item->label.empty() ? item->labels : std::span(&item->label, 1);
 }
 
+// Returns false if the item is left out.
+bool MapLabels(const ModelOptions& options, Item* item) {
+  for (std::string& label : LabelsOf(item)) {
+    label = std::string(MappedLabel(options, label));
+    if (label.empty() && !options.multi_label) return false;
+  }
+  const bool had_labels = !item->labels.empty();
+  std::erase(item->labels, "");
+  return !had_labels || !item->labels.empty();
+}
+
 bool IsBlank(const Item& item) {
   return item.type == Document::Type::kText && Trim(item.content).empty() &&
          std::ranges::all_of(item.cells, [](const Cell& cell) {
@@ -68,11 +80,12 @@ absl::StatusOr<Corpus> Corpus::Of(std::vector<Item> items, size_t training,
                                   const ModelOptions& options,
                                   const std::vector<std::string>& known,
                                   std::vector<absl::Status>* refused) {
-  Corpus corpus;
+  Corpus corpus = {.multi_label = options.multi_label};
   LabelSpellings spellings(options);
   for (const std::string& label : known) spellings.Fix(label);
   for (size_t place = 0; place < items.size(); ++place) {
     Item& item = items[place];
+    if (!MapLabels(options, &item)) continue;
     if (IsBlank(item)) {
       ++corpus.blank;
       continue;

@@ -13,10 +13,11 @@ namespace tamis {
 inline constexpr std::string_view kTrueLabelColumn = "true_label";
 
 // A line for each prediction, as `score` would print it, with the document's
-// true label and the probability of that.
+// true labels and Prediction::TrueProbability().
 std::string FormatPredictions(const Corpus& corpus,
                               std::span<const Prediction> predictions,
-                              ResultTable::Style style);
+                              ResultTable::Style style,
+                              const InputOptions& inputs);
 
 }  // namespace tamis
 

@@ -32,6 +32,23 @@ double Margin(const Result& result) {
   return result.probability - second;
 }
 
+// For several labels: how far the closest call is from its threshold, as a
+// share of the way to certainty.
+double Margin(const Result& result, const ModelInfo& model) {
+  double least = 1;
+  auto cutoff = model.cutoffs.begin();
+  // Both lists are in order.
+  for (size_t i = 0; i < result.probabilities.size(); ++i) {
+    const std::string& label = (*result.labels)[i];
+    while (cutoff != model.cutoffs.end() && cutoff->first < label) ++cutoff;
+    if (cutoff == model.cutoffs.end() || cutoff->first != label) continue;
+    const double threshold = std::clamp(cutoff->second.threshold, 0.01, 0.99);
+    const double lead = result.probabilities[i] - threshold;
+    least = std::min(least, lead / (lead < 0 ? -threshold : 1 - threshold));
+  }
+  return least;
+}
+
 }  // namespace
 
 Suggester::Suggester(const Classifier* classifier, std::string user,
@@ -59,6 +76,8 @@ absl::Status Suggester::Weigh() {
   classifier_.ScoreAll(documents, user_, results, statuses);
   TAMIS_ASSIGN_OR_RETURN(const std::vector<Recognition> known,
                          classifier_.Recognize(documents, user_));
+  TAMIS_ASSIGN_OR_RETURN(const ModelInfo model,
+                         classifier_.Describe(/*full=*/false));
   for (size_t i = 0; i < documents.size(); ++i) {
     if (!statuses[i].ok()) Refuse(waiting_[i].Locate(statuses[i]));
     if (!statuses[i].ok() || known[i].lesson) continue;
@@ -66,8 +85,10 @@ absl::Status Suggester::Weigh() {
     if (known[i].probe) {
       Offer({Chance(content), content}, waiting_[i], results[i], &random_);
     } else {
-      Offer({Margin(results[i]) + kJitter * Chance(content), content},
-            waiting_[i], results[i], &doubtful_);
+      const double margin = results[i].multi_label ? Margin(results[i], model)
+                                                   : Margin(results[i]);
+      Offer({margin + kJitter * Chance(content), content}, waiting_[i],
+            results[i], &doubtful_);
     }
   }
   waiting_.clear();

@@ -12,9 +12,10 @@
 namespace tamis {
 
 // Picks the documents that are most worth labelling next: those whose two best
-// labels are closest, mixed with some at random, which keep the model's
-// probabilities honest. It never picks a lesson, an empty document or the same
-// content twice. Its memory grows with the number of picks only.
+// labels are closest or, of several labels, one is closest to its threshold;
+// mixed with some at random, which keep the model's probabilities honest. It
+// never picks a lesson, an empty document or the same content twice. Its memory
+// grows with the number of picks only.
 class Suggester : public ItemSink {
  public:
   struct Pick {

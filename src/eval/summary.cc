@@ -176,8 +176,7 @@ TextRows Evaluation::DataFigures() const {
           {"copies", std::to_string(audit.copies)},
           {"conflicting labels", std::to_string(audit.conflicting)},
           {"tested and learned", std::to_string(audit.repeated)},
-          {metrics.multi_label ? "all right, on new" : "accuracy on new",
-           Figure(audit.accuracy_on_new)}};
+          {"right on new ones", Figure(audit.accuracy_on_new)}};
 }
 
 TextRows Evaluation::LabelFigures() const {

@@ -38,13 +38,16 @@ absl::StatusOr<Prediction> Predict(const Classifier& classifier,
   // Both lists are in order, and the model's is part of the corpus's.
   for (size_t c = 0, i = 0; i < result.probabilities.size(); ++c) {
     if (corpus.labels.at(c) != (*result.labels)[i]) continue;
+    if (std::ranges::count(result.given, i) > 0) prediction.givens.push_back(c);
     prediction.probabilities[c] = result.probabilities[i++];
     if (corpus.labels[c] == result.label) prediction.best = c;
     known += prediction.Has(c) ? 1 : 0;
   }
   prediction.truth_was_known =
       prediction.best && known == prediction.truths.size();
-  if (prediction.best) prediction.givens = {*prediction.best};
+  if (prediction.best && !corpus.multi_label) {
+    prediction.givens = {*prediction.best};
+  }
   return prediction;
 }
 
@@ -65,7 +68,7 @@ absl::Status Train(const Corpus& corpus, const std::vector<size_t>& places,
             copies.emplace_back(fmt::format("Date: {}\n{}", i, reader.rest()));
       }
     }
-    examples.push_back({document, item.label});
+    examples.push_back({document, item.label, item.labels, item.weight});
   }
   const std::unique_ptr<Batch> batch = classifier->NewBatch({});
   const std::vector<absl::Status> statuses = batch->Add(examples);
@@ -234,8 +237,10 @@ absl::StatusOr<TrialResult> RunOnline(const Corpus& corpus, const Trial& trial,
     prediction->learned = learned.contains(corpus.contents[place]);
     if (!only_doubts || !prediction->sure() || !prediction->right()) {
       learned.insert(corpus.contents[place]);
+      const Change lesson = {
+          item.document(), item.label, {}, item.labels, item.weight};
       TAMIS_RETURN_IF_ERROR(
-          item.Locate(classifier->Learn(item.document(), item.label).status()));
+          item.Locate(classifier->Apply({&lesson, 1})[0].status()));
     }
     result.predictions.push_back(*std::move(prediction));
   }

@@ -68,6 +68,13 @@ InputOptions InputOptionsFor(const ModelInfo& model) {
   for (const auto& [label, lessons] : model.lessons) {
     options.known_labels.push_back(label);
   }
+  for (const auto& [label, mapped] : model.options.label_map) {
+    options.known_labels.push_back(label);
+  }
+  if (model.options.multi_label) options.labels = InputOptions::Labels::kAny;
+  options.label_separator = model.options.label_separator;
+  options.model_feature_columns = model.options.feature_columns;
+  options.model_indicator_columns = model.options.indicator_columns;
   options.model_text_columns = model.options.text_columns;
   options.model_label_column = model.options.label_column;
   options.model_decimal_mark = model.options.decimal_mark;

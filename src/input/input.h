@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "input/pipe_watcher.h"
+#include "tamis/batch.h"
 #include "tamis/document.h"
 #include "tamis/options.h"
 #include "tamis/result.h"
@@ -79,6 +80,7 @@ struct InputOptions {
   // In place of the label's column: one for each label, with 0 or 1.
   std::vector<std::string> indicator_columns;
   std::string weight_column;
+  bool weights_are_optional = false;
   // '.' or ','. 0 for the one that a file's numbers show, or else the model's.
   char decimal_mark = 0;
   std::optional<bool> header;  // Whether rows have one; by default, look.
@@ -94,6 +96,12 @@ struct Item {
   void Clear();
 
   Document document() const;
+  Example example() const { return {document(), label, labels, weight}; }
+
+  // `label`, or else `labels`.
+  std::span<const std::string> AllLabels() const {
+    return label.empty() ? std::span(labels) : std::span(&label, 1);
+  }
 
   // What results call it: its own id or place, or else its number.
   std::string Name() const;

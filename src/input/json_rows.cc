@@ -329,7 +329,11 @@ class JsonReader {
   absl::Status FillWeight(Item* item) {
     const std::string& name = options_.weight_column;
     if (name.empty()) return absl::OkStatus();
-    if (!Find(name)) return NoSuchKey(row_, name, "--weight-column");
+    if (!Find(name)) {
+      return options_.weights_are_optional
+                 ? absl::OkStatus()
+                 : NoSuchKey(row_, name, "--weight-column");
+    }
     std::string cell;
     TAMIS_RETURN_IF_ERROR(AppendFound(name, &cell));
     const bool comma = options_.decimal_mark == ',' && !cell.empty() &&

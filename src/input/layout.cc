@@ -402,7 +402,8 @@ class LayoutFinder {
     if (!options_.weight_column.empty()) {
       TAMIS_ASSIGN_OR_RETURN(
           layout.weight,
-          Column(names, options_.weight_column, "--weight-column", true));
+          Column(names, options_.weight_column, "--weight-column",
+                 !options_.weights_are_optional));
     }
     for (const auto column : {layout.label, layout.id, layout.weight}) {
       if (column) layout.is_cell[*column] = false;
@@ -554,9 +555,9 @@ ColumnNames ChooseColumns(const InputOptions& options,
 
 absl::StatusOr<double> ReadWeight(std::string_view cell, char decimal_mark) {
   const std::optional<double> weight = ReadNumber(Trim(cell), decimal_mark);
-  if (weight && *weight >= 0 && *weight <= 1e6) return *weight;
+  if (weight && *weight >= 0 && *weight <= kMaxWeight) return *weight;
   return BadData("its weight '{}' is not a number from 0 to {:.0f}",
-                 OneLine(cell, 40), 1e6);
+                 OneLine(cell, 40), kMaxWeight);
 }
 
 bool SameName(std::string_view a, std::string_view b) {

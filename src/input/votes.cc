@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/normalizer.h"
+#include "text/label_key.h"
 #include "util/hash.h"
 #include "util/strings.h"
 
@@ -16,8 +16,7 @@ uint64_t Votes::Cast(Item* item) {
   uint64_t document = Hash(Trim(item->content), Hash(item->id));
   for (const Cell& cell : item->cells) document = Hash(cell.value, document);
   ballot_.clear();
-  if (!item->label.empty()) ballot_.push_back(NumberOf(item->label));
-  for (const std::string& label : item->labels) {
+  for (const std::string& label : item->AllLabels()) {
     ballot_.push_back(NumberOf(label));
   }
   std::ranges::sort(ballot_);
@@ -67,7 +66,7 @@ uint32_t Votes::NumberOf(const std::string& label) {
     return known->second;
   }
   const auto [entry, is_new] = numbers_.try_emplace(
-      FoldCase(Trim(label)), static_cast<uint32_t>(labels_.size()));
+      LabelKey(label), static_cast<uint32_t>(labels_.size()));
   if (is_new) labels_.push_back(label);
   const uint32_t number = entry->second;
   numbers_[label] = number;

@@ -46,7 +46,18 @@ void AddOptions(const ModelOptions& options, JsonWriter* json) {
   json->Member("numeric", options.numeric).Member("ignored", options.ignored);
   json->Member("protect", options.protect).Member("priors", options.priors);
   json->Member("recipe", options.recipe).Member("threshold", options.threshold);
+  json->Member("multi_label", options.multi_label);
+  json->Member("thresholds", options.thresholds)
+      .Member("precisions", options.precisions);
+  json->Member("label_map", options.label_map);
   json->Member("text_columns", options.text_columns);
+  json->Member("feature_columns", options.feature_columns);
+  if (options.multi_label) {
+    json->Member("indicator_columns", options.indicator_columns);
+    json->Member("label_separator", options.label_separator.empty()
+                                        ? ","
+                                        : options.label_separator);
+  }
   if (!options.label_column.empty()) {
     json->Member("label_column", options.label_column);
   }
@@ -66,12 +77,22 @@ std::string FormatTime(int64_t unix_microseconds) {
 }
 
 void AddMembers(const Result& result, JsonWriter* json) {
+  if (result.multi_label) {
+    json->Key("labels").Open('[');
+    for (const uint32_t i : result.given) json->Value((*result.labels)[i]);
+    json->Close(']');
+  }
   if (!result.label.empty()) {
     json->Member("label", result.label)
         .Member("probability", result.probability);
   }
   json->Member("status", Name(result.certainty));
+  const auto has = [&result](std::string_view label) {
+    return result.labels && std::ranges::binary_search(*result.labels, label);
+  };
+  if (has("spam") && has("ham")) json->Member("flagged", result.flagged);
   if (!result.reason.empty()) json->Member("reason", result.reason);
+  if (result.rule != Rule::kScore) json->Member("rule", Name(result.rule));
   if (!result.warnings.empty()) json->Member("warnings", result.warnings);
   AddByLabel("probabilities", result, result.probabilities, json);
   AddByLabel("posteriors", result, result.posteriors, json);
@@ -84,6 +105,9 @@ void AddError(const absl::Status& error, JsonWriter* json) {
 void AddMembers(const Receipt& receipt, JsonWriter* json) {
   json->Member("outcome", Name(receipt.outcome));
   if (!receipt.label.empty()) json->Member("label", receipt.label);
+  if (receipt.labels.size() > 1) json->Member("labels", receipt.labels);
+  if (!receipt.previous.empty()) json->Member("previous", receipt.previous);
+  if (receipt.personal) json->Member("personal", true);
   json->Member("probability_before", receipt.before);
   json->Member("probability_after", receipt.after);
 }
@@ -96,7 +120,11 @@ void AddMembers(const Report& report, JsonWriter* json) {
       json->Member(Name(outcome), count);
     json->Close('}');
   }
+  json->Close('}').Key("totals").Open('{');
+  for (const auto& [outcome, count] : report.totals)
+    json->Member(Name(outcome), count);
   json->Close('}').Member("restored", report.restored);
+  if (report.personal > 0) json->Member("personal", report.personal);
   json->Member("retired", report.retired);
 }
 
@@ -104,6 +132,7 @@ void AddMembers(const ModelInfo& info, JsonWriter* json) {
   AddOptions(info.options, json);
   json->Member("format_version", info.format_version);
   json->Member("lessons", info.lessons).Member("features", info.features);
+  json->Member("documents", info.documents);
   json->Member("ready", info.not_ready.empty());
   if (!info.not_ready.empty()) json->Member("reason", info.not_ready);
   if (!info.one_sided.empty()) {
@@ -115,9 +144,17 @@ void AddMembers(const ModelInfo& info, JsonWriter* json) {
     json->Member("threshold", info.flagging->threshold);
     json->Member("expected_flagged_share", info.flagging->expected_share);
   }
+  json->Key("cutoffs").Open('{');
+  for (const auto& [label, cutoff] : info.cutoffs) {
+    json->Key(label).Open('{').Member("threshold", cutoff.threshold);
+    json->Member("precision", cutoff.precision);
+    json->Member("recall", cutoff.recall).Close('}');
+  }
+  json->Close('}');
   json->Member("memory_bytes", info.memory_bytes);
   json->Member("disk_bytes", info.disk_bytes).Member("retired", info.retired);
   json->Member("recent_accuracy", info.recent_accuracy);
+  json->Member("expected_unfamiliar", info.expected_unfamiliar);
   if (info.options.kind == Kind::kTable) {
     json->Key("columns").Open('{');
     for (const auto& [name, numeric] : info.numeric_columns) {
@@ -137,6 +174,7 @@ void AddMembers(const ModelInfo& info, JsonWriter* json) {
   for (const UserInfo& user : info.users) {
     json->Open('{').Member("name", user.name).Member("lessons", user.lessons);
     json->Member("last", FormatTime(user.last_time));
+    json->Member("personal", user.personal);
     json->Member("disputed", user.disputed).Close('}');
   }
   json->Close(']');

@@ -8,7 +8,9 @@
 #include <numeric>
 
 #include "input/formulas.h"
+#include "input/label_cells.h"
 #include "output/json.h"
+#include "output/text.h"
 #include "util/regex.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -59,7 +61,10 @@ std::string ResultTable::FreeName(std::string name, const Item& item) const {
       "id",     "label",         "probability", "status",
       "reason", "probabilities", "posteriors",  "warnings"};
   static const RE2 kTakenByTop(R"((?i)top|(label|probability)_\d+)");
+  const bool taken_in_json =
+      name == "rule" || name == "flagged" || (multi_label_ && name == "labels");
   if (std::ranges::count(kTaken, Lower(name)) == 0 &&
+      !(style_ == Style::kJsonl && taken_in_json) &&
       !(top_ > 0 && RE2::FullMatch(ToRe2(name), kTakenByTop))) {
     return name;
   }
@@ -69,13 +74,13 @@ std::string ResultTable::FreeName(std::string name, const Item& item) const {
   return name;
 }
 
-// Two cells, which are empty if there is no label.
-void ResultTable::AppendLabel(std::string_view label, double probability,
+void ResultTable::AppendLabel(std::string_view label,
+                              std::optional<double> probability,
                               std::string* out) const {
   AppendCell(label, false, out);
   *out += style_ == Style::kCsv ? ',' : '\t';
-  if (label.empty()) return;
-  const auto millionths = std::lround(probability * 1e6);
+  if (!probability) return;
+  const auto millionths = std::lround(*probability * 1e6);
   std::array<char, 16> digits{};
   out->append(digits.data(),
               fmt::format_to(digits.data(), FMT_COMPILE("{}.{:06}"),
@@ -127,8 +132,14 @@ void ResultTable::AppendRow(const Item& item, const absl::Status& error,
                             const Result& result, std::string* out) const {
   if (style_ == Style::kJsonl) return AppendJson(item, error, result, out);
   AppendCell(item.Name(), true, out);
-  AppendLabel(error.ok() ? result.label : std::string_view(),
-              result.probability, out);
+  if (!error.ok() || result.label.empty()) {
+    AppendLabel({}, std::nullopt, out);
+  } else if (result.multi_label) {
+    AppendLabel(JoinLabels(GivenLabels(result), label_separator_),
+                result.probability, out);
+  } else {
+    AppendLabel(result.label, result.probability, out);
+  }
   *out += style_ == Style::kCsv ? ',' : '\t';
   *out += error.ok() ? Name(result.certainty) : "error";
   if (top_ > 1) {
@@ -136,7 +147,7 @@ void ResultTable::AppendRow(const Item& item, const absl::Status& error,
         MostProbable(result, error.ok() ? top_ : 0);
     for (size_t rank = 1; rank < top_; ++rank) {
       if (rank >= best.size()) {
-        AppendLabel({}, 0, out);
+        AppendLabel({}, std::nullopt, out);
       } else {
         AppendLabel((*result.labels)[best[rank]],
                     result.probabilities[best[rank]], out);

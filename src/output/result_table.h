@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,8 +27,14 @@ class ResultTable {
 
   // Unless `raw_cells`, text that a spreadsheet would run gets an apostrophe.
   // With `top`, each line has that many of the most probable labels.
-  ResultTable(Style style, bool raw_cells, size_t top = 0)
-      : style_(style), raw_cells_(raw_cells), top_(top) {}
+  // Several labels share a cell, as `inputs` would have them.
+  ResultTable(Style style, bool raw_cells, const InputOptions& inputs,
+              size_t top = 0)
+      : style_(style),
+        raw_cells_(raw_cells),
+        multi_label_(inputs.labels == InputOptions::Labels::kAny),
+        label_separator_(inputs.label_separator),
+        top_(top) {}
 
   // Call once, first. The input's columns that are kept are those of `first`.
   void AppendHeader(const Item& first, std::string* out);
@@ -43,7 +50,7 @@ class ResultTable {
 
  private:
   void AppendCell(std::string_view text, bool first, std::string* out) const;
-  void AppendLabel(std::string_view label, double probability,
+  void AppendLabel(std::string_view label, std::optional<double> probability,
                    std::string* out) const;
   void AppendJson(const Item& item, const absl::Status& error,
                   const Result& result, std::string* out) const;
@@ -52,6 +59,8 @@ class ResultTable {
 
   const Style style_;
   const bool raw_cells_;
+  const bool multi_label_;
+  const std::string label_separator_;
   const size_t top_;
   std::vector<std::string> kept_;
   absl::flat_hash_map<std::string, size_t> places_;  // In kept_.

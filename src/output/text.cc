@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "input/label_cells.h"
 #include "output/json.h"
 #include "tamis/settings.h"
 #include "util/strings.h"
@@ -160,7 +161,31 @@ std::string FormatCounts(const std::map<std::string, uint64_t>& lessons) {
   return counts.empty() ? "none" : fmt::to_string(fmt::join(counts, ", "));
 }
 
+std::string FormatCutoffs(const ModelInfo& info) {
+  if (info.cutoffs.empty()) return "";
+  const auto percent = [](std::optional<double> share) {
+    return share ? fmt::format("{:.1f}%", 100 * *share) : "n/a";
+  };
+  TextRows rows = {
+      {"label", "threshold", "expected precision", "expected recall"}};
+  for (const auto& [label, cutoff] : info.cutoffs) {
+    rows.push_back({label,
+                    cutoff.threshold > 1
+                        ? "out of reach"
+                        : fmt::format("{:.4f}", cutoff.threshold),
+                    percent(cutoff.precision), percent(cutoff.recall)});
+  }
+  return "\n" + FormatTable(rows, 1, "");
+}
+
 }  // namespace
+
+std::vector<std::string> GivenLabels(const Result& result) {
+  std::vector<std::string> labels;
+  labels.reserve(result.given.size());
+  for (const uint32_t i : result.given) labels.push_back((*result.labels)[i]);
+  return labels;
+}
 
 std::string FormatTable(const TextRows& rows, size_t left,
                         std::string_view indent) {
@@ -198,6 +223,12 @@ std::string FormatExplanation(std::string_view name,
                               const Explanation& explanation, size_t top) {
   const Result& result = explanation.result;
   std::string text = OneLine(name, 1000) + ": ";
+  if (result.multi_label) {
+    text += fmt::format("{}; most probably ",
+                        result.given.empty()
+                            ? "no label"
+                            : JoinLabels(GivenLabels(result), ", "));
+  }
   if (!result.label.empty()) {
     text += fmt::format("{}, probability {:.6f}, ", result.label,
                         result.probability);
@@ -239,6 +270,7 @@ std::string FormatInfo(const ModelInfo& info) {
   }
   text += FormatColumnTypes(info);
   line("lessons", FormatCounts(info.lessons));
+  if (info.options.multi_label) line("documents", info.documents);
   line("status",
        info.not_ready.empty() ? "ready" : "not-ready: " + info.not_ready);
   for (const std::string& warning : info.warnings) line("warning", warning);
@@ -260,16 +292,17 @@ std::string FormatInfo(const ModelInfo& info) {
                    FormatBytes(info.options.max_disk));
   line("retired", info.retired);
   line("format", info.format_version);
-  if (info.digest.empty()) return text;
-  line("digest", info.digest);
+  if (!info.digest.empty()) line("digest", info.digest);
+  if (!info.batches.empty()) line("disputed", info.disputed);
+  text += FormatCutoffs(info);
   if (info.batches.empty()) return text;
-  line("disputed", info.disputed);
   if (!info.users.empty()) {
-    TextRows rows = {{"user", "last lesson", "lessons", "disputed"}};
+    TextRows rows = {
+        {"user", "last lesson", "lessons", "disputed", "personal"}};
     for (const UserInfo& user : info.users) {
       rows.push_back({user.name, FormatTime(user.last_time),
-                      FormatCounts(user.lessons),
-                      fmt::to_string(user.disputed)});
+                      FormatCounts(user.lessons), fmt::to_string(user.disputed),
+                      fmt::to_string(user.personal)});
     }
     text += "\n" + FormatTable(rows, 3, "");
   }

@@ -14,6 +14,9 @@ namespace tamis {
 
 using TextRows = std::vector<std::vector<std::string>>;
 
+// Those of a multi-label model, the most probable first.
+std::vector<std::string> GivenLabels(const Result& result);
+
 // Lines of aligned cells: the first `left` columns to the left, and the others
 // to the right. Each cell is made one line.
 std::string FormatTable(const TextRows& rows, size_t left = 1,

@@ -29,7 +29,9 @@ absl::Status CheckMethod(const Arguments& arguments) {
         "5");
   }
   for (const Option& option : ModelOptionGroup().options) {
-    if (arguments.Has("model") && arguments.Has(std::string(option.name))) {
+    if (arguments.Has("model") && arguments.Has(std::string(option.name)) &&
+        option.name != "map-label" &&
+        std::ranges::count(kVerdictOptions, option.name) == 0) {
       return BadUsage("-m measures the model as it is, so --{} does not apply",
                       option.name);
     }
@@ -197,8 +199,8 @@ absl::Status Run(const Arguments& arguments) {
                                                     : FormatText(evaluation)));
   if (const std::optional<std::string> path = arguments.Find("predictions")) {
     TAMIS_RETURN_IF_ERROR(WriteFile(
-        *path,
-        FormatPredictions(corpus, result.predictions, StyleOfName(*path))));
+        *path, FormatPredictions(corpus, result.predictions, StyleOfName(*path),
+                                 experiment.inputs)));
   }
   if (arguments.Has("report")) {
     TAMIS_RETURN_IF_ERROR(WriteReport(arguments.Get("report"), experiment,

@@ -58,10 +58,9 @@ absl::Status Run(const Arguments& arguments) {
       arguments.operands.empty()
           ? Undo(arguments, classifier.get())
           : ForgetInputs(arguments, classifier.get(), &problems));
-  TellOutcomes(report, /*learning=*/false, arguments.Has("dry-run"));
-  uint64_t count = 0;
-  for (auto& [label, outcomes] : report.outcomes)
-    count += outcomes[Outcome::kForgotten];
+  TellOutcomes(report, *classifier, /*learning=*/false,
+               arguments.Has("dry-run"));
+  const uint64_t count = report.totals[Outcome::kForgotten];
   if (!arguments.Has("dry-run")) {
     const Progress progress("replaying");
     MaintainAfterChange(arguments, classifier.get(), count <= 1);

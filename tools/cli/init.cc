@@ -54,6 +54,9 @@ absl::Status Run(const Arguments& arguments) {
   Say(fmt::format("the model {} exists already, and has these options now",
                   path));
   MaintainAfterChange(arguments, classifier.get(), /*one_document=*/false);
+  TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,
+                         classifier->Describe(/*full=*/false));
+  TellOfSlips(info);
   return absl::OkStatus();
 }
 

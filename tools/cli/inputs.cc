@@ -16,8 +16,36 @@ absl::Status CheckLabelCount(std::span<const Item> items) {
   const ModelOptions any;
   LabelSpellings spellings(any);
   for (const Item& item : items) {
-    absl::Status status = spellings.Use(item.label);
-    if (absl::IsFailedPrecondition(status)) return status;
+    for (const std::string& label : item.AllLabels()) {
+      absl::Status status = spellings.Use(label);
+      if (absl::IsFailedPrecondition(status)) return status;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetLabelOptions(const Arguments& arguments,
+                             const ModelOptions& model, InputOptions* options) {
+  const std::vector<std::string> columns = arguments.All("label-column");
+  if (columns.size() == 1) options->label_column = columns[0];
+  if (columns.size() > 1) options->indicator_columns = columns;
+  if (!model.multi_label &&
+      (columns.size() > 1 || arguments.Has("label-separator"))) {
+    return BadUsage("{} is for a model that is made with --multi-label",
+                    columns.size() > 1 ? "more than one --label-column"
+                                       : "--label-separator");
+  }
+  if (const auto separator = arguments.Find("label-separator")) {
+    if (separator->empty() || !CheckName("separator", *separator).ok()) {
+      return BadUsage("--label-separator: give a few characters, such as ';'");
+    }
+    options->label_separator = *separator;
+  }
+  if (arguments.Has("single-label")) {
+    if (model.multi_label) {
+      return BadUsage("--single-label is not for a model with --multi-label");
+    }
+    options->labels = InputOptions::Labels::kOneAsWritten;
   }
   return absl::OkStatus();
 }
@@ -86,10 +114,21 @@ OptionGroup InputOptionGroup() {
         "posts.*.body (default: the "
         "one last learned, or text; repeatable)",
         true},
-       {"label-column", "COLUMN", "(default: the one last learned, or label)"},
+       {"label-column", "COLUMN",
+        "(default: the one last learned, or label); with --multi-label, repeat "
+        "it for columns of 0 and 1",
+        true},
+       {"label-separator", "TEXT",
+        "between the labels in a cell, with --multi-label (default: the one "
+        "last learned, or a comma)"},
        {"single-label", "",
         "a cell like a,b is one label, even beside a and b"},
        {"id-column", "COLUMN", "(default: id, if there is one)"},
+       {"feature-column", "COLUMN",
+        "a category or number that counts beside the text (default: those last "
+        "learned; repeatable)",
+        true},
+       {"weight-column", "COLUMN", "a row counts this many times"},
        {"sheet", "SHEET",
         "of a workbook: a name, or a number from 1 (default: the first)"},
        {"decimal-mark", "MARK",
@@ -106,9 +145,7 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
                                               const ModelInfo& info) {
   const ModelOptions& model = info.options;
   InputOptions options = InputOptionsFor(info);
-  if (arguments.Has("single-label")) {
-    options.labels = InputOptions::Labels::kOneAsWritten;
-  }
+  TAMIS_RETURN_IF_ERROR(SetLabelOptions(arguments, model, &options));
   TAMIS_ASSIGN_OR_RETURN(options.format,
                          ParseFormat(arguments.Get("format", "auto")));
   options.encoding = arguments.Get("encoding");
@@ -117,7 +154,8 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
   options.label_from_folder = arguments.Has("label-from-folder");
   options.attached = arguments.Has("attached");
   options.text_columns = arguments.All("text-column");
-  options.label_column = arguments.Get("label-column");
+  options.feature_columns = arguments.All("feature-column");
+  options.weight_column = arguments.Get("weight-column");
   options.id_column = arguments.Get("id-column");
   if (const std::optional<std::string> mark = arguments.Find("decimal-mark")) {
     TAMIS_ASSIGN_OR_RETURN(const ModelOptions marked,
@@ -150,8 +188,10 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
   if (arguments.Has("label") && options.label_from_folder) {
     return BadUsage("give --label or --label-from-folder, not both");
   }
-  if (options.table && !options.text_columns.empty()) {
-    return BadUsage("a table model has no --text-column; it reads all columns");
+  for (const char* name : {"text-column", "feature-column"}) {
+    if (options.table && arguments.Has(name)) {
+      return BadUsage("a table model has no --{}; it reads all columns", name);
+    }
   }
   return options;
 }
@@ -206,9 +246,9 @@ absl::Status BatchFiller::Flush() {
   if (source_) batch->StartSource(*std::exchange(source_, std::nullopt));
   std::vector<Example> examples;
   examples.reserve(items.size());
-  for (const Item& item : items)
-    examples.push_back(
-        {item.document(), labelled_ ? item.label : std::string_view()});
+  for (const Item& item : items) {
+    examples.push_back(labelled_ ? item.example() : Example{item.document()});
+  }
   const std::vector<absl::Status> statuses = batch->Add(examples);
   for (size_t i = 0; i < items.size(); ++i) {
     if (statuses[i].ok()) {

@@ -92,6 +92,7 @@ absl::Status TellState(const Classifier& classifier) {
   TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,
                          classifier.Describe(/*full=*/false));
   Tell(FormatColumnTypes(info));
+  TellOfSlips(info);
   if (!info.not_ready.empty())
     Say("the model is not ready: it " + info.not_ready);
   return absl::OkStatus();
@@ -118,11 +119,19 @@ absl::Status RememberReading(const InputOptions& inputs, char decimal_mark,
   };
   ModelOptions options = classifier->options();
   const std::string before = FormatOptions(options);
-  if (!inputs.text_columns.empty() &&
-      std::ranges::all_of(inputs.text_columns, is_name)) {
-    options.text_columns = inputs.text_columns;
+  const auto remember = [&](const std::vector<std::string>& given,
+                            std::vector<std::string>* remembered) {
+    if (!given.empty() && std::ranges::all_of(given, is_name))
+      *remembered = given;
+  };
+  remember(inputs.text_columns, &options.text_columns);
+  remember(inputs.feature_columns, &options.feature_columns);
+  remember(inputs.indicator_columns, &options.indicator_columns);
+  if (is_name(inputs.label_column)) {
+    options.label_column = inputs.label_column;
+    options.indicator_columns.clear();
   }
-  if (is_name(inputs.label_column)) options.label_column = inputs.label_column;
+  options.label_separator = inputs.label_separator;
   if (options.decimal_mark == 0) options.decimal_mark = decimal_mark;
   if (inputs.decimal_mark != 0) options.decimal_mark = inputs.decimal_mark;
   return FormatOptions(options) == before ? absl::OkStatus()
@@ -243,7 +252,8 @@ class Teacher final : public BatchFiller {
                            batch_->Commit({overlap_, target_->dry_run()}));
     batch_ = nullptr;
     committed_ = taken();
-    TellOutcomes(report, /*learning=*/true, target_->dry_run());
+    TellOutcomes(report, *target_->classifier(), /*learning=*/true,
+                 target_->dry_run());
     if (target_->dry_run() || committed_ == 0) return absl::OkStatus();
     return At("the lessons are stored, but not the choice of columns",
               RememberReading(inputs_, decimal_mark_, target_->classifier()));

@@ -17,7 +17,7 @@ absl::Status Run(const Arguments& arguments) {
   TAMIS_RETURN_IF_ERROR(classifier.status());
   TAMIS_ASSIGN_OR_RETURN(const Report report,
                          (*classifier)->Merge(arguments.operands));
-  TellOutcomes(report, /*learning=*/true, /*dry_run=*/false);
+  TellOutcomes(report, **classifier, /*learning=*/true, /*dry_run=*/false);
   MaintainAfterChange(arguments, classifier->get(), /*one_document=*/false);
   return absl::OkStatus();
 }

@@ -4,12 +4,14 @@
 #include <spawn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
 #include "classifier/labels.h"
 #include "cli/console.h"
 #include "tamis/settings.h"
+#include "text/label_key.h"
 
 namespace tamis::cli {
 namespace {
@@ -45,6 +47,17 @@ bool StartMaintenance(std::string path) {
   return error == 0;
 }
 
+void TellCounts(std::string_view name, std::map<Outcome, uint64_t> counts,
+                bool learning) {
+  if (learning) {
+    Tell(fmt::format("{}: {} learned, {} known, {} relabelled, {} skipped\n",
+                     name, counts[Outcome::kLearned], counts[Outcome::kKnown],
+                     counts[Outcome::kRelabelled], counts[Outcome::kSkipped]));
+  } else {
+    Tell(fmt::format("{}: {} forgotten\n", name, counts[Outcome::kForgotten]));
+  }
+}
+
 void TellRetired(uint64_t count) {
   if (count == 0) return;
   Tell(fmt::format(
@@ -70,15 +83,24 @@ OptionGroup ModelOptionGroup() {
        {"pattern", "NAME=REGEX",
         "a feature for documents that match (repeatable)", true},
        {"per-user", "", "a user's lessons change only that user's scores"},
+       {"multi-label", "", "a document has any number of labels, also none"},
        {"categorical", "COLUMNS",
         "table columns that are categories, even if they hold numbers", true},
        {"numeric", "COLUMNS", "table columns that must hold numbers", true},
        {"ignore-column", "COLUMNS", "table columns to leave out", true},
        {"protect", "LABEL=RATE",
         "the share of a label that may be sure and wrong", true},
-       {"threshold", "P",
-        "flag spam at this probability, or at the learned one (default: "
-        "learned)"},
+       {"threshold", "[LABEL=]P",
+        "a label is given, and sure, from this probability on; P alone is for "
+        "spam, or else for any label (default: learned; repeatable)",
+        true},
+       {"precision", "LABEL=SHARE",
+        "choose the label's threshold so that this share of its verdicts is "
+        "expected to be right (repeatable)",
+        true},
+       {"map-label", "A,B=C",
+        "read the labels A and B as C; A= leaves those rows out (repeatable)",
+        true},
        {"priors", "PRIORS", "learned (default), uniform, or LABEL=P,..."},
        {"max-memory", "SIZE",
         "old lessons retire to keep memory within this (default: 1G)"},
@@ -166,29 +188,59 @@ void MaintainAfterChange(const Arguments& arguments, Classifier* classifier,
   }
 }
 
-void TellOutcomes(const Report& report, bool learning, bool dry_run) {
+void TellOfSlips(const ModelInfo& info) {
+  for (const auto& [label, lessons] : info.lessons) {
+    const std::string plain = label.substr(0, label.size() - 1);
+    if (label.ends_with('.') && info.lessons.contains(plain)) {
+      Say(
+          fmt::format("'{0}' and '{0}.' are two labels; to make them one, undo "
+                      "these lessons and give --map-label '{0}.={0}'",
+                      plain));
+    }
+  }
+  if (info.lessons.empty()) return;
+  for (const auto* cutoffs :
+       {&info.options.thresholds, &info.options.precisions}) {
+    for (const auto& [label, share] : *cutoffs) {
+      const auto is_it = [key = LabelKey(label)](const auto& known) {
+        return LabelKey(known.first) == key;
+      };
+      if (std::ranges::none_of(info.lessons, is_it)) {
+        Say(fmt::format("'{}' has a cut-off, but no lesson has that label",
+                        label));
+      }
+    }
+  }
+}
+
+void TellOutcomes(const Report& report, const Classifier& classifier,
+                  bool learning, bool dry_run) {
   for (const std::string& source : report.repeated_sources) {
     Say(fmt::format(
         "{} is skipped: it has been learned already; --again counts "
         "it once more",
         source));
   }
-  for (auto [label, counts] : report.outcomes) {
-    if (learning) {
-      Tell(fmt::format("{}: {} learned, {} known, {} relabelled, {} skipped\n",
-                       label, counts[Outcome::kLearned],
-                       counts[Outcome::kKnown], counts[Outcome::kRelabelled],
-                       counts[Outcome::kSkipped]));
-    } else if (label.empty()) {
-      Tell(fmt::format("{} unknown: never learned, or already forgotten\n",
-                       counts[Outcome::kUnknown]));
-    } else {
-      Tell(fmt::format("{}: {} forgotten\n", label,
-                       counts[Outcome::kForgotten]));
-    }
+  for (const auto& [label, counts] : report.outcomes) {
+    if (!label.empty()) TellCounts(label, counts, learning);
+  }
+  auto totals = report.totals;
+  if (classifier.options().multi_label) {
+    TellCounts("documents in all", totals, learning);
+  }
+  if (totals[Outcome::kUnknown] > 0) {
+    Tell(fmt::format("{} unknown: never learned, or already forgotten\n",
+                     totals[Outcome::kUnknown]));
+  }
+  if (totals[Outcome::kBlank] > 0) {
+    Tell(fmt::format("{} blank, and left out\n", totals[Outcome::kBlank]));
   }
   if (report.outcomes.empty()) {
     Tell(learning ? "0 learned\n" : "0 forgotten: no lesson matches\n");
+  }
+  if (report.personal > 0) {
+    Tell(fmt::format("{} past the user's allowance, and so personal\n",
+                     report.personal));
   }
   if (report.restored > 0) {
     Tell(fmt::format("{} restored to an earlier label\n", report.restored));

@@ -57,8 +57,12 @@ absl::Status ChangeOptions(const ModelOptions& options, Classifier* classifier);
 void MaintainAfterChange(const Arguments& arguments, Classifier* classifier,
                          bool one_document);
 
+// Points out labels that are probably mistyped, in lessons or in options.
+void TellOfSlips(const ModelInfo& info);
+
 // Prints a line of counts for each label.
-void TellOutcomes(const Report& report, bool learning, bool dry_run);
+void TellOutcomes(const Report& report, const Classifier& classifier,
+                  bool learning, bool dry_run);
 
 }  // namespace tamis::cli
 

@@ -53,7 +53,7 @@ absl::Status Run(const Arguments& arguments) {
 
   TAMIS_ASSIGN_OR_RETURN(const size_t top,
                          arguments.GetNumber<size_t>("top", 0, 1, kMaxLabels));
-  ResultTable table(style, arguments.Has("raw-cells"), top);
+  ResultTable table(style, arguments.Has("raw-cells"), inputs, top);
   bool started = false;
   // The header needs the kept columns, which an unreadable row does not show.
   // Such rows at the start wait for it.

@@ -38,7 +38,7 @@ absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const std::vector<Suggester::Pick> picks,
                          suggester.Finish());
 
-  ResultTable table(style, arguments.Has("raw-cells"));
+  ResultTable table(style, arguments.Has("raw-cells"), inputs);
   std::string text;
   table.AppendHeader(picks.empty() ? Item() : picks[0].item, &text);
   for (const auto& [item, result] : picks) {

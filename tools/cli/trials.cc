@@ -6,6 +6,7 @@
 #include "cli/inputs.h"
 #include "cli/models.h"
 #include "tamis/settings.h"
+#include "text/label_key.h"
 
 namespace tamis::cli {
 namespace {
@@ -34,7 +35,19 @@ absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
   }
   TAMIS_ASSIGN_OR_RETURN(trial.options,
                          ModelOptionsFrom(arguments, model.options));
+  if (experiment.stored && std::ranges::any_of(kVerdictOptions, [&](auto name) {
+        return arguments.Has(std::string(name));
+      })) {
+    TAMIS_ASSIGN_OR_RETURN(experiment.stored,
+                           Classifier::Load(arguments.Get("model")));
+    TAMIS_RETURN_IF_ERROR(experiment.stored->SetOptions(trial.options));
+  }
   TAMIS_ASSIGN_OR_RETURN(trial.balance, BalanceFrom(arguments));
+  if (trial.balance != Balance::kNone && trial.options.multi_label) {
+    return BadUsage(
+        "--balance is not for --multi-label, where each label has its own "
+        "threshold");
+  }
   TAMIS_ASSIGN_OR_RETURN(
       trial.seed, arguments.GetNumber<uint64_t>("seed", 1, 0, ~uint64_t{0}));
   trial.progress = [progress](uint64_t documents) {
@@ -54,6 +67,9 @@ absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
                    experiment.stored ? "test on" : "learn from");
   trial.options = featurizer->OptionsFor(items[0].document());
   inputs.profile = trial.options.profile;
+  experiment.inputs = inputs;
+  // Weights often serve only to learn by, so test files need not have them.
+  inputs.weights_are_optional = true;
   TAMIS_ASSIGN_OR_RETURN(std::vector<Item> tests,
                          ReadCorpus(arguments.All("test"), inputs, problems));
   const size_t training = items.size();
@@ -66,16 +82,25 @@ absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
       experiment.corpus,
       Corpus::Of(std::move(items), training, trial.options, known, &refused));
   for (const absl::Status& problem : refused) problems->Report(problem);
+  trial.options.label_map.clear();  // The corpus's labels are mapped already.
   if (experiment.corpus.items.empty() && experiment.corpus.blank > 0) {
     return BadData("its {} texts are blank; check --text-column",
                    experiment.corpus.blank);
   }
-  for (const auto& [label, share] : ListedPriors(trial.options)) {
-    if (std::ranges::none_of(experiment.corpus.labels,
-                             [&, &wanted = label](const auto& name) {
-                               return EqualsIgnoreCase(name, wanted);
-                             })) {
-      return BadUsage("--priors names '{}', which is not a label here", label);
+  const ModelOptions& options = trial.options;
+  for (const auto& [option, shares] :
+       {std::pair("priors", ListedPriors(options)),
+        std::pair("threshold", options.thresholds),
+        std::pair("precision", options.precisions)}) {
+    for (const auto& [label, share] : shares) {
+      const auto is_it = [&wanted = label](const std::string& name) {
+        return LabelKey(name) == LabelKey(wanted);
+      };
+      if (arguments.Has(option) &&
+          std::ranges::none_of(experiment.corpus.labels, is_it)) {
+        return BadUsage("--{} names '{}', which is not a label here", option,
+                        label);
+      }
     }
   }
   return experiment;

@@ -3,6 +3,8 @@
 #ifndef TAMIS_TOOLS_CLI_TRIALS_H_
 #define TAMIS_TOOLS_CLI_TRIALS_H_
 
+#include <array>
+
 #include "cli/command.h"
 #include "cli/console.h"
 #include "eval/trial.h"
@@ -14,7 +16,12 @@ inline constexpr Option kSeedOption = {"seed", "N",
 inline constexpr Option kBalanceOption = {
     "balance", "HOW", "oversample or undersample the training part"};
 
+// The model options that can be tried on a copy of a stored model.
+inline constexpr std::array<std::string_view, 4> kVerdictOptions = {
+    "threshold", "precision", "priors", "protect"};
+
 struct Experiment {
+  InputOptions inputs;
   Trial trial;
   Corpus corpus;
   std::unique_ptr<Classifier> stored;  // The model that -m names, if any.
