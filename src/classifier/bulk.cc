@@ -103,6 +103,8 @@ class BulkBatch final : public Batch {
                  std::ranges::any_of(examples, [](const Example& example) {
                    return !example.label.empty() || !example.labels.empty();
                  });
+    // First, since a mapped label lies in the options that this replaces.
+    if (failure_.ok()) SettleProfile(examples);
     std::vector<LessonMaker::Labelling> labellings(examples.size());
     std::vector<std::string> buffers(options_.multi_label ? examples.size()
                                                           : 1);
@@ -111,7 +113,6 @@ class BulkBatch final : public Batch {
           Label(examples[i], &buffers[i % buffers.size()], &labellings[i]);
       if (absl::IsFailedPrecondition(statuses[i])) failure_ = statuses[i];
     }
-    if (failure_.ok()) SettleProfile(examples);
     if (!failure_.ok()) return {examples.size(), failure_};
 
     std::vector<Record> records(examples.size());

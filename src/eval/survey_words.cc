@@ -17,8 +17,12 @@ constexpr size_t kMaxSurveyedDocuments = 20000;
 // many occurrences make even that significant.
 constexpr double kLeastWordRatio = 3;
 
-// Whether a reader sees the feature as a word, unlike markup and most headers.
+// Whether a reader sees the feature as a word or a cell, unlike markup and most
+// headers.
 bool IsWord(std::string_view name) {
+  if (name.starts_with('[') && name.find("]=") != std::string_view::npos) {
+    return true;
+  }
   if (name.find_first_of(":=", 1) != std::string_view::npos &&
       !name.starts_with("subject:"))
     return false;

@@ -16,8 +16,10 @@ namespace tamis {
 namespace {
 
 bool IsMissing(std::string_view value) {
-  constexpr std::array<std::string_view, 10> kMarks = {
-      "", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"};
+  constexpr std::array<std::string_view, 16> kMarks = {
+      "",       "?",     "NA",    "N/A",    "n/a",     "#N/A",
+      "NaN",    "nan",   "NULL",  "null",   "#DIV/0!", "#NAME?",
+      "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
   return (value.empty() || value[0] == '?' || value[0] == '#' ||
           (value[0] | 0x20) == 'n') &&
          std::find(kMarks.begin(), kMarks.end(), value) != kMarks.end();

@@ -257,3 +257,10 @@ def test_a_flipped_bit_is_never_learned(tamis):
             assert tamis.info(bit)["digest"] == whole
         else:
             assert done.returncode == 65 and "learned" not in done.err
+
+
+def test_an_error_among_numbers_is_a_missing_cell(tamis):
+    by_openpyxl(tamis.folder / "a.xlsx", [
+        ["x", "label"], [1, "a"], ["#DIV/0!", "a"], [2, "b"], ["#REF!", "b"]])
+    tamis("learn", "-m", "model", "--kind", "table", "a.xlsx")
+    assert tamis.info()["columns"] == {"x": "numeric"}

@@ -168,13 +168,12 @@ absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
   if (arguments.Has("header")) options.header = true;
   if (arguments.Has("no-header")) options.header = false;
   options.quotes = !arguments.Has("no-quotes");
-  for (const auto* list :
-       {&model.categorical, &model.numeric, &model.ignored}) {
-    if (!list->empty() && !options.table) {
-      return BadUsage("column types are for --kind table");
-    }
-  }
+  const bool has_cells = options.table || !options.feature_columns.empty() ||
+                         !options.model_feature_columns.empty();
   for (const char* name : {"categorical", "numeric", "ignore-column"}) {
+    if (arguments.Has(name) && !has_cells) {
+      return BadUsage("column types are for --kind table or --feature-column");
+    }
     for (const std::string& list : arguments.All(name)) {
       for (std::string& column : SplitList(list)) {
         options.named_columns.emplace_back(std::move(column),

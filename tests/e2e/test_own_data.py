@@ -1,0 +1,178 @@
+"""Weights, columns beside a text, maps of labels and cut-offs."""
+
+import json
+import random
+
+import pytest
+
+from program import ROOT
+from samples import WORDS, learn_reviews, reviews, sentence
+from test_eval import evaluate
+from test_exports import save
+
+PLANS = ROOT / "tests/data/cases/text-plus-columns.csv"
+
+
+def noisy(count, seed):
+    """Reviews in which each word is only a hint."""
+    rng = random.Random(seed)
+    rows = ""
+    for number in range(count):
+        label, other = rng.sample(["pos", "neg"], 2)
+        words = [rng.choice(WORDS[label if rng.random() < 0.7 else other])
+                 for _ in range(7)]
+        rows += f"{label}\t{' '.join(words)}\n"
+    return rows
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+@pytest.mark.parametrize("kind", ["corrected", "multinomial", "table"])
+def test_a_weight_is_so_many_copies(tamis, kind, name):
+    rows = [(sentence(label, number, 4), label, number % 4)
+            for number in range(30) for label in ("pos", "neg")]
+    save(tamis, "a.csv", [("text", "label", "n"), *rows])
+    tamis.write("a.json", json.dumps(
+        [dict(zip(("text", "label", "n"), row)) for row in rows]))
+    save(tamis, "copies.csv", [("text", "label")] + [
+        row[:2] for row in rows for _ in range(row[2])])
+    tamis("learn", "-m", "model", "--kind", kind, "--weight-column", "n", name)
+    tamis("learn", "-m", "copies", "--kind", kind, "copies.csv")
+    field = "probabilities" if kind == "corrected" else "posteriors"
+    for one, other in zip(tamis.score("a.csv"),
+                          tamis.score("a.csv", model="copies"), strict=True):
+        assert one[field] == pytest.approx(other[field], abs=1e-5)
+
+
+@pytest.mark.parametrize("cell", ["", "-1", "many", "1e9", "nan"])
+def test_a_bad_weight_is_reported(tamis, cell):
+    done = tamis("learn", "-m", "model", "--weight-column", "n", tamis.write(
+        "a.csv", f"text;label;n\none;a;0,5\ntwo;b;{cell}\n"), code=65)
+    assert f"line 3: its weight '{cell}' is not a number" in done.err
+    assert list(tamis.info()["lessons"]) == ["a"]
+
+
+def test_eval_learns_by_the_weights(tamis):
+    tamis.write("a.csv", "text,label,n\n" + "same,a,1\n" * 30
+                + "same,b,9\n" * 10)
+    words = ("--weight-column", "n", "a.csv")
+    result = evaluate(tamis, "--folds", 2, *words)
+    assert (result["accuracy"], result["weighted_accuracy"]) == (0.25, 0.75)
+    result = evaluate(tamis, "--test", tamis.write("b.csv", "text,label\n"
+                                                   "same,b\n"), *words)
+    assert result["accuracy"] == 1 and "weighted_accuracy" not in result
+
+
+def test_a_column_counts_apart_from_the_words(tamis):
+    tamis("learn", "-m", "model", "--feature-column", "plan", PLANS)
+    tamis.write("a.csv", "Plan,text\n0,x\n,x 0\n")
+    cell, word = (set(one["features"]) for one in tamis.lines(
+        "tokens", "-m", "model", "--ngrams", 1, "a.csv"))
+    assert "0" in word - cell
+    assert cell - word == {"[plan]=0"}
+    [row] = tamis.lines("tokens", "--ngrams", 1, "--feature-column", "zip",
+                        "--categorical", "zip", "-", stdin="zip,text\n7501,x")
+    assert set(row["features"]) == {"x", "[zip]=7501"}
+    assert "lacks the model's columns plan" in tamis(
+        "score", "-m", "model", tamis.write("b.csv", "text\nx\n")).err
+    tamis("forget", "-m", "model", PLANS)
+    assert tamis.info()["lessons"] == {}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.json"])
+def test_columns_tell_what_the_words_cannot(tamis, name):
+    rng = random.Random(1)
+    rows = []
+    for number in range(600):
+        label = rng.choice(["shop", "big", "small"])
+        price = rng.uniform(500, 900) if label == "big" else rng.uniform(5, 9)
+        rows.append({"text": sentence("pos", number), "label": label,
+                     "via": "shop" if label == "shop" else "web",
+                     "price": round(price, 2)})
+    if name == "a.json":
+        tamis.write(name, json.dumps(rows))
+    else:
+        save(tamis, name, [list(rows[0])] + [list(r.values()) for r in rows])
+    words = ("--feature-column", "via", "--feature-column", "price", name)
+    assert evaluate(tamis, "--folds", 2, name)["accuracy"] < 0.45
+    result = evaluate(tamis, "--folds", 2, *words)
+    assert result["accuracy"] > 0.9
+    assert result["top_features"]["shop"][0]["feature"] == "[via]=shop"
+    tamis("learn", "-m", "model", *words)
+    [why] = tamis.lines("explain", "-m", "model", "--json", "-",
+                        stdin='{"text": "x", "via": "web", "price": 700}')
+    assert why["label"] == "big"
+    assert why["contributions"][0]["feature"].startswith(("[price]", "[via]"))
+    assert "--feature-column" in tamis(
+        "learn", "-m", "other", "--feature-column", "prize", name, code=65).err
+
+
+def stars(numbers):
+    return "text,label\n" + "".join(
+        f"{sentence('pos' if star > 2 else 'neg', f'{star} {number}')},"
+        f"{star}.0\n" for number in numbers for star in range(1, 6))
+
+
+STARS = ("--map-label", "1,2=neg", "--map-label", "3=", "--map-label=4,5=pos")
+
+
+def test_a_model_remembers_its_map_of_labels(tamis):
+    done = tamis("learn", "-m", "model", *STARS,
+                 tamis.write("a.csv", stars(range(20))))
+    assert "20 skipped" in done.err
+    tamis("learn", "-m", "model", tamis.write("b.csv", stars(range(20, 25))))
+    assert tamis.info()["lessons"] == {"neg": 50, "pos": 50}
+    result = evaluate(tamis, "-m", "model",
+                      tamis.write("c.csv", stars(range(30, 35))))
+    assert (result["documents"], result["accuracy"]) == (20, 1)
+
+
+def test_eval_maps_labels_once_and_changes_no_model(tamis):
+    learn_reviews(tamis)
+    tamis.write("a.csv", stars(range(10)))
+    assert evaluate(tamis, "-m", "model", *STARS, "a.csv")["accuracy"] == 1
+    assert tamis.info()["options"]["label_map"] == {}
+    result = evaluate(tamis, "--folds", 2, "--map-label", "pos=neg",
+                      "--map-label", "neg=pos",
+                      tamis.write("a.tsv", reviews(range(20))))
+    assert result["accuracy"] == 1
+    assert result["top_features"]["neg"][0]["feature"] in WORDS["pos"]
+
+
+@pytest.mark.parametrize("threshold", [0.2, 0.9])
+def test_a_label_is_given_and_sure_exactly_from_its_threshold(tamis,
+                                                              threshold):
+    tamis("learn", "-m", "model", tamis.write("a.tsv", noisy(1000, 1)))
+    tamis.write("b.tsv", noisy(300, 2))
+    option = ("--threshold", f"pos={threshold}")
+    tried = evaluate(tamis, "-m", "model", *option, "b.tsv")
+    assert tamis.info()["cutoffs"] == {}
+    tamis("init", "-m", "model", *option)
+    assert evaluate(tamis, "-m", "model", "b.tsv") == tried
+    for one in tamis.score("b.tsv"):
+        assert (one["probabilities"]["pos"] >= threshold) == (
+            (one["label"], one["status"]) == ("pos", "sure"))
+
+
+def test_info_says_what_a_precision_will_lead_to(tamis):
+    tamis("learn", "-m", "model", "--precision", "pos=0.93",
+          tamis.write("a.tsv", noisy(4000, 1)))
+    expected = tamis.info()["cutoffs"]["pos"]
+    found = evaluate(tamis, "-m", "model",
+                     tamis.write("b.tsv", noisy(4000, 2)))["labels"]["pos"]
+    assert found["precision"] == pytest.approx(0.93, abs=0.04)
+    for figure in ("precision", "recall"):
+        assert expected[figure] == pytest.approx(found[figure], abs=0.05)
+    assert f"{100 * expected['recall']:.1f}%" in tamis(
+        "info", "-m", "model").out
+
+
+@pytest.mark.parametrize("option", ["--threshold", "--precision"])
+def test_a_cut_off_for_a_mistyped_label_is_noticed(tamis, option):
+    words = (option, "psoitive=0.9", tamis.write("a.tsv", reviews(range(20))))
+    assert "not a label" in tamis("eval", "--folds", 2, *words, code=64).err
+    assert "psoitive" in tamis("learn", "-m", "model", *words).err
+
+
+def test_a_label_with_a_stray_full_stop_is_noticed(tamis):
+    assert "--map-label 'pos.=pos'" in tamis(
+        "learn", "-m", "model", "-", stdin="pos\tone\npos.\ttwo\n").err
