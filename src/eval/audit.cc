@@ -219,12 +219,6 @@ class Auditor {
           "common label, which would score {}",
           Percent(metrics_.no_information_rate)));
     }
-    if (trial_.balance == Balance::kOversample &&
-        trial_.options.kind == Kind::kCorrected) {
-      Warn(
-          "the corrected kind learns from its mistakes and makes none on a "
-          "copy, so oversampling does little for it");
-    }
   }
 
   const Corpus& corpus_;

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <deque>
 #include <map>
 #include <numeric>
 
 #include "absl/container/flat_hash_set.h"
-#include "mail/headers.h"
 #include "tamis/classifier.h"
 #include "util/parallel.h"
 #include "util/status.h"
@@ -54,26 +52,23 @@ absl::StatusOr<Prediction> Predict(const Classifier& classifier,
 absl::Status Train(const Corpus& corpus, const std::vector<size_t>& places,
                    Classifier* classifier, Problems* problems) {
   std::vector<Example> examples;
-  std::deque<std::string> copies;
-  for (size_t i = 0; i < places.size(); ++i) {
-    const Item& item = corpus.items[places[i]];
-    Document document = item.document();
-    // An oversampled copy has to be another document, or it would count once. A
-    // message's date is part of its identity, and gives no feature.
-    if (i > 0 && places[i] == places[i - 1]) {
-      document.id = {};
-      if (item.type == Document::Type::kMail) {
-        const HeaderReader reader(item.content);
-        document.content =
-            copies.emplace_back(fmt::format("Date: {}\n{}", i, reader.rest()));
-      }
+  std::vector<size_t> origins;
+  for (const size_t place : places) {
+    const Item& item = corpus.items[place];
+    // An oversampled copy of a message, or of a row with an id, would count
+    // once.
+    if (!origins.empty() && origins.back() == place) {
+      double& weight = examples.back().weight;
+      weight = std::min(weight + item.weight, kMaxWeight);
+    } else {
+      examples.push_back(item.example());
+      origins.push_back(place);
     }
-    examples.push_back({document, item.label, item.labels, item.weight});
   }
   const std::unique_ptr<Batch> batch = classifier->NewBatch({});
   const std::vector<absl::Status> statuses = batch->Add(examples);
-  for (size_t i = 0; i < places.size(); ++i) {
-    if (!statuses[i].ok()) problems->emplace(places[i], statuses[i]);
+  for (size_t i = 0; i < origins.size(); ++i) {
+    if (!statuses[i].ok()) problems->emplace(origins[i], statuses[i]);
   }
   return batch->Commit({}).status();
 }

@@ -142,7 +142,9 @@ absl::Status Emitter::EmitAttached() {
 // A reader fills in a cell as `label`, or a list as `labels`.
 void Emitter::SettleLabels() {
   if (options_.labels == InputOptions::Labels::kAny) {
-    SplitLabels(item_.label, options_.label_separator, &item_.labels);
+    if (options_.need_labels) {
+      SplitLabels(item_.label, options_.label_separator, &item_.labels);
+    }
     item_.label.clear();
   } else if (item_.labels.size() == 1) {
     item_.label.swap(item_.labels[0]);

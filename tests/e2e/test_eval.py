@@ -53,11 +53,12 @@ def test_remedies_for_imbalance_leave_the_test_part_alone(tamis, remedy):
         "a": {"a": 140, "b": 60}, "b": {"a": 2, "b": 18}}
 
 
-def test_oversampling_the_corrected_kind_is_warned_of(tamis):
-    words = ("--folds", 2, "--balance", "oversample",
-             tamis.write("a.tsv", reviews(range(20))))
-    assert "makes none on a copy" in tamis("eval", *words).out
-    assert evaluate(tamis, *words, "--kind", "multinomial")["warnings"] == []
+def test_oversampling_counts_copies_of_rows_with_ids(tamis):
+    words = ("--folds", 4, tamis.write("a.csv", "id,text,label\n" + "".join(
+        f"{number},{row}\n" for number, row in enumerate(RARE.split()[1:]))))
+    assert evaluate(tamis, *words)["labels"]["b"]["recall"] == 0
+    assert evaluate(tamis, *words, "--balance", "oversample")["labels"]["b"][
+        "recall"] == 0.9
 
 
 def test_splits_are_stratified_and_seeded_and_touch_no_model(tamis):
