@@ -1,6 +1,7 @@
 #include "server/api.h"
 
 #include "mail/message_parser.h"
+#include "server/labelled_rows.h"
 #include "server/suggestions.h"
 #include "util/status.h"
 #include "util/strings.h"
@@ -37,7 +38,11 @@ class Answerer {
     for (const ApiRequest* request : queue_) {
       Change& change = changes.emplace_back(
           Change{DocumentOf(*request), {}, request->options});
-      if (request->op == Op::kLearn) change.label = *request->label;
+      if (request->op == Op::kLearn) {
+        change.label = request->label ? *request->label : std::string_view();
+        if (request->labels) change.labels = *request->labels;
+        change.weight = request->weight;
+      }
       // Over a socket, an id is often just the request's number.
       change.options.or_without_id = true;
     }
@@ -97,6 +102,8 @@ class Answerer {
     TAMIS_ASSIGN_OR_RETURN(Classifier * classifier, model->classifier());
     if (request.op == Op::kSuggest)
       return AddSuggestions(*classifier, request, &model->claims(), json);
+    if (request.op == Op::kLabelled)
+      return AddLabelledRows(*classifier, request, json);
     // Somebody is trying a document out, so this is not counted as traffic.
     if (request.op == Op::kExplain) {
       TAMIS_ASSIGN_OR_RETURN(const Explanation explanation,
@@ -167,7 +174,7 @@ std::optional<Protocol::Step> ThreadNeeded(
   std::optional<Protocol::Step> needed;
   for (const ApiRequest& request : requests) {
     if (request.changes()) return Protocol::Step::kWait;
-    if (request.op == Op::kExplain || request.op == Op::kSuggest) {
+    if (request.op == Op::kExplain || request.reads_file()) {
       needed = Protocol::Step::kCompute;
     }
   }

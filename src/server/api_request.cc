@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <memory>
 
 #include "absl/strings/escaping.h"
@@ -34,9 +35,14 @@ bool Selects(std::string_view field) {
 }
 
 absl::Status SetType(Document::Type type, ApiRequest* request) {
-  if (request->type)
-    return BadData("give only one of text, message_base64, document and row");
-  request->type = type;
+  using enum Document::Type;
+  const std::optional<Document::Type> other = request->type;
+  if (other && (other == type || other == kMail || type == kMail)) {
+    return BadData(
+        "give only one of text, message_base64 and document; a row goes alone "
+        "or with a text");
+  }
+  request->type = other ? kText : type;
   return absl::OkStatus();
 }
 
@@ -77,6 +83,22 @@ absl::Status SetContent(std::string_view field, element value,
   return SetType(Document::Type::kMail, request);
 }
 
+absl::Status SetLabels(element value, ApiRequest* request) {
+  if (value.is_null()) return absl::OkStatus();
+  simdjson::dom::array list;
+  if (value.get(list) != simdjson::SUCCESS)
+    return BadData("labels must be a list");
+  if (list.size() > kMaxLabels)
+    return OverLimit("there are more than {} labels", kMaxLabels);
+  request->labels.emplace();
+  for (const element each : list) {
+    std::string label = ScalarText(each).value_or("");
+    if (Trim(label).empty()) return BadData("each of labels must be a name");
+    request->labels->push_back(std::move(label));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SetSkip(element value, ApiRequest* request) {
   simdjson::dom::array keys;
   if (value.get(keys) != simdjson::SUCCESS)
@@ -98,13 +120,14 @@ absl::Status CheckUndo(const ApiRequest& request) {
     return BadData(
         "give text, message_base64 or row, or a batch or user to undo");
   }
-  if (request.label) return BadUsage("lessons cannot be undone by label");
+  if (request.label || request.labels) return BadUsage("lessons cannot be undone by label");
   return absl::OkStatus();
 }
 
 absl::Status SetField(std::string_view field, element value,
                       ApiRequest* request) {
   if (field == "row") return SetRow(value, request);
+  if (field == "labels") return SetLabels(value, request);
   if (field == "skip") return SetSkip(value, request);
   if (HoldsContent(field)) return SetContent(field, value, request);
   if (field == "id" && !value.is_null())
@@ -112,6 +135,8 @@ absl::Status SetField(std::string_view field, element value,
   if (value.is_string())
     return request->Set(field, value.get_string().value_unsafe());
   const std::optional<std::string> text = ScalarText(value);
+  if (!text && field == "label")
+    return BadData("the field 'label' must be a string; a list goes in 'labels'");
   if (!text) {
     return BadData("the field '{}' must be a string", OneLine(field));
   }
@@ -144,15 +169,15 @@ absl::Status ParseApiFlag(std::string_view field, std::string_view value,
 }
 
 std::optional<ApiRequest::Op> ApiRequest::OpNamed(std::string_view name) {
-  constexpr std::array<std::string_view, 5> kNames = {
-      "score", "explain", "learn", "forget", "suggest"};
+  constexpr std::array<std::string_view, 6> kNames = {
+      "score", "explain", "learn", "forget", "suggest", "labelled"};
   const auto* const found = std::ranges::find(kNames, name);
   if (found == kNames.end()) return std::nullopt;
   return static_cast<Op>(found - kNames.begin());
 }
 
 absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
-  if (HoldsContent(field) || field == "row" || field == "skip") {
+  if (HoldsContent(field) || field == "row" || field == "labels" || field == "skip") {
     return BadData("{} belongs in the body", field);
   }
   if (value.size() > kMaxFieldBytes) {
@@ -163,7 +188,7 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
   if (field == "op") {
     const std::optional<Op> named = OpNamed(value);
     if (!named)
-      return BadData("op must be score, explain, learn, forget or suggest");
+      return BadData("op must be score, explain, learn, forget, suggest or labelled");
     if (op && op != named) return BadData("op does not agree with the path");
     op = named;
   } else if (field == "id") {
@@ -172,6 +197,12 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
     const std::optional<size_t> number = ParseNumber<size_t>(value);
     if (!number) return BadData("top must be a whole number");
     top = *number;
+  } else if (field == "weight") {
+    weight = ParseNumber<double>(value).value_or(-1);
+    if (!std::isfinite(weight) || weight < 0 || weight > kMaxWeight)
+      return BadData("weight must be a number from 0 to {:.0f}", kMaxWeight);
+  } else if (field == "corrects") {
+    return ParseApiFlag(field, value, &options.corrects);
   } else if (field == "automatic") {
     return ParseApiFlag(field, value, &options.automatic);
   } else if (field == "disputed") {
@@ -197,11 +228,14 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
 }
 
 absl::Status ApiRequest::Check() const {
-  if (file.has_value() != (op == Op::kSuggest)) {
-    return BadData("file_base64 is for suggest, which needs it");
+  if (file.has_value() != reads_file()) {
+    return BadData("file_base64 is for suggest and labelled, which need it");
   }
   if (file) return absl::OkStatus();
-  if (op == Op::kLearn && !label) return BadData("learn needs a label");
+  if (label && labels) return BadData("give label or labels, not both");
+  // Only an empty list says that no label applies.
+  if (op == Op::kLearn && !labels && Trim(label.value_or("")).empty())
+    return BadData("learn needs a label, or a list of labels");
   if (op == Op::kForget && !type) return CheckUndo(*this);
   if (!type) return BadData("give text, message_base64 or row");
   if (disputed) return BadUsage("disputed is for undoing a batch or a user");

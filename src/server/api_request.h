@@ -19,11 +19,12 @@ inline constexpr size_t kMaxRequestsInArray = 100000;
 
 // One request of the daemon's own API. docs/api.md describes the fields.
 struct ApiRequest {
-  enum class Op { kScore, kExplain, kLearn, kForget, kSuggest };
+  enum class Op { kScore, kExplain, kLearn, kForget, kSuggest, kLabelled };
 
   static std::optional<Op> OpNamed(std::string_view name);
 
   bool changes() const { return op == Op::kLearn || op == Op::kForget; }
+  bool reads_file() const { return op == Op::kSuggest || op == Op::kLabelled; }
   Document document() const {
     Document document = {*type, content, cells};
     if (id) document.id = *id;
@@ -43,11 +44,13 @@ struct ApiRequest {
   std::optional<Document::Type> type;
   std::string content;
   std::vector<Cell> cells;
-  std::optional<std::string> file;                   // To suggest from.
-  std::map<std::string, std::string> upload_fields;  // How to read it.
+  std::optional<std::string> file;
+  std::map<std::string, std::string> upload_fields;  // How to read the file.
   std::vector<uint64_t> skip;
   std::string labeller;
   std::optional<std::string> label;
+  std::optional<std::vector<std::string>> labels;
+  double weight = 1;
   std::string model, token;
   LessonOptions options;
   bool disputed = false;

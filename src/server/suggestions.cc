@@ -14,6 +14,7 @@ namespace tamis {
 namespace {
 
 constexpr size_t kMaxPicks = 1000;
+constexpr size_t kMaxNotes = 10;
 // Picked beyond those asked for, since other labellers may have the best.
 constexpr size_t kSparePicks = 10 * Claims::kMaxLabellers;
 
@@ -39,7 +40,12 @@ class UploadSuggester final : public Suggester {
     return Suggester::Add(item);
   }
 
-  void AddCounts(JsonWriter* json) const {
+  void Note(std::string_view text) override {
+    if (notes_.size() < kMaxNotes) notes_.emplace_back(text);
+  }
+
+  void AddFindings(JsonWriter* json) const {
+    json->Member("notes", notes_);
     json->Member("documents", documents_).Member("refused", refused_);
     if (refused_ > 0) json->Member("first_refusal", Message(first_refusal_));
   }
@@ -51,6 +57,7 @@ class UploadSuggester final : public Suggester {
   }
 
   const absl::flat_hash_set<uint64_t> skipped_;
+  std::vector<std::string> notes_;
   uint64_t documents_ = 0;
   uint64_t refused_ = 0;
   absl::Status first_refusal_;
@@ -62,7 +69,8 @@ void AddDocument(const Item& item, JsonWriter* json) {
     json->Member("text", item.content);
   } else if (item.type == Document::Type::kMail) {
     json->Member("message_base64", absl::Base64Escape(item.content));
-  } else {
+  }
+  if (item.type == Document::Type::kRow || !item.cells.empty()) {
     json->Key("row").Open('{');
     for (const Cell& cell : item.cells) {
       json->Key(cell.column);
@@ -85,10 +93,8 @@ absl::Status AddSuggestions(const Classifier& classifier,
   if (request.top == 0 || request.top > kMaxPicks) {
     return BadData("top must be from 1 to {}", kMaxPicks);
   }
-  TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,
-                         classifier.Describe(/*full=*/false));
   UploadSuggester suggester(&classifier, request);
-  TAMIS_RETURN_IF_ERROR(ReadUpload(request, info, &suggester));
+  TAMIS_RETURN_IF_ERROR(ReadUpload(request, classifier, &suggester));
   TAMIS_ASSIGN_OR_RETURN(const std::vector<Suggester::Pick> picks,
                          suggester.Finish());
   std::vector<uint64_t> keys;
@@ -108,7 +114,7 @@ absl::Status AddSuggestions(const Classifier& classifier,
     AddDocument(item, json);
     json->Close('}');
   }
-  suggester.AddCounts(&json->Close(']'));
+  suggester.AddFindings(&json->Close(']'));
   return absl::OkStatus();
 }
 

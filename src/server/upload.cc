@@ -22,6 +22,8 @@ class LimitedSink final : public ItemSink {
     return sink_->Add(item);
   }
 
+  void Note(std::string_view text) override { sink_->Note(text); }
+
  private:
   ItemSink* const sink_;
 };
@@ -30,13 +32,14 @@ class LimitedSink final : public ItemSink {
 
 bool IsUploadField(std::string_view field) {
   constexpr auto kFields = std::to_array<std::string_view>(
-      {"file_name", "text_column", "id_column", "label_column", "encoding",
+      {"file_name", "text_column", "id_column", "label_column", "sheet", "encoding",
        "format", "decimal_mark", "no_header", "no_quotes"});
   return std::ranges::count(kFields, field) > 0;
 }
 
-absl::Status ReadUpload(const ApiRequest& request, const ModelInfo& model,
+absl::Status ReadUpload(const ApiRequest& request, const Classifier& classifier,
                         ItemSink* sink) {
+  TAMIS_ASSIGN_OR_RETURN(const ModelInfo model, classifier.Describe(/*full=*/false));
   std::string name = "file";
   InputOptions options = InputOptionsFor(model);
   for (const auto& [field, value] : request.upload_fields) {
@@ -49,6 +52,8 @@ absl::Status ReadUpload(const ApiRequest& request, const ModelInfo& model,
       options.id_column = value;
     } else if (field == "label_column") {
       options.label_column = value;
+    } else if (field == "sheet") {
+      options.sheet = value;
     } else if (field == "encoding") {
       options.encoding = value;
     } else if (field == "format") {

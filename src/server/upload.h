@@ -8,15 +8,15 @@
 #include "absl/status/status.h"
 #include "input/input.h"
 #include "server/api_request.h"
-#include "tamis/result.h"
+#include "tamis/classifier.h"
 
 namespace tamis {
 
 // Whether a request's field says how to read its file.
 bool IsUploadField(std::string_view field);
 
-// Reads the request's file for `model`, as the command line would.
-absl::Status ReadUpload(const ApiRequest& request, const ModelInfo& model,
+// Reads the request's file for the model, as the command line would.
+absl::Status ReadUpload(const ApiRequest& request, const Classifier& classifier,
                         ItemSink* sink);
 
 }  // namespace tamis

@@ -5,6 +5,7 @@ import shutil
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.keys import Keys
 
 from daemon import wait_until
 from program import require
@@ -27,11 +28,14 @@ def start_browser(*flags):
 
 
 class Page:
-    def __init__(self, browser, daemon, token=True):
+    def __init__(self, browser, daemon, token=True, remember=False):
         self.browser = browser
         browser.get("about:blank")
-        browser.get(f"http://127.0.0.1:{daemon.port}/"
-                    + (f"#token={daemon.token()}" if token else ""))
+        origin = f"http://127.0.0.1:{daemon.port}"
+        if not remember:  # Another test's daemon may have had this port.
+            browser.execute_cdp_cmd("Storage.clearDataForOrigin", {
+                "origin": origin, "storageTypes": "all"})
+        browser.get(origin + (f"/#token={daemon.token()}" if token else "/"))
         self.shows("#state", "Readiness")
 
     def find(self, selector):
@@ -53,5 +57,12 @@ class Page:
         self.browser.execute_cdp_cmd("Input.insertText", {"text": text})
 
     def teach(self, label):
-        place = self.texts("#labels button").index(f"This is {label}")
-        self.find(f"#labels button:nth-child({place + 1})").click()
+        self.find("#other").send_keys(label, Keys.ENTER)
+
+    def press(self, *keys):
+        """Types wherever the focus is."""
+        webdriver.ActionChains(self.browser, duration=0).send_keys(
+            *keys).perform()
+
+    def choices(self):
+        return self.texts("#choices button")

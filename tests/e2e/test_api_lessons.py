@@ -128,3 +128,96 @@ def test_labellers_get_different_rows_and_none_that_they_skipped(daemon):
     # Rows that others hold are not lost when those have gone.
     assert keys(labeller="dee", skip=list(ann | bob)) == cyd
     assert "keys" in ask(daemon, upload(content, skip=["x"]))[0]["reason"]
+
+
+def test_a_weight_is_that_many_copies(tamis):
+    lessons = [{"op": "learn", "text": text, "label": label}
+               for text, label in [("good film", "pos"), ("bad film", "neg")]]
+    for model in ("model", "copies"):
+        tamis("init", "-m", model, "--kind", "multinomial")
+    with Daemon(tamis, "-m", "model", "-m", "copies",
+                "--listen", "unix:teach") as daemon:
+        ask(daemon, lessons[0], *({**lesson, "model": "copies"}
+                                  for lesson in lessons + lessons[1:] * 2))
+        assert post(daemon, "/v1/learn?weight=3", lessons[1])[0] == 200
+        weighted, copied = ask(daemon, {"text": "good bad"},
+                               {"text": "good bad", "model": "copies"})
+        assert weighted["posteriors"] == pytest.approx(copied["posteriors"])
+        for weight in (-1, 1e7, "nan", "heavy"):
+            assert "weight must be" in ask(
+                daemon, {**lessons[0], "weight": weight})[0]["reason"]
+
+
+def test_several_labels(tamis):
+    def text(labels, number):
+        return " ".join(samples.sentence(label, number) for label in labels)
+
+    sets = (["pos"], ["neg"], ["neg", "spam"], ["spam"])
+    tamis("init", "-m", "model", "--multi-label")
+    with Daemon(tamis, "-m", "model", "--listen", "unix:teach") as daemon:
+        _, receipts = post(daemon, "/v1/learn", [
+            {"text": text(labels, number), "labels": labels}
+            for number in range(40) for labels in sets] + [
+            {"text": text(["ham"], number), "labels": []}
+            for number in range(40)])
+        assert receipts[2]["labels"] == ["neg", "spam"]
+        tamis("rebuild", "-m", "model")
+        for labels in sets:
+            for op in ("score", "explain"):
+                [reply] = ask(daemon, {"op": op, "text": text(labels, 99)})
+                assert sorted(reply["labels"]) == labels
+        [reply] = ask(daemon, upload(f"text\n{text(['ham'], 99)}\n".encode()))
+        assert reply["suggestions"][0]["labels"] == []
+        [model] = json.loads(daemon.http("GET", "/v1/models")[1])["models"]
+        assert model["cutoffs"]["spam"]["recall"] > 0.9
+
+        row = {"id": 1, "text": "zany"}
+        replies = ask(daemon, *({"op": "learn", **row, "labels": labels}
+                                for labels in (["neg", "pos"], ["pos", "neg"],
+                                               ["pos"])),
+                      {"op": "forget", **row})
+        assert [one["outcome"] for one in replies] == [
+            "learned", "known", "relabelled", "forgotten"]
+        assert replies[2]["previous"] == ["neg", "pos"]
+        for fields, reason in [
+                ({"labels": "pos"}, "a list"), ({"labels": [""]}, "a name"),
+                ({"labels": [["pos"]]}, "a name"), ({"label": ""}, "needs"),
+                ({"label": ["pos"]}, "goes in 'labels'"),
+                ({"label": "pos", "labels": []}, "not both")]:
+            assert reason in ask(
+                daemon, {"op": "learn", **row, **fields})[0]["reason"]
+    assert tamis.info()["lessons"] == {"neg": 80, "pos": 40, "spam": 80}
+
+
+def test_a_model_of_one_label_refuses_several_or_none(daemon):
+    replies = ask(daemon, *({"op": "learn", "text": "zany", "labels": labels}
+                            for labels in (["pos", "neg"], [], ["pos"])))
+    assert [one.get("outcome") for one in replies] == [None, None, "learned"]
+
+
+def test_columns_beside_a_text(tamis):
+    rows = "".join(f"{label},{samples.sentence('ham', number)},{plan}\n"
+                   for number in range(40)
+                   for label, plan in [("stays", "gold"), ("leaves", "free")])
+    tamis("learn", "-m", "model", "--feature-column", "plan",
+          tamis.write("a.csv", "label,text,plan\n" + rows))
+    file = tamis.write("b.csv", "text,plan\nagenda,gold\nagenda,free\n")
+    requests = [{"id": "1", "text": "agenda", "row": {"plan": "gold"}},
+                {"id": "2", "row": {"plan": "free"}, "text": "agenda"}]
+    with Daemon(tamis, "-m", "model", "--listen", "unix:teach") as daemon:
+        results = ask(daemon, *requests)
+        assert [one["label"] for one in results] == ["stays", "leaves"]
+        assert results == tamis.score(file)
+        why = post(daemon, "/v1/explain", requests[0])[1]["contributions"]
+        assert "gold" in why[0]["feature"]
+
+        lesson = {"op": "learn", "label": "stays", **requests[0]}
+        _, reply, other, same = ask(
+            daemon, lesson, upload(file.read_bytes()),
+            {"op": "forget", **requests[1], "id": "1"},
+            {"op": "forget", **requests[0]})
+        assert [one["row"] for one in reply["suggestions"]] == [
+            {"plan": "free"}]
+        assert (other["outcome"], same["outcome"]) == ("unknown", "forgotten")
+        assert "goes alone" in ask(
+            daemon, {"message_base64": "", "row": {}})[0]["reason"]

@@ -1,9 +1,9 @@
 """The daemon's page, in headless Chromium."""
 
-import collections
 import json
 import re
 import signal
+from unittest import mock
 
 import pytest
 from selenium import webdriver
@@ -30,9 +30,8 @@ def test_score_teach_and_undo_by_keyboard(tamis, browser):
         daemon.ask({"text": "dull"})
         page.shows("#latency", "up to")
 
-        # Past "Open" and "Clear" is the button of the first label.
-        webdriver.ActionChains(browser).send_keys(
-            Keys.TAB * 3, Keys.ENTER).perform()
+        # Past "Open" and "Clear" is the label's field.
+        page.press(Keys.TAB * 3, "1")
         receipt = page.shows("#receipt", "learned as neg")
         low, high = (float(figure.strip(" %"))
                      for figure in receipt.split(":")[1].split("\u2192"))
@@ -54,7 +53,7 @@ def test_a_batch_is_undone_only_with_the_token(tamis, browser):
             browser.switch_to.alert.accept()
 
         undo()
-        page.shows("#batches .failed", "needs the token")
+        assert "link" not in page.shows("#batches .failed", "needs the token")
         page.find("#token").send_keys("guess")
         undo()
         page.shows("#batches .failed", "token is wrong")
@@ -73,15 +72,15 @@ def test_undoing_a_batch_takes_that_batch_and_says_so(tamis, browser):
                       "batch": f"b{number}.", "token": daemon.token()}
                      for number in range(503)))
         page = Page(browser, daemon)
-        page.shows("#batch-count", "newest 500 of 503")
+        page.shows("#batches-count", "newest 500 of 503")
         webdriver.ActionChains(browser).click(
             page.find("#batches button")).pause(0.3).click().perform()
         page.shows("#lessons", "502")
         assert page.texts("#batches tr:first-child td")[::3] == [
             "b502.", "Undone."]
 
-        page.find("#search").send_keys("b0.")
-        page.shows("#batch-count", "1 found")
+        page.find("#batches-search").send_keys("b0.")
+        page.shows("#batches-count", "1 found")
         # The page cannot hear of this before the click.
         browser.execute_script("""
             const request = new XMLHttpRequest();
@@ -108,12 +107,12 @@ def test_teaching_again_is_known_or_relabelled(tamis, browser):
         page.shows("#receipt", "relabelled as pos")
         page.teach("pos")
         page.shows("#receipt", "known as pos")
-        page.find("#other").send_keys("poss", Keys.ENTER)
-        assert 'no label "poss"' in browser.switch_to.alert.text
-        browser.switch_to.alert.dismiss()
+        page.teach("poss")
+        page.shows("#hint", "Enter saves the new label")
         assert tamis.info()["lessons"] == {"neg": 60, "pos": 61}
 
-        tamis("forget", "-m", "model", "--id", "page")
+        for batch in tamis.info()["batches"][1:]:
+            tamis("forget", "-m", "model", "--batch", batch["name"])
         page.find("#undo").click()
         page.shows("#receipt", "undone already")
 
@@ -127,14 +126,14 @@ def test_a_pasted_message_is_mail_and_the_buttons_stay_put(tamis, browser):
         page.paste("\n" + mail.decode())
         page.teach("spam")
         page.shows("#lessons", "spam")
-        assert page.texts("#labels button") == ["This is ham", "This is spam"]
+        assert page.choices() == ["1 ham", "2 spam"]
 
         page.find("#token").send_keys("," + daemon.token("new"))
         page.find("#model option:last-child").click()
         browser.refresh()
         page.shows("#state", "undecided")
         page.paste(mail.decode())
-        page.find("#other").send_keys("spam", Keys.ENTER)
+        page.teach("spam" + Keys.ENTER)
         page.shows("#state", "mail")
     for model in ("model", "new"):
         assert "1 known" in tamis("learn", "-m", model, "--label", "spam", "-",
@@ -158,6 +157,136 @@ def test_a_postmaster_sees_what_is_flagged_and_what_is_amiss(tamis, browser):
         assert page.texts("#warnings li") == []
         tamis("init", "-m", "model", "--threshold", 1)
         page.shows("#warnings", tamis.info()["warnings"][0])
+
+
+def test_a_verdict_says_whether_it_would_be_flagged(tamis, browser):
+    samples.learn_mail(tamis)
+    spam = samples.message("spam", 999).decode()
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        page.paste(spam)
+        page.shows("#flag", "It would be flagged")
+        page.paste(samples.message("ham", 999).decode())
+        page.shows("#flag", "It would not be flagged")
+
+        # It is just under the threshold, and then just over.
+        doubtful = "From: sender1@example.net\nSubject: prize\n\nzzyzx"
+        [result] = daemon.ask({"document": doubtful})
+        for margin, verdict in [(1e-5, "would not"), (-1e-5, "would be")]:
+            threshold = round(result["probabilities"]["spam"] + margin, 6)
+            tamis("init", "-m", "model", "--threshold", threshold)
+            page.shows("#state", f"a spam probability of {threshold}")
+            page.paste(doubtful)
+            shown = page.shows("#flag", verdict)
+            assert len(set(re.findall(r"[\d.]+%", shown))) == 2
+
+
+def test_cutoffs_and_several_labels_are_shown(tamis, browser):
+    rows = "".join(json.dumps({"label": labels, "text": " ".join(
+        samples.sentence(label, number) for label in labels)}) + "\n"
+        for number in range(60)
+        for labels in (["pos"], ["neg"], ["pos", "spam"], ["spam"]))
+    tamis("learn", "-m", "model", "--multi-label", "--threshold", "neg=0.7",
+          tamis.write("a.jsonl", rows))
+    cutoff = tamis.info()["cutoffs"]["neg"]
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        assert page.texts("#cutoff-rows tr:first-child > *") == [
+            "neg", "70.0%", f"{100 * cutoff['precision']:.1f}%",
+            f"{100 * cutoff['recall']:.1f}%"]
+        page.paste(f"{samples.sentence('pos', 99)} "
+                   f"{samples.sentence('spam', 99)}")
+        assert "pos" in page.shows("#verdict", "spam")
+        page.teach("neg" + Keys.ENTER + "pos" + Keys.ENTER)
+        page.shows("#receipt", "learned as neg, pos")
+        page.shows("#lessons", "neg61")
+        page.find("#undo").click()
+        page.shows("#lessons", "neg60")
+
+
+def test_trying_a_message_is_not_traffic(tamis, browser):
+    samples.learn_mail(tamis)
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        page.paste(samples.message("spam", 999).decode())
+        page.shows("#verdict", "spam")
+        page.teach("ham")
+        page.shows("#receipt", "learned")
+        page.find("#undo").click()
+        page.shows("#receipt", "Undone")
+        assert daemon.metrics()[
+            'tamis_score_seconds_count{model="model"}'] == 0
+    assert "verdict" not in daemon.log() and "recent" not in tamis.info()
+
+
+def test_a_poisoner_is_found_and_undone_alone(tamis, browser):
+    samples.learn_mail(tamis)
+    with Daemon(tamis, "-m", "model") as daemon:
+        daemon.ask(*(
+            {"op": "learn", "label": label, "user": user,
+             "document": samples.message(kind, number).decode(),
+             "token": daemon.token()}
+            for user, kind, label, numbers in [
+                ("ann", "spam", "spam", range(200, 205)),
+                ("mal", "ham", "ham", range(210, 212)),
+                ("mal", "spam", "ham", range(220, 228))]
+            for number in numbers))
+        mal = tamis.info()["users"][0]
+        page = Page(browser, daemon)
+        assert mal["disputed"] > 0
+        assert page.texts("#users tr:first-child td")[:5] == [
+            "mal", mock.ANY, "10 ham", f"{mal['disputed']} disputed",
+            f"{mal['personal']} personal"]
+
+        def undo(action):
+            wait_until(lambda: page.texts(f"[aria-label='{action}: mal']"))
+            page.find(f"[aria-label='{action}: mal']").click()
+            assert '"mal"' in browser.switch_to.alert.text
+            browser.switch_to.alert.accept()
+
+        undo("Undo disputed")
+        page.shows("#users", f"{10 - mal['disputed']} ham")
+        undo("Undo all")
+        page.shows("#lessons", "ham80")
+        assert [user["name"] for user in tamis.info()["users"]] == ["ann"]
+        assert tamis.info()["lessons"] == {"ham": 80, "spam": 85}
+
+
+def test_a_correction_replaces_the_lessons_from_files(tamis, browser):
+    samples.learn_reviews(tamis)
+    for name, rows in [("a.csv", "label,text\npos,zzyzx\npos,zzyzx\n"),
+                       ("b.csv", "id,label,text\n7,pos,zzyzx\n")]:
+        tamis("learn", "-m", "model", tamis.write(name, rows))
+    before = tamis.info()["lessons"]
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        page.paste("zzyzx")
+        page.teach("neg")
+        page.shows("#receipt", "relabelled as neg, in place of pos")
+        assert tamis.info()["lessons"]["pos"] == 60
+        page.find("#undo").click()
+        page.shows("#receipt", "Undone")
+    assert tamis.info()["lessons"] == before
+
+
+def test_what_cannot_be_taught_says_why(tamis, browser):
+    samples.learn_mail(tamis)
+    tamis("export", "-m", "model", "export")
+    before = tamis.info()["digest"]
+    with Daemon(tamis, "-m", "model", "-m", "export") as daemon:
+        page = Page(browser, daemon)
+        page.find("#file").send_keys(str(tamis.write(
+            "a.png", b"\x89PNG\r\n\x1a\n" + bytes(range(256)))))
+        page.shows("#reason", "PNG image")
+        page.teach("spam")
+        page.shows("#receipt", "PNG image")
+
+        page.find("#model option:last-child").click()
+        page.shows("#read-only", "tamis import")
+        for control in ("#token", "#other", "#choose-many"):
+            assert not page.find(control).is_displayed()
+        assert page.texts("#batches button") == []
+    assert tamis.info()["digest"] == before
 
 
 def test_the_page_outlives_the_daemon(tamis, browser):
@@ -194,39 +323,6 @@ def test_an_empty_table_model_can_be_taught(tamis, browser):
         page.shows("#cell-warnings", "not a number")
 
 
-def test_a_file_is_labelled_by_keyboard(tamis, browser):
-    tamis("init", "-m", "model", "--labels", "neg,pos")
-    texts = {samples.sentence(label, number): label
-             for label in ("pos", "neg") for number in range(7)}
-    file = tamis.write("todo.csv", "n;body\n" + "".join(
-        f"1;{text}\n" for text in texts))
-    with Daemon(tamis, "-m", "model") as daemon:
-        page = Page(browser, daemon)
-        page.find("#many").send_keys(str(file))
-        page.shows("#queue-state", "no column 'text'")
-        page.find("#text-column").send_keys("body", Keys.ENTER)
-        page.shows("#queue-state", "0 labelled")
-
-        def on_show():
-            return page.find("#text").get_property("value")
-
-        def press(key):
-            before = on_show()
-            webdriver.ActionChains(browser).send_keys(key).perform()
-            wait_until(lambda: on_show() != before)
-            return before
-
-        first = press("1")
-        press("u")
-        assert on_show() == first and tamis.info()["lessons"] == {}
-        del texts[press("s")]
-        expected = collections.Counter(texts.values())
-        while texts:
-            press({"neg": "1", "pos": "2"}[texts.pop(on_show())])
-        page.shows("#queue-state", "13 labelled. Nothing is left")
-    assert tamis.info()["lessons"] == expected
-
-
 def test_markup_in_mail_labels_and_batches_stays_text(tamis, browser):
     samples.learn_mail(tamis)
     tamis("learn", "-m", "model", "--label", HOSTILE, "--batch", HOSTILE, "-",
@@ -241,7 +337,7 @@ def test_markup_in_mail_labels_and_batches_stays_text(tamis, browser):
         shown = page.find("#text").get_property("value")
         assert shown.startswith(HOSTILE) and "<script>window" in shown
         page.shows("#batches", HOSTILE)
-        page.shows("#labels", HOSTILE)
+        page.shows("#choices", HOSTILE)
         assert page.texts("body img, body script, body b") == []
         assert browser.execute_script("return window.pwned") is None
         origin = f"http://127.0.0.1:{daemon.port}/"

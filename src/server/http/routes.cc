@@ -36,8 +36,11 @@ constexpr std::array<Asset, 3> kAssets = {{
 // These only declare, so their order does not matter.
 #include "server/web/script/daemon.js.inc"
 #include "server/web/script/labelling.js.inc"
+#include "server/web/script/lists.js.inc"
 #include "server/web/script/model.js.inc"
+#include "server/web/script/picker.js.inc"
 #include "server/web/script/playground.js.inc"
+#include "server/web/script/storage.js.inc"
 #include "server/web/script/traffic.js.inc"
 // This one starts the page.
 #include "server/web/script/events.js.inc"

@@ -5,26 +5,34 @@
 
 /**
  * @typedef {Record<string, number>} Counts
- * @typedef {{name: string, last: string, lessons: Counts, automatic: boolean}} Batch
+ * @typedef {{name: string, last: string, lessons: Counts, automatic?: boolean,
+ *   disputed?: number, personal?: number}} Group A batch or a user.
+ * @typedef {"users" | "batches"} ListName
  * @typedef {{name: string, kind?: string, profile?: string, ready?: boolean,
- *   reason?: string, warnings?: string[], lessons?: Counts, features?: number,
- *   memory_bytes?: number, recent_accuracy?: number | null,
+ *   reason?: string, read_only?: string, warnings?: string[], lessons?: Counts,
+ *   features?: number, memory_bytes?: number, recent_accuracy?: number | null,
  *   threshold?: number, expected_flagged_share?: number,
  *   recent?: {verdicts: number, flagged_share: number},
- *   options?: {labels: string[], numeric: string[], categorical: string[], max_memory: number},
+ *   options?: {labels: string[], numeric: string[], categorical: string[], max_memory: number,
+ *     multi_label?: boolean, feature_columns?: string[]},
+ *   cutoffs?: Record<string, Cutoff>,
  *   columns?: Record<string, string>, categories?: Record<string, string[]>,
- *   batches?: Batch[]}} Model
+ *   batches?: Group[], users?: Group[]}} Model
  * @typedef {{feature: string, weight: number}} Contribution
- * @typedef {{label?: string, probability?: number, status: string, reason?: string,
+ * @typedef {{threshold: number, precision?: number | null, recall?: number | null}} Cutoff
+ * @typedef {{label?: string, labels?: string[], probability?: number, status: string,
+ *   reason?: string, flagged?: boolean, rule?: string,
  *   probabilities?: Counts, rival?: string, contributions: Contribution[],
  *   warnings?: string[], text?: string}} Explanation
- * @typedef {{outcome: string, label?: string, probability_before?: number | null,
- *   probability_after?: number | null}} Receipt
+ * @typedef {{outcome: string, label?: string, labels?: string[], previous?: string[],
+ *   probability_before?: number | null, probability_after?: number | null}} Receipt
  * @typedef {{document?: string, text?: string, message_base64?: string,
  *   row?: Record<string, string | number>}} Subject
- * @typedef {Subject & {id: string, probabilities?: Counts}} Suggestion
- * @typedef {{name: string, bytes: string, waiting: Suggestion[], skipped: Set<string>,
- *   taught: {pick: Suggestion, batch: string}[], refusals: string, busy: boolean}} Queue
+ * @typedef {Subject & {id: string, key: string, probabilities?: Counts, batch?: string}} Suggestion
+ * @typedef {{pick: Suggestion, labels?: string[]}} Step Without labels, it is a skip.
+ * @typedef {{model: string, name: string, reading: Record<string, string>, done: Step[]}} Progress
+ * @typedef {Progress & {bytes: string, waiting: Suggestion[], shown?: Suggestion, documents?: number,
+ *   notes?: string[], advised?: HTMLElement, finished?: boolean, unsaved?: boolean, busy?: boolean}} Queue
  * @typedef {{name: string, share: number, value: string, against?: boolean}} Bar
  */
 
@@ -40,7 +48,7 @@ let queue = null;
 /** Whether what is shown has to be loaded afresh, as after the daemon was away. */
 let lost = true;
 /**
- * The chosen model's labels, in the order of their buttons.
+ * The chosen model's labels.
  * @type {string[]}
  */
 let labels = [];
@@ -49,12 +57,6 @@ let labels = [];
  * @type {string[]}
  */
 let addedColumns = [];
-/**
- * What became of each Undo of a batch. An undone batch keeps its row, so that
- * no other moves under the pointer.
- * @type {Map<string, {said: string, gone: boolean}>}
- */
-const undos = new Map();
 /** @type {{total: number, time: number, rates: number[]} | null} */
 let traffic = null;
 
@@ -78,8 +80,6 @@ const textField = find("text", HTMLTextAreaElement);
 const fileField = find("file", HTMLInputElement);
 const labelField = find("other", HTMLInputElement);
 const manyField = find("many", HTMLInputElement);
-const columnField = find("text-column", HTMLInputElement);
-const searchField = find("search", HTMLInputElement);
 
 /** @type {(tag: string, ...children: (Node | string)[]) => HTMLElement} */
 function make(tag, ...children) {
@@ -99,10 +99,14 @@ function button(label, action) {
   return element;
 }
 
-/** @type {(share: number | null | undefined) => string} */
-const percent = (share) => typeof share === "number" ? `${(100 * share).toFixed(1)}%` : "unknown";
+/** @type {(share: number | null | undefined, digits?: number) => string} */
+const percent = (share, digits = 1) => typeof share === "number" ? `${(100 * share).toFixed(digits)}%` : "unknown";
 /** @type {(bytes: number) => string} */
 const mebibytes = (bytes) => `${(bytes / 2 ** 20).toLocaleString("en", { maximumFractionDigits: 1 })} MiB`;
+/** @type {(count: number, noun: string) => string} */
+const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** @type {(names: string[]) => string} */
+const nameLabels = (names) => names.join(", ") || "no label";
 /** @type {() => Model} */
 const current = () => models.find((model) => model.name === chooser.value) ?? { name: "" };
 

@@ -4,6 +4,9 @@ const READ_TIMEOUT_MS = 30000;
 
 /** Changes are made one at a time, in the order of the clicks. */
 let changes = Promise.resolve();
+/** Tells this tab from those of other people who label the same file. */
+const labeller = sessionStorage.getItem("labeller") ?? Math.random().toString(36).slice(2, 8);
+sessionStorage.setItem("labeller", labeller);
 
 /** @type {(problem: string) => void} */
 function showProblem(problem) {
@@ -41,9 +44,8 @@ async function call(op, fields) {
     body: JSON.stringify({ model: chooser.value, token, ...fields }),
   }, op === "learn" || op === "forget" ? Infinity : READ_TIMEOUT_MS);
   if (status === 401) {
-    throw new Error(token
-      ? "the token is wrong for this model; the right one is in its file MODEL/token"
-      : "this needs the token; open the link that the daemon printed, or fill in Token at the top");
+    throw new Error(`${token ? "the token is wrong for this model" : "this needs the token"}; ` +
+      "copy it from the file \u201ctoken\u201d in the model's directory into Token, at the top");
   }
   // A proxy in between has pages of its own.
   if (!text.startsWith("{")) throw new Error(`the answer has the HTTP status ${status}`);
@@ -71,13 +73,20 @@ function change(action, say) {
   });
 }
 
-/** @type {(fields: object) => Promise<{receipt: Receipt, batch: string}>} */
-async function learn(fields) {
-  // A batch of its own, so that undoing a relabelling brings back the old label.
-  const batch = `page ${new Date().toISOString()}`;
-  // With an id, the same text is the same document, however often it is taught.
-  return { receipt: await call("learn", { ...fields, batch, id: "page" }), batch };
-}
+/** Each lesson has a batch of its own, so that undoing a relabelling brings back the old label. */
+const newBatch = () => `page ${new Date().toISOString()} ${labeller}`;
 
-/** @type {(batch: string, model: string) => Promise<boolean>} */
-const undoBatch = async (batch, model) => (await call("forget", { batch, model })).outcome === "forgotten";
+/** @type {(fields: object, given: string[]) => Promise<Receipt>} */
+const learn = (fields, given) => call("learn", { ...fields, ...takesSeveral() ? { labels: given } : { label: given[0] } });
+
+/**
+ * The labels that were given, as the model spells them.
+ * @type {(receipt: Receipt, given: string[]) => string[]}
+ */
+const labelsOf = (receipt, given) => receipt.labels ?? (receipt.label ? [receipt.label] : given);
+
+/**
+ * Says whether there were any.
+ * @type {(selector: object) => Promise<boolean>}
+ */
+const undoLessons = async (selector) => (await call("forget", selector)).outcome === "forgotten";

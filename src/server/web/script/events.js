@@ -1,13 +1,31 @@
 // Connects the controls, and starts the page.
 
 const TYPING_MS = 120;
-const MANY_DOCUMENTS = /\.(csv|tsv|tab|jsonl?|ndjson|txt|mbox)$/i;
+const MANY_DOCUMENTS = /\.(csv|tsv|tab|jsonl?|ndjson|txt|mbox|xlsx)$/i;
 
 /** The token leaves the address bar at once, and lasts as long as the tab. */
 function takeToken() {
   tokenField.value = new URLSearchParams(location.hash.slice(1)).get("token") ?? sessionStorage.getItem("token") ?? "";
   sessionStorage.setItem("token", tokenField.value);
   history.replaceState(null, "", location.pathname);
+}
+
+/** @type {(event: KeyboardEvent) => void} */
+function pressKey(event) {
+  const { target, key } = event;
+  const inOtherField = target !== labelField &&
+    (target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && !target.readOnly));
+  // In many scripts, Enter and the arrows first choose among spellings.
+  if (inOtherField || event.isComposing) return;
+  const plain = !event.ctrlKey && !event.metaKey && !event.altKey;
+  // While a file is labelled, whatever is typed is a label.
+  if (queue && plain && /^\S$/u.test(key)) labelField.focus({ preventScroll: true });
+  const command = (plain && document.activeElement === labelField && pickerCommand(key)) ||
+    (queue && queueCommand(event));
+  if (!command) return;
+  event.preventDefault();
+  // A key that is held down may move about, but changes only one thing.
+  if (!event.repeat || /Up|Down/.test(key)) command();
 }
 
 window.addEventListener("hashchange", takeToken);
@@ -18,14 +36,18 @@ chooser.addEventListener("change", () => {
   traffic = null;
   labels = [];
   addedColumns = [];
-  lost = lost || undos.size > 0;  // The rows of undone batches have to go.
-  undos.clear();
+  for (const list of LISTS) {
+    lost = lost || undos[list].size > 0;  // The rows that were undone have to go.
+    undos[list].clear();
+  }
+  clearPicker();
   showModel();
+  showUnfinished();
   showVerdict(null);
   startDocument();
 });
 for (const id of ["text", "cells"]) part(id).addEventListener("input", () => startDocument(TYPING_MS));
-searchField.addEventListener("input", showBatches);
+for (const list of LISTS) part(`${list}-search`).addEventListener("input", showLists);
 textField.addEventListener("scroll", () => { part("highlights").scrollTop = textField.scrollTop; });
 part("choose").addEventListener("click", () => fileField.click());
 part("clear").addEventListener("click", () => openMessage(undefined));
@@ -38,10 +60,8 @@ document.addEventListener("drop", (event) => {
   event.preventDefault();
   (MANY_DOCUMENTS.test(file.name) ? openQueue : openMessage)(file);
 });
-part("teach").addEventListener("submit", (event) => {
-  event.preventDefault();
-  teachTyped(labelField.value.trim());
-});
+labelField.addEventListener("input", typeLabel);
+part("save").addEventListener("click", () => teach(chosen));
 part("add-column").addEventListener("submit", (event) => {
   event.preventDefault();
   const field = find("column", HTMLInputElement);
@@ -54,10 +74,17 @@ part("add-column").addEventListener("submit", (event) => {
 part("undo").addEventListener("click", undoLesson);
 part("choose-many").addEventListener("click", () => manyField.click());
 manyField.addEventListener("change", () => openQueue(manyField.files?.[0]));
-columnField.addEventListener("change", () => advance(async () => columnField.blur()));
-part("skip").addEventListener("click", skipPick);
-part("back").addEventListener("click", undoPick);
-part("stop").addEventListener("click", () => openMessage(undefined));
+part("reading").addEventListener("change", readAgain);
+part("reading").addEventListener("keydown", ({ key, target }) => {
+  if (key === "Enter" && target instanceof HTMLInputElement) {
+    target.blur();
+    readAgain();
+  }
+});
+for (const [id, action] of Object.entries({ skip: skipPick, back: undoStep, retry: readAgain, unskip: unskipAll, download })) {
+  part(id).addEventListener("click", (event) => event.detail <= 1 && action());
+}
+part("stop").addEventListener("click", stopQueue);
 document.addEventListener("keydown", pressKey);
 
 takeToken();

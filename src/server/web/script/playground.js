@@ -7,6 +7,12 @@ const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}";
 const TOKEN = new RegExp(
   `[${UNSPACED}]|(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}\\p{Cf}])+|[!-/:-@[-\`{-~]+|\\S`, "gu");
 
+const RULES = new Map([
+  ["headers", "Its headers decided, since its body may be padded."],
+  ["unfamiliar", "It leans to spam, but is unlike the spam that was learned."],
+  ["priors", "Nothing in it is familiar."],
+]);
+
 /** Answers can overtake each other; only the latest question's is shown. */
 let question = 0;
 /**
@@ -19,13 +25,13 @@ let undoLast = null;
 
 /** @type {() => Subject | null} */
 function subject() {
-  const pick = queue?.waiting[0];
+  const pick = queue?.shown;
   if (pick) return { text: pick.text, message_base64: pick.message_base64, row: pick.row };
-  if (current().kind === "table") {
-    const cells = [...part("cells").querySelectorAll("input")].filter((cell) => cell.value);
-    return cells.length ? { row: Object.fromEntries(cells.map((cell) => [cell.name, cell.value])) } : null;
-  }
+  const cells = [...part("cells").querySelectorAll("input")].filter((cell) => cell.value);
+  const row = cells.length ? Object.fromEntries(cells.map((cell) => [cell.name, cell.value])) : undefined;
+  if (current().kind === "table") return row ? { row } : null;
   if (message) return { message_base64: message };
+  if (row) return { text: textField.value, row };
   return textField.value.trim() ? { document: textField.value } : null;
 }
 
@@ -74,21 +80,39 @@ function highlight(contributions) {
   part("highlights").scrollTop = textField.scrollTop;
 }
 
+/**
+ * Whether a spam filter would flag it, and why; nothing for another model.
+ * @type {(answer: Explanation) => string}
+ */
+function describeFlag({ flagged, rule = "", probabilities }) {
+  const { threshold } = current();
+  if (threshold === undefined) return "";
+  const spam = probabilities?.spam ?? 0;
+  // With as many digits as it takes to tell the two apart.
+  const digits = [1, 2, 3, 4].find((count) => percent(spam, count) !== percent(threshold, count)) ?? 1;
+  return `It would ${flagged ? "" : "not "}be flagged. Its probability of spam is ${percent(spam, digits)}, ` +
+    `and the threshold is ${percent(threshold, digits)}. ${RULES.get(rule) ?? ""}`;
+}
+
 /** @type {(answer: Explanation | null, whyNone?: string) => void} */
 function showVerdict(answer, whyNone = "Give it something to score.") {
   shown = answer;
   const contributions = answer?.contributions ?? [];
   const badge = make("small", answer?.status ?? "");
   badge.className = answer?.status === "sure" ? "for" : "against";
-  part("verdict").replaceChildren(
-    ...answer ? [answer.label ? `${answer.label}, ${percent(answer.probability)}` : "No label", badge] : []);
+  const given = answer?.labels ?? [answer?.label];
+  const headline = answer?.labels ? answer.labels.join(", ")
+    : answer?.label && `${answer.label}, ${percent(answer.probability)}`;
+  part("verdict").replaceChildren(...answer ? [headline || "No label", badge] : []);
+  part("flag").textContent = answer ? describeFlag(answer) : "";
   part("reason").textContent = answer ? answer.reason ?? "" : whyNone;
   showWarnings("cell-warnings", answer?.warnings);
   showBars("probabilities", Object.entries(answer?.probabilities ?? {})
-    .sort((a, b) => b[1] - a[1]).slice(0, 5)
-    .map(([name, share]) => ({ name, share, value: percent(share), against: name !== answer?.label })));
+    .sort((a, b) => b[1] - a[1]).slice(0, Math.max(5, given.length))
+    .map(([name, share]) => ({ name, share, value: percent(share), against: !given.includes(name) })));
   part("why-title").hidden = contributions.length === 0;
-  part("why-title").textContent = `What speaks for ${answer?.label} (+) or for ${answer?.rival} (\u2212)`;
+  part("why-title").textContent = `What speaks for ${answer?.label} (+) or ` +
+    `${answer?.rival ? `for ${answer.rival}` : "against it"} (\u2212)`;
   const strongest = Math.abs(contributions[0]?.weight ?? 1) || 1;
   showBars("why", contributions.slice(0, 8)
     .map(({ feature, weight }) => ({
@@ -98,6 +122,7 @@ function showVerdict(answer, whyNone = "Give it something to score.") {
   if (message && answer) textField.value = (answer.text ?? "").replace(/\s*\n\s*\n\s*/g, "\n\n");
   if (!message) part("file-name").textContent = answer?.text === undefined ? "" : "read as a raw message";
   highlight(contributions);
+  showPicker();
 }
 
 /**
@@ -161,40 +186,37 @@ async function openMessage(file) {
   message = file ? await readAsBase64(file) : "";
   textField.value = fileField.value = "";
   textField.readOnly = message !== "";
+  textField.scrollTop = 0;
   part("file-name").textContent = file && message ? `${file.name}, shown as text` : "";
   startDocument();
   if (file && !message) showUnreadable(file);
 }
 
-/** @type {(label: string) => void} */
-function teach(label) {
+/** @type {(given: string[]) => void} */
+function teach(given) {
+  if (queue) return void teachPick(given);
   const fields = subject();
-  if (!fields || !label) return showReceipt("Give a document and a label first.", true);
-  if (queue?.waiting[0]) return teachPick(label);
+  if (!fields) return showReceipt("Give a document first.", true);
+  clearPicker();
   const model = chooser.value;
   const isCurrent = () => model === chooser.value && JSON.stringify(fields) === JSON.stringify(subject());
   change(async () => {
-    const { receipt, batch } = await learn({ ...fields, model, label });
-    const name = receipt.label ?? label;
+    const batch = newBatch();
+    // It takes the place of any lesson with this text, wherever that came from.
+    const receipt = await learn({ ...fields, model, batch, corrects: true }, given);
+    const name = nameLabels(labelsOf(receipt, given));
     if (!isCurrent()) return "";
     if (receipt.outcome === "known") return `known as ${name} already`;
+    const { probability_before: before, probability_after: after } = receipt;
     undoLast = async () => {
-      if (!await undoBatch(batch, model)) return "That lesson had been undone already.";
-      const now = (await call("score", { ...fields, model })).probabilities?.[name];
-      return `Undone. ${name}: ${percent(receipt.probability_after)} \u2192 ${percent(now)}`;
+      if (!await undoLessons({ batch, model })) return "That lesson had been undone already.";
+      if (given.length !== 1) return `Undone: ${name}`;
+      const now = (await call("explain", { ...fields, model, top: 1 })).probabilities?.[name];
+      return `Undone. ${name}: ${percent(after)} \u2192 ${percent(now)}`;
     };
-    return `${receipt.outcome} as ${name}: ` +
-      `${percent(receipt.probability_before)} \u2192 ${percent(receipt.probability_after)}`;
+    return `${receipt.outcome} as ${name}` + (receipt.previous ? `, in place of ${nameLabels(receipt.previous)}` : "") +
+      (given.length === 1 ? `: ${percent(before)} \u2192 ${percent(after)}` : "");
   }, showReceipt);
-}
-
-/** @type {(typed: string) => void} */
-function teachTyped(typed) {
-  const isNew = !labels.some((label) => label.toLowerCase() === typed.toLowerCase());
-  const some = labels.slice(0, 10).join(", ") + (labels.length > 10 ? ", \u2026" : "");
-  if (typed && subject() && isNew && labels.length > 0 &&
-      !confirm(`The model has no label "${typed}", only ${some}. Make it a new label?`)) return;
-  teach(typed);
 }
 
 /** @type {() => void} */

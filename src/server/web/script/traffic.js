@@ -57,6 +57,9 @@ async function poll() {
       await loadModels();
       lost = false;
       explain();
+      showUnfinished();
+      const file = sessionStorage.getItem("file");
+      if (file && !queue) await resumeQueue(file);
     }
     if (!document.hidden) await Promise.all([loadTraffic(), loadState()]);
     if (!lost) showProblem("");
