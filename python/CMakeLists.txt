@@ -5,15 +5,17 @@ find_program(Python_EXECUTABLE python3 HINTS /usr/bin REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 2.10 CONFIG REQUIRED)
 
-# Results have the JSON form that the program gives them. Linking tamis_front
-# for it would make pip compile the whole daemon.
+# The package shares a few rules and formats with the program. Linking
+# tamis_front for them would make pip compile the whole daemon.
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
-set(output ${PROJECT_SOURCE_DIR}/src/output)
-Python_add_library(tamis_python MODULE WITH_SOABI
-  ${sources} ${output}/json.cc ${output}/json_writer.cc)
+set(shared eval/suggester.cc input/item.cc input/json_value.cc
+  input/label_cells.cc output/json.cc output/json_writer.cc)
+list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/src/)
+Python_add_library(tamis_python MODULE WITH_SOABI ${sources} ${shared})
 target_include_directories(tamis_python PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tamis_python PRIVATE
-  tamis_library absl::time fmt::fmt nlohmann_json::nlohmann_json pybind11::headers)
+  tamis_library absl::flat_hash_set absl::time fmt::fmt nlohmann_json::nlohmann_json
+  pybind11::headers simdjson::simdjson)
 # Most archives cannot go into a module. This one keeps LGPL libraries out of it.
 tamis_link_archives(tamis_python psl)
 target_link_options(tamis_python PRIVATE LINKER:--as-needed,--exclude-libs,ALL)

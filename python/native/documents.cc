@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "native/calls.h"
+#include "util/strings.h"
 
 namespace tamis::python {
 namespace {
@@ -34,8 +36,13 @@ bool IsString(py::handle item) {
 }
 
 bool IsMissing(py::handle item) {
-  return item.is_none() || (PyFloat_Check(item.ptr()) &&
-                            std::isnan(PyFloat_AS_DOUBLE(item.ptr())));
+  if (PyFloat_Check(item.ptr())) {
+    return std::isnan(PyFloat_AS_DOUBLE(item.ptr()));
+  }
+  // The last two are pandas'.
+  const std::string_view type = Py_TYPE(item.ptr())->tp_name;
+  return item.is_none() || type.ends_with("NAType") ||
+         type.ends_with("NaTType");
 }
 
 std::string Str(py::handle item) {
@@ -43,10 +50,9 @@ std::string Str(py::handle item) {
       View(FromPython([&] { return PyObject_Str(item.ptr()); })));
 }
 
-Cell ToCell(py::handle column, py::handle value) {
-  const std::string name = Str(column);
-  if (IsMissing(value)) return {name};
+Cell ToCell(const std::string& name, py::handle value) {
   if (IsString(value)) return {name, std::string(View(value))};
+  if (IsMissing(value)) return {name};
   std::string text = Str(value);
   // One gap turns a column of whole numbers into floats, but the category 3.0
   // is the 3 of the file that it came from.
@@ -68,43 +74,67 @@ size_t WorkBytes(std::span<const Document> documents) {
 }
 
 Documents::Documents(const py::iterable& items, std::string_view profile,
-                     std::vector<std::string> ids)
+                     std::vector<std::string> ids,
+                     const std::vector<Column>& columns)
     : items_(items), ids_(std::move(ids)) {
   if (!ids_.empty() && ids_.size() != items_.size()) {
     throw py::value_error(fmt::format("there are {} ids for {} documents",
                                       ids_.size(), items_.size()));
   }
+  if (!columns.empty()) rows_.resize(items_.size());
+  for (std::vector<Cell>& cells : rows_) cells.reserve(columns.size());
+  for (const Column& column : columns) AddCells(column);
   documents_.reserve(items_.size());
   for (const py::handle item : items_) {
     Document document = Read(item, profile);
-    if (!ids_.empty()) document.id = ids_[documents_.size()];
+    if (!ids_.empty()) document.id = ids_[size()];
+    if (!rows_.empty()) {
+      if (document.type == Document::Type::kMail) {
+        throw py::value_error("a mail message takes no columns beside it");
+      }
+      document.cells = rows_[size()];
+    }
     documents_.push_back(document);
   }
 }
 
 bool Documents::lengthy() const { return WorkBytes(all()) >= kLengthyBytes; }
 
-Document Documents::Read(py::handle item, std::string_view profile) {
+std::vector<size_t> Documents::Blanks() const {
+  std::vector<size_t> places;
+  for (size_t i = 0; i < size(); ++i) {
+    const Document& document = documents_[i];
+    if (document.type == Document::Type::kText &&
+        Trim(document.content).empty() &&
+        std::ranges::all_of(document.cells, &std::string::empty,
+                            &Cell::value)) {
+      places.push_back(i);
+    }
+  }
+  return places;
+}
+
+void Documents::AddCells(const Column& column) {
+  const py::tuple values = column.second;
+  if (values.size() != rows_.size()) {
+    throw py::value_error("the columns differ in length");
+  }
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    rows_[i].push_back(ToCell(column.first, values[i]));
+  }
+}
+
+Document Documents::Read(py::handle item, std::string_view profile) const {
+  if (profile == "row") return Document::Row({});
   if (IsString(item)) {
     const bool mail =
         profile.empty() ? py::isinstance<py::bytes>(item) : profile == "mail";
     return mail ? Document::Mail(View(item)) : Document::Text(View(item));
   }
-  if (profile.empty() && PyDict_Check(item.ptr())) {
-    std::vector<Cell>& cells = rows_.emplace_back();
-    for (const auto& [column, value] : py::reinterpret_borrow<py::dict>(item)) {
-      cells.push_back(ToCell(column, value));
-    }
-    return Document::Row(cells);
-  }
-  const std::string_view type = Py_TYPE(item.ptr())->tp_name;
-  if (IsMissing(item) || type.ends_with("NAType")) {  // The last is pandas'.
-    throw py::value_error(fmt::format(
-        "document {} is missing; drop it, or put '' in its place", size()));
-  }
+  if (IsMissing(item)) return Document::Text("");
   throw py::type_error(
-      fmt::format("document {} is of the type {}, not {}", size(), type,
-                  profile.empty() ? "str, bytes or dict" : "str or bytes"));
+      fmt::format("document {} is of the type {}, not str or bytes", size(),
+                  Py_TYPE(item.ptr())->tp_name));
 }
 
 }  // namespace tamis::python

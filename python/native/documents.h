@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tamis/document.h"
@@ -19,11 +20,14 @@ size_t WorkBytes(std::span<const Document> documents);
 // destroying them needs it. No text is copied.
 class Documents {
  public:
+  using Column = std::pair<std::string, pybind11::list>;  // Name and values.
+
   // With the `profile` "text" or "mail", each str or bytes is a document of
-  // that type. With none, a str is text, bytes are mail, and a dict is a row.
-  // `ids` is empty, or has one for each item.
+  // that type. With none, a str is text and bytes are mail. With "row", the
+  // items only tell how many rows there are. A missing item is a blank text.
+  // `ids` is empty, or has one for each item, as each of the `columns` has.
   Documents(const pybind11::iterable& items, std::string_view profile,
-            std::vector<std::string> ids);
+            std::vector<std::string> ids, const std::vector<Column>& columns);
   Documents(const Documents&) = delete;
   Documents& operator=(const Documents&) = delete;
 
@@ -33,8 +37,12 @@ class Documents {
   // Whether the work on them may last long enough for someone to interrupt it.
   bool lengthy() const;
 
+  // The places of the texts that have nothing in or beside them.
+  std::vector<size_t> Blanks() const;
+
  private:
-  Document Read(pybind11::handle item, std::string_view profile);
+  void AddCells(const Column& column);
+  Document Read(pybind11::handle item, std::string_view profile) const;
 
   // Unlike the caller's list, no other thread can change this.
   const pybind11::tuple items_;

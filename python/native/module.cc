@@ -14,13 +14,16 @@
 #include <utility>
 #include <vector>
 
+#include "input/label_cells.h"
 #include "native/calls.h"
 #include "native/documents.h"
 #include "native/errors.h"
+#include "native/results.h"
 #include "native/scoring.h"
 #include "output/json.h"
 #include "tamis/classifier.h"
 #include "tamis/settings.h"
+#include "text/label_key.h"
 #include "util/status.h"
 #include "util/truncation.h"
 
@@ -52,8 +55,12 @@ Owned Open(const std::string& path) {
 
 // Returns how many lessons retired to meet a lower limit.
 uint64_t Configure(Classifier& classifier, const Settings& settings) {
-  const ModelOptions options =
-      Take(WithSettings(classifier.options(), settings));
+  ModelOptions options = classifier.options();
+  // Settings add to a list, but whoever names columns means these alone.
+  if (settings.contains("text-column")) options.text_columns.clear();
+  if (settings.contains("feature-column")) options.feature_columns.clear();
+  if (settings.contains("indicator-column")) options.indicator_columns.clear();
+  options = Take(WithSettings(options, settings));
   const uint64_t before = Take(classifier.Describe(/*full=*/false)).retired;
   Check(classifier.SetOptions(options));
   const uint64_t after = Take(classifier.Describe(/*full=*/false)).retired;
@@ -82,17 +89,27 @@ std::pair<Owned, uint64_t> Create(const std::optional<std::string>& path,
   return {std::move(copy), retired};
 }
 
+// What documents teach. Each vector is empty, or has an element for each.
+struct Teaching {
+  Strings labels;
+  std::vector<Strings> label_lists;
+  std::vector<double> weights;
+};
+
 // A batch of all the documents. It throws if any is refused.
 std::unique_ptr<Batch> Fill(Classifier& classifier, const Documents& documents,
-                            const Strings& labels, const LessonOptions& options,
+                            const Teaching& teaching,
+                            const LessonOptions& options,
                             const std::stop_token& stop) {
   std::unique_ptr<Batch> batch = classifier.NewBatch(options);
   std::vector<absl::Status> statuses;
   std::vector<Example> examples;
   size_t bytes = 0;
   for (size_t i = 0; i < documents.size(); ++i) {
-    examples.push_back({documents.all()[i]});
-    if (!labels.empty()) examples.back().label = labels[i];
+    Example& example = examples.emplace_back(Example{documents.all()[i]});
+    if (!teaching.labels.empty()) example.label = teaching.labels[i];
+    if (!teaching.label_lists.empty()) example.labels = teaching.label_lists[i];
+    if (!teaching.weights.empty()) example.weight = teaching.weights[i];
     bytes += WorkBytes(documents.all().subspan(i, 1));
     if (bytes < kBytesPerAdd && i + 1 < documents.size()) continue;
     std::ranges::move(batch->Add(examples), std::back_inserter(statuses));
@@ -105,16 +122,20 @@ std::unique_ptr<Batch> Fill(Classifier& classifier, const Documents& documents,
 }
 
 std::string Learn(Classifier& classifier, const Documents& documents,
-                  const Strings& labels, const std::string& batch,
-                  const std::string& user, bool dry_run) {
-  if (labels.size() != documents.size()) {
-    Check(BadUsage("there are {} labels for {} documents", labels.size(),
-                   documents.size()));
+                  Strings labels, std::vector<Strings> label_lists,
+                  std::vector<double> weights, const std::string& batch,
+                  const std::string& user) {
+  if (labels.size() + label_lists.size() != documents.size() ||
+      !(labels.empty() || label_lists.empty()) ||
+      !(weights.empty() || weights.size() == documents.size())) {
+    Check(BadUsage("the labels or weights do not fit the documents"));
   }
+  const Teaching teaching = {std::move(labels), std::move(label_lists),
+                             std::move(weights)};
   Report report;
   CallStoppable(documents.lengthy(), [&](const std::stop_token& stop) {
-    report = Take(Fill(classifier, documents, labels, {batch, user}, stop)
-                      ->Commit({.dry_run = dry_run, .stop = stop}));
+    report = Take(Fill(classifier, documents, teaching, {batch, user}, stop)
+                      ->Commit({.stop = stop}));
   });
   return ToJson(report);
 }
@@ -137,35 +158,27 @@ std::string Undo(Classifier& classifier, std::optional<std::string> batch,
       /*dry_run=*/false)));
 }
 
-// Calls `make` with the fields of each result. JSON would take several times as
-// long as the scoring.
 py::list Score(const Classifier& classifier, const Documents& documents,
                const std::string& user, const py::object& make) {
   std::vector<Result> results;
   CallStoppable(documents.lengthy(), [&](const std::stop_token& stop) {
     results = ScoreEach(classifier, documents.all(), user, stop);
   });
-  py::list made;
-  const Strings* known = nullptr;
-  py::list labels;
-  for (const Result& result : results) {
-    if (known != result.labels.get()) {
-      known = result.labels.get();
-      labels = py::cast(*known);
-    }
-    const py::dict probabilities;
-    for (size_t i = 0; i < result.probabilities.size(); ++i) {
-      probabilities[labels[i]] = result.probabilities[i];
-    }
-    const bool labelled = !result.label.empty();
-    const py::tuple fields = py::make_tuple(
-        labelled ? py::cast(result.label) : py::none(),
-        labelled ? py::cast(result.probability) : py::none(),
-        Name(result.certainty), result.reason, probabilities, result.warnings);
-    made.append(FromPython(
-        [&] { return PyObject_CallObject(make.ptr(), fields.ptr()); }));
-  }
-  return made;
+  return MakeResults(results, make);
+}
+
+std::pair<std::vector<size_t>, py::list> Pick(const Classifier& classifier,
+                                              const Documents& documents,
+                                              const std::string& user,
+                                              int64_t count,
+                                              const py::object& make) {
+  if (count < 1) Check(BadUsage("top must be at least 1"));
+  std::pair<std::vector<size_t>, std::vector<Result>> picks;
+  CallStoppable(documents.lengthy(), [&](const std::stop_token& stop) {
+    picks = Suggest(classifier, documents.all(), user,
+                    static_cast<size_t>(count), stop);
+  });
+  return {std::move(picks.first), MakeResults(picks.second, make)};
 }
 
 void Tabulate(const Classifier& classifier, const Documents& documents,
@@ -189,13 +202,32 @@ std::string Explain(const Classifier& classifier, const Documents& documents,
                 /*top=*/size_t{0});
 }
 
-std::string Describe(const Classifier& classifier) {
-  return ToJson(Take(classifier.Describe(/*full=*/true)));
+std::string Describe(const Classifier& classifier, bool full) {
+  return ToJson(Take(classifier.Describe(full)));
 }
 
 void Export(const Classifier& classifier, const std::string& file,
             bool weights) {
   Check(weights ? classifier.ExportWeights(file) : classifier.Export(file));
+}
+
+Strings LabelsIn(std::string_view cell, std::string_view separator) {
+  Strings labels;
+  SplitLabels(cell, separator, &labels);
+  return labels;
+}
+
+// Why the cells look like lists of labels; empty if they do not.
+std::string SignOfLists(const Strings& cells, const Strings& known) {
+  ListDetector detector(known);
+  for (const std::string& cell : cells) {
+    if (const absl::Status status = detector.Add(cell); !status.ok()) {
+      // The rest names the program's options.
+      const std::string_view message = Message(status);
+      return std::string(message.substr(0, message.rfind("; give")));
+    }
+  }
+  return {};
 }
 
 void Define(py::module_& module) {
@@ -206,18 +238,34 @@ void Define(py::module_& module) {
       .value("PROBABILITY", Measure::kProbability)
       .value("SCORE", Measure::kScore)
       .value("LOG_ODDS", Measure::kLogOdds)
-      .value("BEST", Measure::kBest);
+      .value("BEST", Measure::kBest)
+      .value("GIVEN", Measure::kGiven);
+  module.def("label_key", LabelKey);
+  module.def("labels_in", LabelsIn);
+  module.def("sign_of_lists", SignOfLists);
+  py::class_<ModelOptions>(module, "Options")
+      .def_property_readonly(
+          "kind", [](const ModelOptions& self) { return Name(self.kind); })
+      .def_readonly("multi_label", &ModelOptions::multi_label)
+      .def_readonly("text_columns", &ModelOptions::text_columns)
+      .def_readonly("feature_columns", &ModelOptions::feature_columns)
+      .def_readonly("label_separator", &ModelOptions::label_separator)
+      .def("mapped", MappedLabel);
   py::class_<Documents>(module, "Documents")
-      .def(py::init<const py::iterable&, std::string_view, Strings>())
+      .def(py::init<const py::iterable&, std::string_view, Strings,
+                    const std::vector<Documents::Column>&>())
+      .def("blanks", &Documents::Blanks)
       .def("__len__", &Documents::size);
   py::class_<Classifier>(module, "Classifier")
       .def_static("open", Open, no_gil)
       .def_static("create", Create, no_gil)
       .def("configure", Configure, no_gil)
+      .def("options", &Classifier::options, no_gil)
       .def("learn", Learn)
       .def("forget", Forget)
       .def("undo", Undo, no_gil)
       .def("score", Score)
+      .def("suggest", Pick)
       .def("tabulate", Tabulate)
       .def("explain", Explain, no_gil)
       .def("describe", Describe, no_gil)

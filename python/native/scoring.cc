@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
+#include <iterator>
 
+#include "eval/suggester.h"
 #include "native/calls.h"
 #include "native/documents.h"
 #include "native/errors.h"
+#include "text/label_key.h"
 #include "util/guarded.h"
 #include "util/parallel.h"
 #include "util/status.h"
@@ -84,11 +88,18 @@ class RowWriter {
   void FindColumns(const Result& result) {
     known_ = result.labels;
     columns_.clear();
+    std::vector<std::string> keys;  // Of `known_`, if any is needed.
     for (size_t column = 0; column < labels_.size(); ++column) {
-      const auto found = std::ranges::lower_bound(*known_, labels_[column]);
-      if (found == known_->end() || *found != labels_[column]) continue;
-      columns_.push_back(
-          {static_cast<size_t>(found - known_->begin()), column});
+      auto place = static_cast<size_t>(
+          std::ranges::lower_bound(*known_, labels_[column]) - known_->begin());
+      if (place == known_->size() || (*known_)[place] != labels_[column]) {
+        if (keys.empty()) {
+          std::ranges::transform(*known_, std::back_inserter(keys), LabelKey);
+        }
+        place = static_cast<size_t>(
+            std::ranges::find(keys, LabelKey(labels_[column])) - keys.begin());
+      }
+      if (place < known_->size()) columns_.push_back({place, column});
     }
   }
 
@@ -97,7 +108,10 @@ class RowWriter {
       return result.probabilities[one.place];
     };
     // The verdict's label is among them, unless the model was taught directly.
-    auto best = std::ranges::find(columns_, result.probability, probability);
+    auto best = std::ranges::find_if(columns_, [&](const Column& one) {
+      return probability(one) == result.probability &&
+             (*known_)[one.place] == result.label;
+    });
     if (best == columns_.end()) {
       best = std::ranges::max_element(columns_, {}, probability);
     }
@@ -105,8 +119,13 @@ class RowWriter {
   }
 
   double Value(const Result& result, size_t place) const {
-    if (measure_ == Measure::kProbability) return result.probabilities[place];
+    const double probability = result.probabilities[place];
+    if (measure_ == Measure::kProbability) return probability;
     if (measure_ == Measure::kScore) return result.scores[place];
+    if (measure_ == Measure::kGiven) {
+      return static_cast<double>(std::ranges::count(result.given, place));
+    }
+    if (result.multi_label) return std::log(probability / (1 - probability));
     return (*known_)[place] == result.label ? result.log_odds
                                             : -result.log_odds;
   }
@@ -116,6 +135,14 @@ class RowWriter {
   std::span<double> table_;
   std::shared_ptr<const std::vector<std::string>> known_;
   std::vector<Column> columns_;
+};
+
+class StrictSuggester final : public Suggester {
+ public:
+  using Suggester::Suggester;
+
+ private:
+  void Refuse(const absl::Status& problem) override { Check(problem); }
 };
 
 }  // namespace
@@ -129,6 +156,28 @@ std::vector<Result> ScoreEach(const Classifier& classifier,
       classifier, documents, user, stop,
       [&results](size_t i, const Result& result) { results[i] = result; });
   return results;
+}
+
+std::pair<std::vector<size_t>, std::vector<Result>> Suggest(
+    const Classifier& classifier, std::span<const Document> documents,
+    const std::string& user, size_t count, const std::stop_token& stop) {
+  StrictSuggester suggester(&classifier, user, count);
+  for (size_t i = 0; i < documents.size(); ++i) {
+    CheckStop(stop);
+    Item item;
+    item.type = documents[i].type;
+    item.content = documents[i].content;
+    item.cells.assign(documents[i].cells.begin(), documents[i].cells.end());
+    item.path = fmt::format("document {}", i);
+    item.number = i + 1;
+    Check(suggester.Add(&item));
+  }
+  std::pair<std::vector<size_t>, std::vector<Result>> picks;
+  for (Suggester::Pick& pick : Take(suggester.Finish())) {
+    picks.first.push_back(pick.item.number - 1);
+    picks.second.push_back(std::move(pick.result));
+  }
+  return picks;
 }
 
 void ScoreToTable(const Classifier& classifier,

@@ -7,13 +7,14 @@
 from typing import TYPE_CHECKING
 
 from tamis.model import Model
-from tamis.results import Explanation, Outcomes, Result, RetiredWarning
+from tamis.results import (Explanation, Outcomes, Result, Results,
+                           RetiredWarning)
 
 if TYPE_CHECKING:
     from tamis.estimator import TamisClassifier
 
-__all__ = ["Explanation", "Model", "Outcomes", "Result", "RetiredWarning",
-           "TamisClassifier"]
+__all__ = ["Explanation", "Model", "Outcomes", "Result", "Results",
+           "RetiredWarning", "TamisClassifier"]
 
 
 def __getattr__(name: str) -> object:

@@ -1,34 +1,26 @@
-"""What callers pass, in the forms that the native module takes."""
+"""Names and options, in the forms that the native module takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from tamis import _native
+from tamis._containers import as_list, is_missing, is_one
 
 # The settings that `info()` shows under other names.
 _SETTINGS = {"patterns": "pattern", "ignored": "ignore-column",
-             "text_columns": "text-column"}
-_REPEATED = {"pattern", "categorical", "numeric", "ignore-column",
-             "text-column", "protect"}
+             "text_columns": "text-column",
+             "feature_columns": "feature-column",
+             "indicator_columns": "indicator-column", "label_map": "map-label",
+             "thresholds": "threshold", "precisions": "precision"}
+_KEYED = {"pattern", "protect", "priors", "threshold", "precision",
+          "map-label"}  # Their items are KEY=VALUE.
 _JOINED = {"labels", "priors"}  # Their items make one value, with commas.
-_KEYED = {"pattern", "protect", "priors"}  # Their items are KEY=VALUE.
+_LISTS = _KEYED | _JOINED | {
+    "categorical", "numeric", "ignore-column", "text-column", "feature-column",
+    "indicator-column"}
 
 
-def is_one(value: object) -> bool:
-    """Whether this is one document, label or id, rather than several."""
-    return (isinstance(value, (str, bytes, dict))
-            or not isinstance(value, Iterable)
-            or getattr(value, "ndim", None) == 0)
-
-
-def as_list(values: Any) -> list[Any]:
-    """The items of a list, an array or a Series, or a DataFrame's rows."""
-    if is_one(values):
-        return [values]
-    if hasattr(values, "columns") and hasattr(values, "notna"):
-        cells = values.astype(object).where(values.notna(), None)
-        return list(cells.to_dict("records"))
-    return list(values.tolist() if hasattr(values, "tolist") else values)
+class NotSingle(ValueError):
+    """A container stands where one value belongs."""
 
 
 def name(value: object, what: str, place: int = 0) -> str:
@@ -39,17 +31,14 @@ def name(value: object, what: str, place: int = 0) -> str:
     # A tuple is an id of a MultiIndex.
     if not (what == "id" and isinstance(value, tuple)) and (
             isinstance(value, dict) or not is_one(value)):
-        raise ValueError(f"{what} {place} is not a single value")
+        raise NotSingle(f"{what} {place} is not a single value")
     if isinstance(value, (str, bytes)):
         return value.decode() if isinstance(value, bytes) else str(value)
-    text = str(value)
-    return "" if text in ("None", "nan", "<NA>", "NaT") else text
+    return "" if is_missing(value) else str(value)
 
 
 def names(values: Any, what: str) -> list[str]:
     """The names in a list, an array, a Series or a table of one column."""
-    if hasattr(values, "columns") and hasattr(values, "to_numpy"):
-        values = values.to_numpy()
     texts = [value if type(value) is str else str(value) if type(value) is int
              else name(value, what, place)
              for place, value in enumerate(as_list(values))]
@@ -58,18 +47,24 @@ def names(values: Any, what: str) -> list[str]:
     return texts
 
 
-def documents(values: object, ids: object = None) -> _native.Documents:
-    return _native.Documents(as_list(values), "",
-                             [] if ids is None else names(ids, "id"))
+def _mapping(labels: object, other: object) -> str:
+    """One item of `map_label`: a label or a tuple, and a label or None."""
+    sources, target = names(labels, "map_label"), name(other, "map_label")
+    if any("," in source for source in sources) or "=" in target:
+        raise ValueError("map_label cannot map a label with a comma in it, or "
+                         "to one with '='")
+    return f"{','.join(sources)}={target}"
 
 
 def _items(option: str, setting: str, value: object) -> list[str]:
     """The option's values. None may change its meaning by becoming text."""
-    if setting not in _REPEATED | _JOINED:
+    if setting not in _LISTS:
         if not is_one(value) or isinstance(value, Mapping):
             raise ValueError(f"{option} takes a single value")
         text, = names(value, option)
         return [text.lower() if _is_bool(value) else text]
+    if isinstance(value, Mapping) and setting == "map-label":
+        return [_mapping(labels, other) for labels, other in value.items()]
     if isinstance(value, Mapping) and setting in _KEYED:
         keys = names(list(value), option)
         if setting == "pattern" and any("=" in key for key in keys):

@@ -9,9 +9,9 @@ from itertools import islice
 
 # Near enough to the library's tokens to find their places in the text. Each
 # character of Chinese, Japanese and Thai is a word.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
-    rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+"
+    rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+"
     r"|[!-/:-@\[-`{-~]+|\S")
 _LONGEST_PHRASE = 3
 _FAINTEST = 0.08  # Of the strongest word's weight.

@@ -5,16 +5,19 @@ import os
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
-from tamis import _convert, _native
-from tamis.results import Explanation, Json, Outcomes, Result, RetiredWarning
+from tamis import _containers, _convert, _labels, _native
+from tamis._containers import is_one
+from tamis._documents import Given, Layout, as_row
+from tamis.results import (Explanation, Json, Outcomes, Result, Results,
+                           RetiredWarning)
 
 Place = str | os.PathLike[str]
 
-# Text, a raw mail message, or a row of a table.
+# Text, a raw mail message, or a row.
 Document = str | bytes | dict[Any, Any]
 Documents = Document | Iterable[Document]
 
@@ -44,12 +47,20 @@ def _warn_retired(count: int) -> None:
         frame.f_lineno, frame.f_globals.get("__name__", ""))
 
 
+def _results(results: list[Result], positions: Sequence[int],
+             documents: object) -> Results:
+    made = Results(results)
+    made.positions, made._index = positions, _containers.index(documents)
+    return made
+
+
 class Model:
     """A Tamis model. Threads, other processes and a daemon may share it.
 
     A document is a `str` of text, the `bytes` of a raw mail message, or a
-    `dict` that is a row of a table. Methods take one, or any iterable of them;
-    a DataFrame stands for its rows.
+    `dict` that is a row: of a table, or a text with columns beside it. Methods
+    take one, or any iterable of them. A frame of pandas, polars or Arrow
+    stands for its rows.
     """
 
     def __init__(self, path: Place) -> None:
@@ -85,36 +96,79 @@ class Model:
 
     @overload
     def score(self, documents: Iterable[Document], *,
-              user: str = "") -> list[Result]: ...
+              user: str = "") -> Results: ...
 
     def score(self, documents: Documents, *,
-              user: str = "") -> Result | list[Result]:
+              user: str = "") -> Result | Results:
         """The result for one document, or a list of them for several."""
-        results = self._current().score(_convert.documents(documents), user,
-                                        Result)
-        return results[0] if _convert.is_one(documents) else results
+        classifier = self._current()
+        if type(documents) is str:  # In a loop, the call's own cost matters.
+            return classifier.score(_native.Documents([documents], "", [], []),
+                                    user, Result)[0]
+        results = classifier.score(Given(documents).read(classifier), user,
+                                   Result)
+        if is_one(documents):
+            return results[0]
+        return _results(results, range(len(results)), documents)
+
+    def suggest(self, documents: Iterable[Document], top: int = 50, *,
+                user: str = "") -> Results:
+        """The results of the documents that are most worth labelling next.
+        Their `positions` say which those are."""
+        return self._suggest(Given(documents).read(self._current()), documents,
+                             top, user)
 
     def explain(self, document: Document, *, user: str = "") -> Explanation:
         """What each feature of one document adds to its score."""
-        answer = self._current().explain(_convert.documents(document), user)
-        return Explanation.from_json(
-            json.loads(answer),
-            document if isinstance(document, str) else None)
+        classifier = self._current()
+        given = Given(as_row(document))
+        answer = classifier.explain(given.read(classifier), user)
+        options = classifier.options()
+        text = None if options.kind == "table" else given.texts(
+            Layout.of(options))[0]
+        return Explanation.from_json(json.loads(answer),
+                                     text if isinstance(text, str) else None)
 
     def learn(self, documents: Documents, labels: object, *,
-              ids: object = None, batch: str = "", user: str = "") -> Outcomes:
+              ids: object = None, batch: str = "", user: str = "",
+              sample_weight: object = None,
+              class_weight: Mapping[Any, float] | str | None = None,
+              single_label: bool = False) -> Outcomes:
         """Learns all of the documents, or none if it raises.
 
-        `labels` has one for each, or is one for all. A message, or a document
-        with an id, counts once however often it is learned, under its latest
-        label. `batch` is a name to undo them by.
+        `labels` has one for each, or is one for all. For a multi-label model
+        it has a list for each, or is an indicator matrix or frame. A message,
+        or a document with an id, counts once however often it is learned,
+        under its latest label. `batch` is a name to undo them by. Weight n is
+        n copies. `single_label` says that a label like "a,b" is not a list.
         """
-        lessons = _convert.documents(documents, ids)
-        names = _convert.names(labels, "label")
-        if _convert.is_one(labels):
-            names *= len(lessons)
-        return self._changed(
-            self._current().learn(lessons, names, batch, user, False))
+        classifier = self._current()
+        given = Given(documents)
+        layout = self._layout_to_learn(
+            given, {name for column in (labels, ids, sample_weight)
+                    for name in _containers.column_names(column)}
+            if given.has_columns else set())
+        lessons = given.read(classifier, ids=ids, layout=layout)
+        options = classifier.options()
+        if options.multi_label:
+            if is_one(documents) and not (_containers.is_frame(labels)
+                                          or getattr(labels, "ndim", 1) == 2):
+                labels = [labels]
+            taught = _labels.several(labels, options.label_separator)
+        else:
+            taught = _labels.single(labels)
+            if not single_label:
+                _labels.refuse_lists(taught, classifier, "single_label=True")
+        if is_one(labels):
+            taught.names *= len(lessons)
+            taught.lists *= len(lessons)
+        taught.check_size(len(lessons))
+        report = classifier.learn(
+            lessons, taught.names, taught.lists,
+            _labels.weights(classifier, lessons, taught, sample_weight,
+                            class_weight), batch, user)
+        self._remember(layout)
+        return self._changed(report)
 
     def forget(self, documents: Documents, *, ids: object = None,
                user: str | None = None) -> Outcomes:
@@ -122,8 +176,9 @@ class Model:
         if user == "":
             raise ValueError("the user is empty; leave it out to forget "
                              "lessons that have none")
-        return self._changed(self._current().forget(
-            _convert.documents(documents, ids), "" if user is None else user))
+        classifier = self._current()
+        return self._changed(classifier.forget(
+            Given(documents).read(classifier, ids=ids), user or ""))
 
     def undo(self, *, batch: str | None = None, user: str | None = None,
              id: object = None) -> Outcomes:
@@ -137,7 +192,7 @@ class Model:
 
     def info(self) -> Json:
         """What `tamis info --json` prints."""
-        return dict(json.loads(self._current().describe()))
+        return dict(json.loads(self._current().describe(True)))
 
     def export(self, file: Place, *, weights: bool = False) -> None:
         """Writes the model to one file; with `weights`, one that only scores.
@@ -158,6 +213,28 @@ class Model:
     def _current(self) -> _native.Classifier:
         self._classifier.refresh()
         return self._classifier
+
+    def _layout_to_learn(self, given: Given,
+                         not_features: set[str]) -> Layout | None:
+        """What to remember of the columns, unless lessons have settled it."""
+        if not given.has_columns:
+            return None
+        options = self._classifier.options()
+        if options.text_columns and (options.feature_columns or json.loads(
+                self._classifier.describe(False))["lessons"]):
+            return None
+        return given.choose(options, not_features)
+
+    def _remember(self, layout: Layout | None) -> None:
+        if layout:
+            self.configure(text_columns=layout.text,
+                           feature_columns=layout.features)
+
+    def _suggest(self, documents: _native.Documents, values: object, top: int,
+                 user: str) -> Results:
+        positions, results = self._classifier.suggest(documents, user, top,
+                                                      Result)
+        return _results(results, positions, values)
 
     def _changed(self, report: str) -> Outcomes:
         try:

@@ -1,6 +1,7 @@
 """What a model says of a document, or of a change."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from tamis import _notebook
@@ -10,7 +11,7 @@ Json = dict[str, Any]
 
 @dataclass(slots=True)
 class Result:
-    """A verdict. `pandas.DataFrame` takes a list of them."""
+    """A verdict."""
 
     label: str | None  # None while the model has no lessons.
     probability: float | None
@@ -18,12 +19,40 @@ class Result:
     reason: str  # Why it is not sure.
     probabilities: dict[str, float]
     warnings: list[str]
+    # From a multi-label model: those that reach their cut-offs, the most
+    # probable first. `label` is the most probable, whether it does or not.
+    labels: list[str] | None = None
+    flagged: bool = False  # Sure spam, in a model of ham and spam.
+    rule: str = "score"  # What decided, such as "cut-off" or "copies".
 
     @classmethod
     def from_json(cls, json: Json) -> "Result":
         return cls(json.get("label"), json.get("probability"), json["status"],
                    json.get("reason", ""), json.get("probabilities", {}),
-                   json.get("warnings", []))
+                   json.get("warnings", []), json.get("labels"),
+                   json.get("flagged", False), json.get("rule", "score"))
+
+
+class Results(list[Result]):
+    """Verdicts that know which documents they are for."""
+
+    # Where each document stood among those given, from 0.
+    positions: Sequence[int] = ()
+    _index: Any = None  # Of all that were given, if pandas held them.
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with the documents' index, to join to them."""
+        import pandas
+        places = pandas.Index(self.positions, dtype="int64")
+        names = [one.name for one in fields(Result)]
+        if self and self[0].labels is None:
+            names.remove("labels")
+        if self and not {"ham", "spam"} <= self[0].probabilities.keys():
+            names.remove("flagged")
+        return pandas.DataFrame(
+            {name: [getattr(result, name) for result in self]
+             for name in names},
+            index=places if self._index is None else self._index[places])
 
 
 @dataclass
@@ -39,7 +68,7 @@ class Explanation:
     score: float
     prior: float
     contributions: dict[str, float]  # By feature, strongest first.
-    text: str | None = field(repr=False)  # None for mail and rows.
+    text: str | None = field(repr=False)  # None for mail and a table's rows.
 
     @classmethod
     def from_json(cls, json: Json, text: str | None) -> "Explanation":
@@ -52,21 +81,30 @@ class Explanation:
         result = self.result
         verdict = ("" if result.label is None
                    else f"{result.label} {result.probability:.3f}, ")
+        if result.labels is not None:
+            verdict = "".join(f"{label} {result.probabilities[label]:.3f}, "
+                              for label in result.labels) or "no label, "
         verdict += result.status + (result.reason and f": {result.reason}")
+        if result.rule != "score":
+            verdict += f" (rule: {result.rule})"
         return _notebook.render(verdict, (result.label, self.rival),
                                 self.contributions, self.text)
 
 
 class Outcomes(dict[str, dict[str, int]]):
     """For each label, how many documents had each outcome, such as "learned".
+
+    A document counts under each of its labels, or under "" if it has none.
     """
 
+    totals: dict[str, int]  # By outcome, with each document counted once.
     retired: int = 0  # Lessons, old or new, that left to meet a limit.
     restored: int = 0  # Documents that got an earlier label back.
 
     @classmethod
     def from_json(cls, json: Json) -> "Outcomes":
         outcomes = cls(json["outcomes"])
+        outcomes.totals = json["totals"]
         outcomes.retired = json["retired"]
         outcomes.restored = json["restored"]
         return outcomes

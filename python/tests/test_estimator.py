@@ -145,13 +145,13 @@ class OfWordedNumbers(TamisClassifier):
     """scikit-learn runs no checks on an estimator of text, since they all feed
     it numbers. This one takes them, and reads each row as a text."""
 
-    def _documents(self, X):
+    def _given(self, X, options):
         if hasattr(X, "toarray"):
-            return super()._documents(X)
-        return super()._documents([
+            return super()._given(X, options)
+        return super()._given([
             " ".join(f"c{column}s{step}v{int(float(value) * step // 2 + 1000)}"
                      for column, value in enumerate(row) for step in (1, 2, 4))
-            for row in numpy.asarray(X)])
+            for row in numpy.asarray(X)], options)
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()
@@ -174,9 +174,6 @@ def test_the_checks_of_scikit_learn(estimator, check):
     ("one text", ["a"], ValueError, "not one str"),
     (numpy.zeros((2, 3)), ["a", "b"], ValueError, r"shape \(2, 3\)"),
     (["x", 5], ["a", "b"], TypeError, "document 1 is of the type int"),
-    (["x", None], ["a", "b"], ValueError, "document 1 is missing"),
-    (["x", numpy.nan], ["a", "b"], ValueError, "document 1 is missing"),
-    (["x", pandas.NA], ["a", "b"], ValueError, "document 1 is missing"),
     (["x", b"\xff"], ["a", "b"], ValueError, "document 1: .* UTF-8"),
     (["x", "y"], ["a", numpy.nan], ValueError, "label 1 is missing"),
     (["x", "y"], ["a"], ValueError, "1 labels for 2 documents"),
