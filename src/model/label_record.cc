@@ -16,8 +16,6 @@ constexpr double kSecondBin = -4.6;
 // this many more of them. Otherwise a few lucky ones would set a threshold.
 constexpr double kImaginedVerdicts = 20;
 
-constexpr double kLeastBalanced = 0.1;
-
 double PlaceOf(double probability) {
   return 1 + (Logit(probability) - kSecondBin) / kWidth;
 }
@@ -44,7 +42,7 @@ void LabelRecord::Sweep(Visit visit) const {
     }
     return middles;
   }();
-  const double all = std::accumulate(right_.begin(), right_.end(), 0.0);
+  const double all = support();
   double right = 0;
   double given = 0;
   double expected = 0;
@@ -85,16 +83,17 @@ double LabelRecord::ThresholdFor(double precision) const {
                      : threshold.value_or(precision);
 }
 
-// For calibrated probabilities, that threshold is half of the best F1 (Lipton,
-// Elkan and Narayanaswamy, 2014). This is far steadier than the place where a
-// few lessons happen to reach it.
-double LabelRecord::BalancedThreshold() const {
+double LabelRecord::BestF1() const {
   std::optional<double> best;
   Sweep([&](size_t /*bin*/, double precision, double recall) {
     best = std::max(best.value_or(0),
                     2 * precision * recall / (precision + recall));
   });
-  return std::max(best.value_or(1) / 2, kLeastBalanced);
+  return best.value_or(1);
+}
+
+double LabelRecord::support() const {
+  return std::accumulate(right_.begin(), right_.end(), 0.0);
 }
 
 }  // namespace tamis

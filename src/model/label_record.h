@@ -25,8 +25,10 @@ class LabelRecord {
   Cutoff At(double threshold) const;
   // The lowest threshold that has this precision; above 1 if none has.
   double ThresholdFor(double precision) const;
-  // The threshold with the best F1.
-  double BalancedThreshold() const;
+  // The best F1 that a threshold gives; 1 if there is nothing to tell by.
+  double BestF1() const;
+  // The weight of the documents that have the label.
+  double support() const;
 
   // For a multi-label model: the label's log odds are the dot product of this
   // and LabelTerms().

@@ -20,6 +20,8 @@ namespace {
 constexpr double kNeglectedShare = 0.002;
 constexpr uint64_t kLopsidedRatio = 10;
 
+constexpr double kLeastThreshold = 0.1;
+
 // No lead comes near this. It stands for a guard that cannot be cleared.
 constexpr double kMaxLead = 1e6;
 
@@ -212,12 +214,33 @@ void SetFlagBars(const HeldOut& held_out, const ModelOptions& options,
   flag.vetoing_body_lead = policy.vetoing_body_lead;
 }
 
+// For each label of a multi-label model, by its place. With calibrated
+// probabilities, the threshold with the best F1 is half of that F1 (Lipton,
+// Elkan and Narayanaswamy, 2014), which is far steadier than the place where a
+// few lessons happen to reach it. A label's own F1 serves the mean over labels,
+// and that of all labels together serves the count of right answers, so each
+// decides half.
+std::vector<double> LearnedThresholds(const Experience& experience, const Rules& rules) {
+  std::vector<double> thresholds;
+  double sum = 0;
+  double support = 0;
+  for (size_t i = 0; i < rules.labels->size(); ++i) {
+    const LabelRecord& record = RecordOf(experience, rules.numbers[i]);
+    sum += thresholds.emplace_back(record.BestF1()) * record.support();
+    support += record.support();
+  }
+  const double overall = support > 0 ? sum / support : 1;
+  for (double& f1 : thresholds) f1 = std::max((f1 + overall) / 4, kLeastThreshold);
+  return thresholds;
+}
+
 void SetThresholds(const Experience& experience, const ModelOptions& options,
                    Rules* rules) {
   if (!rules->multi_label && options.thresholds.empty() &&
       options.precisions.empty()) {
     return;
   }
+  const std::vector<double> learned = LearnedThresholds(experience, *rules);
   for (size_t i = 0; i < rules->labels->size(); ++i) {
     const std::string& name = (*rules->labels)[i];
     const LabelRecord& record = RecordOf(experience, rules->numbers[i]);
@@ -229,7 +252,7 @@ void SetThresholds(const Experience& experience, const ModelOptions& options,
       if (!chosen) chosen = options.threshold;
       rules->label_curves.push_back(record.curve);
       rules->thresholds.push_back(
-          {i, chosen ? *chosen : record.BalancedThreshold(),
+          {i, chosen.value_or(learned[i]),
            chosen.has_value()});
     } else if (chosen) {
       rules->thresholds.push_back({i, *chosen, true});
