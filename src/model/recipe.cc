@@ -82,15 +82,24 @@ constexpr Recipe kStandard2 = [] {
   Recipe recipe = kStandard1;
   recipe.name = "standard-2";
   recipe.earlier = false;
-  recipe.cell_copies = 4;
+  recipe.cell_copies = 2;
   recipe.lengths.header = 8;
   recipe.lengths.list_headers = 6;
 
   Tuning& text = recipe.text;
-  text.prior_share = 0.3;
+  text.bayes_share = 0.65F;
+  text.min_strength = 1.1F;
+  text.prior_share = 0.15;
+  text.margin = 5;
   text.max_strength = 8;
   text.light_share = 0.125;
   text.copies_doubt = 2;
+
+  // Where several labels are right, their rivals come closer.
+  Tuning& multi_label = recipe.multi_label = text;
+  multi_label.margin = 8;
+  multi_label.max_loss = 6;
+  multi_label.max_step = 3;
 
   Tuning& mail = recipe.mail;
   mail.bayes_share = 0.38F;
@@ -114,18 +123,19 @@ Recipe Tuned() {
 #define B(x) T(text.x) T(mail.x)
   B(alpha)
   B(bayes_share)
-  B(min_gain) B(max_spread) B(rarity_scales_gain) B(repeat_weight) B(
-      size_factor) B(size_offset) B(min_size_share) B(min_strength)
-      B(prior_share) B(margin) B(margin_growth) B(softness) B(live_margin) B(
-          min_live_reach) B(max_loss) B(max_step) B(cooling_share)
-          B(early_share) B(max_strength) B(copies_doubt) B(two_passes_up_to) B(
-              pruned_from) B(single_pass_factor) T(mail.flag.min_lead)
-              T(mail.flag.max_lead) T(mail.flag.missed_share) T(
-                  mail.flag.max_discounted_lead) T(mail.flag.full_resemblance)
-                  T(mail.flag.header_share) T(mail.flag.min_header_lead) T(
-                      mail.flag.vetoing_body_lead) T(mail.flag.ample_ham)
-                      T(mail.flag.caution) T(mail.flag.lost_share) T(
-                          lengths.header) T(lengths.list_headers) T(cell_copies)
+  B(min_gain)
+  B(max_spread) B(rarity_scales_gain) B(repeat_weight) B(size_factor) B(
+      size_offset) B(min_size_share) B(min_strength) B(prior_share) B(margin)
+      B(margin_growth) B(softness) B(live_margin) B(min_live_reach) B(
+          max_loss) B(max_step) B(cooling_share) B(early_share) B(max_strength)
+          B(copies_doubt) B(two_passes_up_to) B(pruned_from) B(
+              single_pass_factor) T(mail.flag.min_lead) T(mail.flag.max_lead)
+              T(mail.flag.missed_share) T(mail.flag.max_discounted_lead) T(
+                  mail.flag.full_resemblance) T(mail.flag.header_share)
+                  T(mail.flag.min_header_lead) T(mail.flag.vetoing_body_lead) T(
+                      mail.flag.ample_ham) T(mail.flag.caution)
+                      T(mail.flag.lost_share) T(lengths.header) T(
+                          lengths.list_headers) T(cell_copies)
                           T(lengths.short_text) if (const char* v = std::getenv(
                                                         "mail.header_share"))
                               r.mail.section_shares[1] = std::stod(v);
@@ -149,7 +159,9 @@ const Recipe& RecipeOf(const ModelOptions& options) {
 
 const Tuning& TuningOf(const ModelOptions& options) {
   const Recipe& recipe = RecipeOf(options);
-  return options.profile == Profile::kMail ? recipe.mail : recipe.text;
+  if (options.profile == Profile::kMail) return recipe.mail;
+  return options.multi_label && !recipe.earlier ? recipe.multi_label
+                                                : recipe.text;
 }
 
 FlagPolicy FlagPolicyOf(const ModelOptions& options) {

@@ -126,6 +126,7 @@ struct Recipe {
   // column's own, or in an earlier recipe of the largest column's.
   double variance_smoothing;
   Tuning text, mail;
+  Tuning multi_label{};  // For text.
 };
 
 // Null if this version of Tamis has no recipe of that name.

@@ -245,8 +245,7 @@ absl::Status SaveSnapshot(const std::string& directory, SnapshotFile kind,
 }
 
 absl::Status ReplaceLog(const std::string& directory, const State& state,
-                        Log* previous, File::Patience patience,
-                        const std::function<bool(const Record&)>& conflicts) {
+                        Log* previous, const ReplaceOptions& options) {
   LogWriter log(LogPath(directory), NewFile::Owner::kDirectory);
   TAMIS_ASSIGN_OR_RETURN(const std::vector<uint64_t> offsets,
                          log.WriteBase(state));
@@ -263,7 +262,7 @@ absl::Status ReplaceLog(const std::string& directory, const State& state,
     while (true) {
       TAMIS_ASSIGN_OR_RETURN(const auto record, previous->Next());
       if (!record) return absl::OkStatus();
-      if (conflicts && conflicts(*record)) {
+      if (options.conflicts && options.conflicts(*record)) {
         return absl::AbortedError("another change came first");
       }
       log.Write(*record);
@@ -273,7 +272,10 @@ absl::Status ReplaceLog(const std::string& directory, const State& state,
   TAMIS_RETURN_IF_ERROR(carry_over());
   TAMIS_RETURN_IF_ERROR(log.Sync());
   TAMIS_ASSIGN_OR_RETURN(const File lock,
-                         File::Lock(directory, LOCK_EX, patience));
+                         File::Lock(directory, LOCK_EX, options.patience));
+  if (options.stop.stop_requested()) {
+    return absl::CancelledError("the replay was stopped");
+  }
   TAMIS_RETURN_IF_ERROR(carry_over());
   // The log goes first, since a snapshot alone looks like a lost log. If the
   // snapshot then fails, the next reader makes another; the old one still has

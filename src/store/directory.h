@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -65,12 +66,15 @@ absl::StatusOr<File> LockForMaintenance(
 absl::Status SaveSnapshot(const std::string& directory, SnapshotFile kind,
                           Replica* replica);
 // Makes `state` the base of a new log. If it was made from the `previous` log,
-// the events past that one's cursor are carried over. If one of them
-// `conflicts` with the new base, it fails with kAborted.
-absl::Status ReplaceLog(
-    const std::string& directory, const State& state, Log* previous,
-    File::Patience patience = File::kForever,
-    const std::function<bool(const Record&)>& conflicts = {});
+// the events past that one's cursor are carried over.
+struct ReplaceOptions {
+  File::Patience patience = File::kForever;
+  std::stop_token stop;  // It then fails with kCancelled, unless it is done.
+  // If an event conflicts with the new base, it fails with kAborted.
+  std::function<bool(const Record&)> conflicts;
+};
+absl::Status ReplaceLog(const std::string& directory, const State& state,
+                        Log* previous, const ReplaceOptions& options = {});
 
 // Makes `state` the model in `directory`, which is created if need be. Fails
 // with kAlreadyExists if there is one, unless `replace` is set.

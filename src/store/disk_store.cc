@@ -302,9 +302,9 @@ absl::StatusOr<std::unique_ptr<State>> DiskStore::RewriteLog(
     const std::stop_token& stop) {
   TAMIS_ASSIGN_OR_RETURN(std::unique_ptr<State> state,
                          Replayed(*replica->state, added, stop));
-  TAMIS_RETURN_IF_ERROR(
-      NoteWrite(ReplaceLog(directory_, *state, &replica->log, patience_,
-                           ConflictOfLabels(*replica->state, *state))));
+  TAMIS_RETURN_IF_ERROR(NoteWrite(ReplaceLog(
+      directory_, *state, &replica->log,
+      {patience_, stop, ConflictOfLabels(*replica->state, *state)})));
   return state;
 }
 

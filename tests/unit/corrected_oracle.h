@@ -95,8 +95,8 @@ class CorrectedOracle {
     double margin, margin_growth, softness, live_margin, min_live_reach;
     double max_loss, max_step, cooling_share;
   };
-  static constexpr Numbers kText = {0.3, 0.5,  0.5, 0.3, true, 1,  0, 1,
-                                    4,   0.25, 0,   4,   2,    12, 2, 0.6};
+  static constexpr Numbers kText = {0.3, 0.65, 0.5, 0.15, true, 1,  0, 1,
+                                    5,   0.25, 0,   4,    2,    12, 2, 0.6};
   static constexpr Numbers kMail = {0.1, 0.38, 0,   0,   false, 2, 5,    0.5,
                                     0.5, 0,    0.7, 2.5, 2,     3, 1000, 0.3};
 
