@@ -64,12 +64,20 @@ def textbook(kind: str, bench: Bench) -> Lines:
 def table(name: str, label: str, numeric: bool, bench: Bench) -> Lines:
     # Tamis skips "?" as a missing cell, which CategoricalNB cannot do.
     text = bench.corpus(name, f"{name}.csv").read_bytes()
-    path = bench.write(text.replace(b"?", b"other").splitlines(), ".csv")
-    rows = list(csv.DictReader(path.read_text().splitlines()))
+    rows = list(csv.DictReader(
+        text.decode().replace("?", "other").splitlines()))
+    names = [column for column in rows[0] if column != label]
     labels = [row.pop(label) for row in rows]
     cells = numpy.array([list(row.values()) for row in rows])
-    cells = (cells.astype(float) if numeric
-             else preprocessing.OrdinalEncoder().fit_transform(cells))
+    if numeric:
+        # GaussianNB smooths by the largest variance, and Tamis by each
+        # column's own. They agree where those are alike.
+        cells = preprocessing.scale(cells.astype(float))
+    path = bench.write((",".join(map(str, row)).encode() for row in (
+        [label, *names], *([own, *row] for own, row in zip(labels, cells)))),
+        ".csv")
+    if not numeric:
+        cells = preprocessing.OrdinalEncoder().fit_transform(cells)
     peer = naive_bayes.GaussianNB() if numeric else naive_bayes.CategoricalNB()
     model = bench.learn("--kind", "table", "--label-column", label, path)
     return posteriors(bench.score(model, "--label-column", label, path),

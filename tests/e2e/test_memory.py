@@ -85,6 +85,35 @@ def test_a_bulk_learn(tamis, kind, labels):
 
 
 @unless_sanitized
+@pytest.mark.parametrize("labels", [2, 1000])
+def test_a_table_of_numbers(tamis, labels):
+    rng = random.Random(1)
+    tamis.write("rows.csv", ",".join(f"c{n}" for n in range(20)) + ",label\n"
+                + "".join(",".join(f"{rng.random():.9f}" for _ in range(20))
+                          + f",l{n % labels}\n" for n in range(30000)))
+    with subprocess.Popen(
+            [PROGRAM, "learn", "-m", "model", "--kind", "table",
+             "--max-memory", str(LIMIT), "rows.csv"],
+            cwd=tamis.folder) as process:
+        with within_bound(process):
+            assert process.wait() == 0
+    assert tamis.info()["retired"] == 0
+
+
+@unless_sanitized
+def test_one_user_who_teaches_huge_texts(tamis):
+    tamis("learn", "-m", "model", "--max-memory", LIMIT, "--per-user",
+          tamis.write("rows.tsv", tsv(texts(1000))))
+    with Daemon(tamis, "-m", "model", "--quiet") as daemon:
+        with within_bound(daemon.process):
+            for number in range(40):
+                teach(daemon, [{"label": "label0", "user": "one", "text":
+                                " ".join(f"u{number}x{word}"
+                                         for word in range(15000))}])
+    assert tamis.info()["retired"] > 20
+
+
+@unless_sanitized
 @pytest.mark.parametrize("users", [0, 300])
 def test_a_daemon_that_keeps_learning(tamis, users):
     tamis("learn", "-m", "model", "--max-memory", LIMIT, "--per-user",

@@ -1,10 +1,13 @@
 """Several processes that use one model at once."""
 
 import fcntl
+import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import reader
 from daemon import Daemon, wait_until
+from program import PROGRAM
 from samples import (learn_lines, learn_mail, learn_reviews, mbox, message,
                      reviews)
 
@@ -158,3 +161,33 @@ def test_a_lesson_does_not_wait_for_long_work(tamis):
         tamis("learn", "-m", "model", "--label", "neg", "-", stdin="word\n")
         tamis("export", "-m", "model", "backup")
     assert tamis.info()["lessons"] == {"neg": 61, "pos": 90}
+
+
+def test_labels_that_come_during_a_bulk_learn_count_towards_the_limit(tamis):
+    learn_reviews(tamis)
+    tamis.write("many.tsv", "".join(f"l{n}\tw{n}\n" for n in range(998)))
+    model = os.open(tamis.folder / "model", os.O_RDONLY)
+    log = (tamis.folder / "model/log").read_bytes()
+    tamis.write("twin/log", log)
+    tamis("learn", "-m", "twin", "--label", "small", "-", stdin="a word\n")
+    try:
+        fcntl.flock(model, fcntl.LOCK_EX)  # The new log cannot go live.
+        bulk = subprocess.Popen([PROGRAM, "learn", "-m", "model", "many.tsv"],
+                                cwd=tamis.folder, stderr=subprocess.PIPE)
+        wait_until(lambda: list(tamis.folder.glob("model/log.*unfinished")))
+        # What a small learn that holds the lock appends.
+        with open(tamis.folder / "model/log", "r+b") as file:
+            file.write((tamis.folder / "twin/log").read_bytes())
+    finally:
+        os.close(model)
+    assert b"more than 1000 labels" in bulk.communicate()[1]
+    assert set(tamis.info()["lessons"]) == {"neg", "pos", "small"}
+
+
+def test_relabelling_through_thousands_of_names_goes_on(tamis):
+    learn_reviews(tamis)
+    for turn in range(9):
+        tamis("learn", "-m", "model", tamis.write(
+            "rows.csv", "id,label,text\n" + "".join(
+                f"{n},l{turn}x{n},w{n}\n" for n in range(490))))
+    assert len(tamis.info()["lessons"]) == 492

@@ -1,6 +1,7 @@
 """What earlier releases stored, and the files that only score.
 
-tests/data/make_models.py wrote the models, with the released commits.
+tests/data/make_models.py and make_weights.py wrote them, with the released
+commits. They are never written again.
 """
 
 import base64
@@ -99,6 +100,53 @@ def test_a_stored_export_is_read_imported_and_merged(tamis, version):
 def test_stored_weights_give_their_results(tamis, name):
     check_results(tamis, restore(tamis, 2, name), True,
                   stored(2, name + ".weights"))
+
+
+def check_every_verdict(tamis, name, model):
+    expected = json.loads(stored(2, "weights/expected.json").read_text())[name]
+    tamis.write(expected["file"], expected["probe"])
+    results = tamis.score(*expected["words"], expected["file"], model=model)
+    for result, old in zip(results, expected["results"], strict=True):
+        for member, value in old.items():
+            assert result[member] == (value if isinstance(value, str)
+                                      else pytest.approx(value, abs=1e-9))
+    return results
+
+
+@pytest.mark.parametrize("name", ["mail", "strict", "users", "topics",
+                                  "multinomial", "complement", "loans"])
+def test_stored_weights_keep_every_rule_of_their_release(tamis, name):
+    results = check_every_verdict(tamis, name, stored(2, "weights/" + name))
+    if name == "mail":
+        assert {"headers", None} == {result.get("rule") for result in results}
+        assert any("not enough like" in result.get("reason", "")
+                   for result in results)
+
+
+def test_a_stored_filter_keeps_its_verdicts_until_it_changes(tamis):
+    tamis.write("model/log", stored(2, "weights/mail.log").read_bytes())
+    tamis("export", "-m", "model", "--weights", "weights")
+    tamis("export", "-m", "model", "export")
+    for model in ("model", "weights", "export"):
+        check_every_verdict(tamis, "mail", model)
+    tamis("learn", "-m", "model", "--label", "spam", "-",
+          stdin=samples.message("spam", 500))
+    info = tamis.info()
+    assert (info["format_version"], info["threshold"]) == (3, 0.9)
+    assert info["lessons"] == {"ham": 401, "spam": 62}
+
+
+def test_moving_to_the_new_format_retires_nothing(tamis):
+    """Memory is now counted otherwise, so the limit rises if it has to."""
+    records = list(reader.records(stored(2, "corrected.log").read_bytes()))
+    tamis.write("model/log", reader.write(
+        (kind, payload.replace(b"max-memory=1073741824", b"max-memory=40000"))
+        for _, kind, payload in records))
+    before = tamis.info()
+    tamis("rebuild", "-m", "model")
+    after = tamis.info()
+    assert (after["lessons"], after["retired"]) == (before["lessons"], 0)
+    assert 40000 < after["memory_bytes"] <= after["options"]["max_memory"]
 
 
 def test_format_1_opens_in_a_directory_that_cannot_be_written():

@@ -1,5 +1,7 @@
 """Naive Bayes on the columns of a table."""
 
+import random
+
 import pytest
 
 from program import ROOT
@@ -170,3 +172,49 @@ def test_rows_are_matched_to_the_model_by_column_name(tamis):
     done = tamis("score", "-m", "model", tamis.write("a.csv", "p,q\n5,2\n"),
                  code=65)
     assert "none of the model's columns" in done.err
+
+
+def test_a_small_rate_counts_beside_a_large_income(tamis):
+    def posterior(scale):
+        rng = random.Random(1)
+        learn(tamis, "income,rate,label\n" + "".join(
+            f"{rng.gauss(50000, 2e4):.0f},{scale * rng.gauss(2 + n % 2, 1)},"
+            f"{n % 2}\n" for n in range(200)), model=str(scale))
+        return score(tamis, f"income,rate\n52000,{scale}\n",
+                     model=str(scale))[0]["posteriors"]["0"]
+
+    assert posterior(1) > 0.7
+    assert posterior(1e-4) == pytest.approx(posterior(1), abs=1e-6)
+
+
+def test_numbers_cost_no_memory_until_their_column_turns(tamis):
+    learn(tamis, "x,label\n" + "".join(
+        f"{n / 7},{n % 2}\n" for n in range(3000)))
+    assert tamis.info()["memory_bytes"] < 3000 * 410
+    # One by one, so that only the turning calls for the replay.
+    for n in range(165):
+        tamis("learn", "-m", "model", "--format", "csv", "-",
+              stdin=f"x,label\nword{n},0\n")
+    assert tamis.info()["columns"] == {"x": "categorical"}
+    assert tamis.info()["features"] == 3165
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_columns_type_does_not_depend_on_its_first_rows(tamis, late):
+    """Just over and just under 95% of the cells are numbers."""
+    words = 99 if late else 101
+    for seed in range(4):
+        learn(tamis, "x,label\n" + "".join(
+            f"{'many' if n < words else n % 50 + seed},{n % 2}\n"
+            for n in range(2000)), model=str(seed))
+        info = tamis.info(str(seed))
+        assert info["features"] == (1 if late else 51)
+
+
+def test_large_numbers_are_numbers_or_refused(tamis):
+    learn(tamis, "x,label\n" + "".join(
+        f"{n + 1}e{18 + 6 * (n % 2)},{n % 2}\n" for n in range(20)))
+    assert tamis.info()["columns"] == {"x": "numeric"}
+    assert [row["label"] for row in score(
+        tamis, "x\n7000000000000000000\n9e24\n")] == ["0", "1"]
+    assert "1e+30" in learn(tamis, "x,label\n2.5e+40,0\n", code=65).err

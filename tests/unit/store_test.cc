@@ -419,6 +419,76 @@ TEST_F(StoreTest, RefusedLessonsDoNotDecideTheProfile) {
   EXPECT_EQ(model_->options().profile, Profile::kUndecided);
 }
 
+TEST_F(StoreTest, TheFirstDocumentThatIsLearnedDecidesTheProfile) {
+  const Document mail = Document::Mail("Subject: one\n\ntwo");
+  for (const char* refused : {"\xff", " "}) {
+    Start({});
+    const std::vector<Example> examples = {{Document::Text(refused), "ham"},
+                                           {mail, "ham"}};
+    const std::unique_ptr<Batch> batch = model_->NewBatch({});
+    Must(batch->Add(examples)[1]);
+    Must(batch->Commit({}));
+    EXPECT_EQ(model_->options().profile, Profile::kMail);
+
+    Start({});
+    const std::vector<Change> changes = {{Document::Text(refused), "ham"},
+                                         {mail, "ham"}};
+    Must(model_->Apply(changes)[1]);
+    EXPECT_EQ(model_->options().profile, Profile::kMail);
+  }
+}
+
+TEST_F(StoreTest, AnEmptySelectorUndoesNothing) {
+  Start({});
+  LearnTogether(Fresh(10), {}, model_.get());
+  for (const Selector& selector :
+       std::vector<Selector>{{},
+                             {.batch = ""},
+                             {.user = ""},
+                             {.user = " "},
+                             {.id = ""},
+                             {.user = "", .automatic = true}}) {
+    EXPECT_TRUE(absl::IsFailedPrecondition(
+        model_->Undo(selector, /*dry_run=*/false).status()));
+  }
+  EXPECT_EQ(LessonCount(*model_), 10);
+}
+
+TEST_F(StoreTest, UndoingRelabelsIsNoFeedback) {
+  Start({});
+  std::vector<Row> rows = Fresh(9000);
+  std::ranges::stable_sort(rows, {}, &Row::label);
+  LearnTogether(rows, {}, model_.get());
+  std::vector<Row> slips(rows.end() - 5, rows.end());
+  for (Row& row : slips) row.label = "label0";
+  LearnEach(slips, {.user = "one"});
+  EXPECT_EQ(Must(model_->Undo({.user = "one"}, /*dry_run=*/false)).restored, 5);
+  EXPECT_EQ(Must(model_->Describe(/*full=*/false)).one_sided, "");
+}
+
+// Lessons with weights and several labels, of a few documents that repeat.
+TEST_F(StoreTest, SeveralLabelsAndWeightsSurviveEveryReload) {
+  Start({.multi_label = true});
+  const std::vector<std::string> names = {"a", "b", "c", "d", "e", "f"};
+  const std::string empty = Digest(*model_);
+  for (int step = 0; step < 250 && !HasFailure(); ++step) {
+    const Row row = AnyRow();
+    const uint32_t first = dice_.Below(names.size());
+    Change change = {
+        row.document(), "", row.options,
+        std::span(names).subspan(first, dice_.Below(names.size() - first)),
+        dice_.Below(3) == 0 ? dice_.Below(500) / 100.0 : 1};
+    if (dice_.Below(4) == 0) change.label.reset();
+    Must(model_->Apply({&change, 1})[0]);
+    if (dice_.Below(4) == 0) Must(model_->Maintain());
+    if (dice_.Below(6) == 0) ReloadAtRandom();
+  }
+  EXPECT_NE(Digest(*model_), empty);
+  Must(model_->Undo({.since = 0}, /*dry_run=*/false));
+  Must(model_->Rebuild());
+  EXPECT_EQ(Digest(*model_), empty);
+}
+
 TEST_F(StoreTest, AnExampleWithoutALabelFailsAlone) {
   Start({});
   const std::vector<Example> examples = {{Document::Text("one"), ""},
