@@ -292,7 +292,7 @@ def test_a_row_gets_several_labels_or_none(tamis, browser):
         assert page.choices() == ["1 fear", "2 joy", "3 pride",
                                   "No label applies"]
         both = page.settle()
-        assert page.enter("jo", Keys.ENTER, "31", Keys.BACKSPACE) == both
+        assert page.enter("jo,31", Keys.BACKSPACE) == both
         assert page.texts("#chosen button") == ["joy \u00d7", "pride \u00d7"]
         none = page.enter(Keys.ENTER)
         assert page.enter(Keys.ENTER) == none != both

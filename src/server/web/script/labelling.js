@@ -140,6 +140,7 @@ const teachPick = (given) => advance(async (open) => {
     if (takesSeveral()) clearPicker(given);
     throw error;
   });
+  if (receipt.outcome === "skipped" || receipt.outcome === "blank") throw new Error("the model leaves such a lesson out");
   open.waiting.shift();
   const step = { pick: { ...pick, probabilities: undefined }, labels: labelsOf(receipt, given) };
   open.done.push(step);

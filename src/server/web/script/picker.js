@@ -155,7 +155,8 @@ function pickerCommand(key) {
   if (key === "Backspace" && empty) return () => clearPicker(chosen.slice(0, -1));
   const keyed = empty && hasNumberKeys() && /^[1-9]$/.test(key) ? keyedLabels[Number(key) - 1] : undefined;
   if (keyed && labels.includes(keyed)) return () => choose(keyed);
-  if (key !== "Enter") return undefined;
+  const endsName = key === "," && takesSeveral() && marked !== undefined;
+  if (key !== "Enter" && !endsName) return undefined;
   return () => {
     if (marked !== undefined) choose(marked);
     else if (labelField.value.trim()) moveMark(1);

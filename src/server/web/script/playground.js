@@ -86,7 +86,8 @@ function highlight(contributions) {
  */
 function describeFlag({ flagged, rule = "", probabilities }) {
   const { threshold } = current();
-  if (threshold === undefined) return "";
+  if (flagged === undefined) return "";
+  if (threshold === undefined) return "It would not be flagged, since the model is not ready.";
   const spam = probabilities?.spam ?? 0;
   // With as many digits as it takes to tell the two apart.
   const digits = [1, 2, 3, 4].find((count) => percent(spam, count) !== percent(threshold, count)) ?? 1;
