@@ -88,7 +88,7 @@ Documents::Documents(const py::iterable& items, std::string_view profile,
   for (const py::handle item : items_) {
     Document document = Read(item, profile);
     if (!ids_.empty()) document.id = ids_[size()];
-    if (!rows_.empty()) {
+    if (!rows_.empty() && !rows_[size()].empty()) {
       if (document.type == Document::Type::kMail) {
         throw py::value_error("a mail message takes no columns beside it");
       }
@@ -124,17 +124,23 @@ void Documents::AddCells(const Column& column) {
   }
 }
 
-Document Documents::Read(py::handle item, std::string_view profile) const {
-  if (profile == "row") return Document::Row({});
+Document Documents::Read(py::handle item, std::string_view profile) {
   if (IsString(item)) {
     const bool mail =
         profile.empty() ? py::isinstance<py::bytes>(item) : profile == "mail";
     return mail ? Document::Mail(View(item)) : Document::Text(View(item));
   }
+  if (PyDict_Check(item.ptr())) {
+    rows_.resize(items_.size());
+    for (const auto& [column, value] : py::reinterpret_borrow<py::dict>(item)) {
+      rows_[size()].push_back(ToCell(Str(column), value));
+    }
+    return Document::Row({});
+  }
   if (IsMissing(item)) return Document::Text("");
   throw py::type_error(
-      fmt::format("document {} is of the type {}, not str or bytes", size(),
-                  Py_TYPE(item.ptr())->tp_name));
+      fmt::format("document {} is of the type {}, not str, bytes or dict",
+                  size(), Py_TYPE(item.ptr())->tp_name));
 }
 
 }  // namespace tamis::python

@@ -23,8 +23,8 @@ class Documents {
   using Column = std::pair<std::string, pybind11::list>;  // Name and values.
 
   // With the `profile` "text" or "mail", each str or bytes is a document of
-  // that type. With none, a str is text and bytes are mail. With "row", the
-  // items only tell how many rows there are. A missing item is a blank text.
+  // that type. With none, a str is text and bytes are mail. A dict is a row
+  // of a table, and a missing item is a blank text.
   // `ids` is empty, or has one for each item, as each of the `columns` has.
   Documents(const pybind11::iterable& items, std::string_view profile,
             std::vector<std::string> ids, const std::vector<Column>& columns);
@@ -42,7 +42,7 @@ class Documents {
 
  private:
   void AddCells(const Column& column);
-  Document Read(pybind11::handle item, std::string_view profile) const;
+  Document Read(pybind11::handle item, std::string_view profile);
 
   // Unlike the caller's list, no other thread can change this.
   const pybind11::tuple items_;

@@ -13,11 +13,14 @@ def _has(value: object, method: str) -> bool:
 
 
 def is_frame(value: object) -> bool:
-    return _has(value, "columns") or _has(value, "column_names")
+    return not isinstance(value, (str, list, dict)) and (
+        _has(value, "columns") or _has(value, "column_names"))
 
 
 def is_one(value: object) -> bool:
     """Whether this is one document, label or id, rather than several."""
+    if type(value) is list:  # Spares the commonest case the slower checks.
+        return False
     return (isinstance(value, (str, bytes, dict))
             or not (isinstance(value, Iterable) or is_frame(value))
             or getattr(value, "ndim", None) == 0)
@@ -41,6 +44,8 @@ def columns(frame: Any) -> dict[Any, Any]:
 
 def as_list(values: Any) -> list[Any]:
     """The items of a list, an array or a column, or a frame's rows."""
+    if type(values) is list:
+        return values
     if is_one(values):
         return [values]
     if is_frame(values):

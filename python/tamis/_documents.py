@@ -22,10 +22,6 @@ class Layout:
     text: list[str]
     features: list[str]
 
-    @classmethod
-    def of(cls, options: _native.Options) -> "Layout":
-        return cls(options.text_columns, options.feature_columns)
-
 
 def _text_columns(table: dict[str, Any]) -> list[str]:
     """The column called "text", or else the wordiest; and any other whose
@@ -48,9 +44,11 @@ def _text_columns(table: dict[str, Any]) -> list[str]:
 
 
 class Given:
-    """One document or many, in whatever container, read only once."""
+    """One document or many, in whatever container, for a model that has
+    `options`."""
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Any, options: _native.Options) -> None:
+        self._options = options
         self._items: list[Any] = []
         self._table: dict[str, Any] | None = None
         # A dict may leave out its missing values. A frame has every column.
@@ -62,7 +60,7 @@ class Given:
             return
         self._items = rows = as_list(values)
         self._size = len(rows)
-        if rows and isinstance(rows[0], dict):
+        if rows and isinstance(rows[0], dict) and options.kind != "table":
             if not all(isinstance(row, dict) for row in rows):
                 raise TypeError("some documents are of the type dict, and "
                                 "some are not")
@@ -74,10 +72,10 @@ class Given:
     def has_columns(self) -> bool:
         return self._table is not None
 
-    def choose(self, options: _native.Options,
-               not_features: Collection[str]) -> Layout | None:
+    def choose(self, not_features: Collection[str]) -> Layout | None:
         """A layout for lessons in which all columns count, if it is one for
-        the model to remember. It keeps to the columns that `options` name."""
+        the model to remember. It keeps to the columns that options name."""
+        options = self._options
         if (self._table is None or len(self._table) < 2 or not self._size
                 or options.kind == "table"):
             return None
@@ -89,22 +87,31 @@ class Given:
             name for name in others
             if name not in text and name not in not_features])
 
-    def read(self, classifier: _native.Classifier, profile: str = "",
-             ids: object = None,
+    def read(self, profile: str = "", ids: object = None,
              layout: Layout | None = None) -> _native.Documents:
         """Without a `layout`, the columns are those that the model names."""
         names = [] if ids is None else _convert.names(ids, "id")
         if self._table is None or not self._size:
             return _native.Documents(self._items, profile, names, [])
-        options = classifier.options()
-        if options.kind == "table":
-            return _native.Documents([None] * self._size, "row", names,
+        if self._options.kind == "table":
+            return _native.Documents([{}] * self._size, profile, names,
                                      self._cells(list(self._table)))
-        layout = layout or Layout.of(options)
-        return _native.Documents(self.texts(layout), profile, names,
+        layout = layout or self._remembered()
+        return _native.Documents(self._texts(layout), profile, names,
                                  self._cells(layout.features))
 
-    def texts(self, layout: Layout) -> list[Any]:
+    def first_text(self) -> str | None:
+        """None for mail and a table's rows."""
+        if self._options.kind == "table":
+            return None
+        text = self._texts(self._remembered())[0]
+        return text if isinstance(text, str) else None
+
+    def _remembered(self) -> Layout:
+        return Layout(self._options.text_columns,
+                      self._options.feature_columns)
+
+    def _texts(self, layout: Layout) -> list[Any]:
         if self._table is None:
             return self._items
         names = layout.text

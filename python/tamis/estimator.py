@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from tamis import _containers, _convert, _labels, _native
 from tamis._documents import Given, Layout
+from tamis._native import Measure
 from tamis.model import Model, Place, _warn_retired
 from tamis.results import Json, Results
 
@@ -121,25 +122,28 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Texts) -> Array:
         """The class of each text. With several labels, an indicator matrix
         with a column for each of `classes_`."""
-        if self._options().multi_label:
-            return self._tabulate(X, _native.Measure.GIVEN, 0).astype(int)
-        best = self._tabulate(X, _native.Measure.BEST, 0)[:, 0].astype(int)
+        options = self._options()
+        documents = self._given(X, options).read(self.profile)
+        if options.multi_label:
+            return self._tabulate(documents, Measure.GIVEN, 0).astype(int)
+        best = self._tabulate(documents, Measure.BEST, 0)[:, 0].astype(int)
         return numpy.asarray(self.classes_[best])
 
     def predict_proba(self, X: Texts) -> Array:
         """Calibrated probabilities, with a column for each of `classes_`."""
-        return self._tabulate(X, _native.Measure.PROBABILITY, 0)
+        return self._tabulate(self._to_score(X), Measure.PROBABILITY, 0)
 
     def decision_function(self, X: Texts) -> Array:
         """The log odds of the second of two classes, or a score for each of
         more. They still rank texts whose probabilities round to 1. With
         several labels, the log odds of each."""
+        documents = self._to_score(X)
         if self._options().multi_label:
-            return self._tabulate(X, _native.Measure.LOG_ODDS, -numpy.inf)
+            return self._tabulate(documents, Measure.LOG_ODDS, -numpy.inf)
         if len(self.classes_) == 2:
-            return self._tabulate(X, _native.Measure.LOG_ODDS,
-                                  -numpy.inf)[:, 1]
-        return self._tabulate(X, _native.Measure.SCORE, -numpy.inf)
+            odds = self._tabulate(documents, Measure.LOG_ODDS, -numpy.inf)
+            return odds[:, 1]
+        return self._tabulate(documents, Measure.SCORE, -numpy.inf)
 
     def score(self, X: Texts, y: Any,
               sample_weight: ArrayLike | None = None) -> float:
@@ -201,7 +205,8 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Model.create(**options)
 
     def _options(self) -> _native.Options:
-        check_is_fitted(self)
+        if "model_" not in vars(self):  # The check alone takes microseconds.
+            check_is_fitted(self)
         return self.model_._classifier.options()
 
     def _given(self, X: Texts, options: _native.Options) -> Given:
@@ -210,25 +215,25 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("give raw texts, not a sparse matrix; there is "
                              "no need of a vectorizer")
         if _containers.is_frame(X):
-            return Given(X)
+            return Given(X, options)
         if _containers.is_one(X):
             raise ValueError("give a list or a column of raw texts, not one "
                              + type(X).__name__)
         if options.kind == "table":
-            return Given(row if isinstance(row, dict) else dict(enumerate(row))
-                         for row in _containers.as_list(X))
+            rows = [row if isinstance(row, dict) else dict(enumerate(row))
+                    for row in _containers.as_list(X)]
+            return Given(rows, options)
         if shape[1:] not in ((), (1,)):
             raise ValueError("give raw texts, or a frame whose columns have "
                              f"names, not an array of shape {shape}")
-        given = Given(numpy.asarray(X)[:, 0] if shape[1:] else X)
+        given = Given(numpy.asarray(X)[:, 0] if shape[1:] else X, options)
         if options.feature_columns and not given.has_columns:
             raise ValueError("give a frame that has the columns "
                              f"{options.feature_columns} beside the text")
         return given
 
     def _to_score(self, X: Texts) -> _native.Documents:
-        return self._given(X, self._options()).read(self.model_._classifier,
-                                                    self.profile)
+        return self._given(X, self._options()).read(self.profile)
 
     def _labels_of(self, y: Any, options: _native.Options) -> _labels.Labels:
         if y is None:
@@ -240,7 +245,7 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _layout(self, given: Given, y: Any,
                 options: _native.Options) -> Layout | None:
-        layout = given.choose(options, _containers.column_names(y))
+        layout = given.choose(_containers.column_names(y))
         if layout and self.feature_column is not None:
             layout.features = options.feature_columns  # Even if none.
         return layout
@@ -255,7 +260,7 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         options = classifier.options()
         given = self._given(X, options)
         layout = None if fitted else self._layout(given, y, options)
-        documents = given.read(classifier, self.profile, layout=layout)
+        documents = given.read(self.profile, layout=layout)
         labels = self._labels_of(y, options)
         if not len(documents):
             raise ValueError("there are no texts to learn")
@@ -326,7 +331,7 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         mapped = [options.mapped(name) for name in names]
         if mapped == names:
             return numpy.asarray(labels)
-        values = _containers.as_list(labels)
+        values = list(_containers.as_list(labels))
         if isinstance(self.map_label, Mapping):
             values += self.map_label.values()
         as_given = {str(value).strip(): value for value in values}
@@ -339,11 +344,10 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_: Array = classes
         self._spellings: list[str] = spellings
 
-    def _tabulate(self, X: Texts, measure: _native.Measure,
+    def _tabulate(self, documents: _native.Documents, measure: Measure,
                   unlearned: float) -> Array:
         """`unlearned` stands for a class that has no lessons."""
-        documents = self._to_score(X)
-        width = 1 if measure == _native.Measure.BEST else len(self.classes_)
+        width = 1 if measure is Measure.BEST else len(self.classes_)
         table = numpy.full((len(documents), width), unlearned, dtype=float)
         self.model_._classifier.tabulate(documents, self._spellings, measure,
                                          table)

@@ -105,8 +105,7 @@ class Model:
         if type(documents) is str:  # In a loop, the call's own cost matters.
             return classifier.score(_native.Documents([documents], "", [], []),
                                     user, Result)[0]
-        results = classifier.score(Given(documents).read(classifier), user,
-                                   Result)
+        results = classifier.score(self._given(documents).read(), user, Result)
         if is_one(documents):
             return results[0]
         return _results(results, range(len(results)), documents)
@@ -115,19 +114,16 @@ class Model:
                 user: str = "") -> Results:
         """The results of the documents that are most worth labelling next.
         Their `positions` say which those are."""
-        return self._suggest(Given(documents).read(self._current()), documents,
-                             top, user)
+        self._classifier.refresh()
+        return self._suggest(self._given(documents).read(), documents, top,
+                             user)
 
     def explain(self, document: Document, *, user: str = "") -> Explanation:
         """What each feature of one document adds to its score."""
         classifier = self._current()
-        given = Given(as_row(document))
-        answer = classifier.explain(given.read(classifier), user)
-        options = classifier.options()
-        text = None if options.kind == "table" else given.texts(
-            Layout.of(options))[0]
-        return Explanation.from_json(json.loads(answer),
-                                     text if isinstance(text, str) else None)
+        given = self._given(as_row(document))
+        answer = classifier.explain(given.read(), user)
+        return Explanation.from_json(json.loads(answer), given.first_text())
 
     def learn(self, documents: Documents, labels: object, *,
               ids: object = None, batch: str = "", user: str = "",
@@ -143,13 +139,14 @@ class Model:
         n copies. `single_label` says that a label like "a,b" is not a list.
         """
         classifier = self._current()
-        given = Given(documents)
-        layout = self._layout_to_learn(
-            given, {name for column in (labels, ids, sample_weight)
-                    for name in _containers.column_names(column)}
-            if given.has_columns else set())
-        lessons = given.read(classifier, ids=ids, layout=layout)
         options = classifier.options()
+        given = Given(documents, options)
+        layout = None
+        if given.has_columns and not self._columns_are_settled(options):
+            layout = given.choose({
+                name for column in (labels, ids, sample_weight)
+                for name in _containers.column_names(column)})
+        lessons = given.read(ids=ids, layout=layout)
         if options.multi_label:
             if is_one(documents) and not (_containers.is_frame(labels)
                                           or getattr(labels, "ndim", 1) == 2):
@@ -176,9 +173,8 @@ class Model:
         if user == "":
             raise ValueError("the user is empty; leave it out to forget "
                              "lessons that have none")
-        classifier = self._current()
-        return self._changed(classifier.forget(
-            Given(documents).read(classifier, ids=ids), user or ""))
+        return self._changed(self._current().forget(
+            self._given(documents).read(ids=ids), user or ""))
 
     def undo(self, *, batch: str | None = None, user: str | None = None,
              id: object = None) -> Outcomes:
@@ -214,16 +210,14 @@ class Model:
         self._classifier.refresh()
         return self._classifier
 
-    def _layout_to_learn(self, given: Given,
-                         not_features: set[str]) -> Layout | None:
-        """What to remember of the columns, unless lessons have settled it."""
-        if not given.has_columns:
-            return None
-        options = self._classifier.options()
-        if options.text_columns and (options.feature_columns or json.loads(
-                self._classifier.describe(False))["lessons"]):
-            return None
-        return given.choose(options, not_features)
+    def _given(self, documents: object) -> Given:
+        return Given(documents, self._classifier.options())
+
+    def _columns_are_settled(self, options: _native.Options) -> bool:
+        """Whether options or earlier lessons say which columns to read."""
+        return bool(options.text_columns and (
+            options.feature_columns
+            or json.loads(self._classifier.describe(False))["lessons"]))
 
     def _remember(self, layout: Layout | None) -> None:
         if layout:

@@ -127,6 +127,8 @@ def test_failures_are_ordinary_exceptions(tamis):
             (ValueError, "1 ids for 2",
              lambda: model.learn(["x", "y"], "a", ids=[1])),
             (ValueError, "table kind", lambda: model.score({"a": 1})),
+            (ValueError, "document 1: a row needs",
+             lambda: model.score(["x", {"a": 1}])),
             (ValueError, "one document", lambda: model.explain(["x", "y"])),
             (ValueError, "which lessons", model.undo),
             (TypeError, "type int", lambda: model.score(5)),
