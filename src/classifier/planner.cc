@@ -18,6 +18,16 @@ namespace {
 // Counts have room for a hundred times this.
 constexpr double kMaxTotalWeight = 1e10;
 
+// spamc always names a user, and by default the one who runs it.
+bool IsPostmaster(std::string_view user) {
+  return user.empty() || user == "root";
+}
+
+bool IsOf(const Ledger::Entry& entry, std::string_view mail_user) {
+  return Verify(entry).ok() && MailUser::Of(mail_user).Matches(MailUser::Of(
+                                   Lesson::From(entry.record).user));
+}
+
 }  // namespace
 
 void Planner::Decision::AddTo(Report* report, uint64_t times) const {
@@ -178,16 +188,15 @@ absl::StatusOr<Planner::Decision> Planner::Correct(Lesson lesson) {
 
 // Stores what a user says of a message: for them, and perhaps for everyone.
 absl::StatusOr<Planner::Decision> Planner::AddReport(Lesson lesson) {
+  if (lesson.reach == Reach::kEveryone && IsPostmaster(lesson.user)) {
+    lesson.features.row = {};
+    return AddVersion(lesson, {}, false);
+  }
+  const Model& model = state_.model();
+  const std::optional<SpamLeads> leads =
+      model.SpamLeadsOf(lesson.features.vector);
   Signature signature = *Signature::In(lesson.features.row);
-  Result verdict;
-  state_.model().Decide({lesson.features.vector}, &verdict);
-  const auto score_of = [&](std::string_view label) {
-    const auto place = std::ranges::find(*verdict.labels, label);
-    return place == verdict.labels->end()
-               ? 0
-               : verdict.scores[place - verdict.labels->begin()];
-  };
-  signature.spam_lead = static_cast<float>(score_of(kSpam) - score_of(kHam));
+  signature.leads = leads.value_or(SpamLeads());
   lesson.features.row = BytesOf(signature);
   if (lesson.reach == Reach::kUser) return AddVersion(lesson, {}, false);
 
@@ -201,10 +210,17 @@ absl::StatusOr<Planner::Decision> Planner::AddReport(Lesson lesson) {
       (agrees || !earlier->shared)) {
     return Decision{Outcome::kKnown, lesson.labels, {}, !earlier->shared};
   }
-  // A model that is not ready contradicts nothing.
-  own.contested = lesson.contested =
-      !agrees && verdict.certainty != Certainty::kNotReady &&
-      (verdict.label != lesson.labels || (shared && !shared->automatic));
+  // Only these two labels have an effect for one user alone.
+  if (!agrees && leads && (lesson.labels == kSpam || lesson.labels == kHam)) {
+    Result verdict;
+    model.Decide({lesson.features.vector}, &verdict);
+    // A model that is not ready contradicts nothing. One that leans to spam may
+    // do so only since this user junked the sender.
+    own.contested = lesson.contested =
+        verdict.certainty != Certainty::kNotReady &&
+        (verdict.label != lesson.labels || (shared && !shared->automatic) ||
+         (!verdict.flagged && allowance_.JunksAgain(own)));
+  }
   const bool held_back = own.contested && !allowance_.Admit(own);
   own.reach = held_back ? Reach::kUser : Reach::kUserAndEveryone;
   Decision decision = {earlier ? Outcome::kRelabelled : Outcome::kLearned,
@@ -212,12 +228,14 @@ absl::StatusOr<Planner::Decision> Planner::AddReport(Lesson lesson) {
                        held_back};
   if (!held_back) {
     TAMIS_ASSIGN_OR_RETURN(decision, AddVersion(lesson, {}, false));
-  } else if (const Ledger::Entry* entry = ledger_.Current(lesson.head.document);
-             entry != nullptr && !entry->automatic() &&
-             entry->user == static_cast<uint32_t>(Hash(lesson.user)) &&
-             removed_.insert(entry->uid).second) {
+  } else {
     // Users may always take back what they have said.
-    removals_.push_back({entry->document, entry->uid});
+    std::vector<Removal> versions;
+    ledger_.AppendVersions(lesson.head.document, &versions);
+    for (const Removal& version : versions) {
+      const Ledger::Entry& entry = ledger_.entries()[ledger_.Find(version)];
+      if (!entry.automatic() && IsOf(entry, lesson.user)) Remove(entry);
+    }
   }
   TAMIS_RETURN_IF_ERROR(AddVersion(own, {}, /*always_stored=*/true).status());
   learned_[own.head.document] = {own.labels, own.weight, false, !held_back};
@@ -240,37 +258,34 @@ const Ledger::Entry* Planner::LatestWithContent(uint64_t content,
   return nullptr;
 }
 
-// Removes both halves of the reports of a document, and returns whether there
-// were any.
-bool Planner::RemoveReports(const Lesson& lesson, bool only_its_users,
-                            Decision* decision) {
-  const MailUser user = MailUser::Of(lesson.user);
-  bool any = false;
+// Returns false if it is to be removed already.
+bool Planner::Remove(const Ledger::Entry& entry) {
+  if (!removed_.emplace(entry.document, entry.uid).second) return false;
+  removals_.push_back({entry.document, entry.uid});
+  return true;
+}
+
+// Removes what one user has taught of a message, or else all users' reports of
+// it.
+Planner::Decision Planner::ForgetReports(const Lesson& lesson, bool of_all) {
+  Decision decision = {Outcome::kUnknown};
   for (const uint32_t i : ledger_.WithContent(lesson.head.content)) {
     const Ledger::Entry& entry = ledger_.entries()[i];
-    if (entry.gone() || !entry.personal() || !Verify(entry).ok() ||
-        (only_its_users &&
-         !user.Matches(MailUser::Of(Lesson::From(entry.record).user)))) {
-      continue;
-    }
-    any = true;
-    if (!removed_.insert(entry.uid).second) continue;
-    *decision = {Outcome::kForgotten, ledger_.LabelsOf(entry)};
-    for (const uint32_t half : ledger_.WithContent(lesson.head.content)) {
-      const Ledger::Entry& its = ledger_.entries()[half];
-      if (!its.gone() && its.uid == entry.uid)
-        removals_.push_back({its.document, its.uid});
+    if (!entry.gone() &&
+        (of_all ? entry.personal() : IsOf(entry, lesson.user)) &&
+        Remove(entry)) {
+      decision = {Outcome::kForgotten, ledger_.LabelsOf(entry)};
     }
   }
-  return any;
+  return decision;
 }
 
 Planner::Decision Planner::Forget(const Lesson& lesson, bool or_without_id) {
   Decision decision = {Outcome::kUnknown};
-  if (!state_.options().per_user && ledger_.pool(true).lessons > 0) {
-    if (!lesson.user.empty() && RemoveReports(lesson, true, &decision))
-      return decision;
-    RemoveReports(lesson, false, &decision);
+  const ModelOptions& options = state_.options();
+  if (options.profile == Profile::kMail && !options.per_user) {
+    if (!IsPostmaster(lesson.user)) return ForgetReports(lesson, false);
+    if (ledger_.pool(true).lessons > 0) decision = ForgetReports(lesson, true);
   }
   const Ledger::Entry* entry = ledger_.Current(lesson.head.document);
   if (entry == nullptr && (or_without_id || lesson.observation)) {

@@ -78,8 +78,8 @@ class Planner {
                                       const Record& record, bool always_stored);
   absl::StatusOr<Decision> Correct(Lesson lesson);
   absl::StatusOr<Decision> AddReport(Lesson lesson);
-  bool RemoveReports(const Lesson& lesson, bool only_its_users,
-                     Decision* decision);
+  bool Remove(const Ledger::Entry& entry);
+  Decision ForgetReports(const Lesson& lesson, bool of_all);
   const Ledger::Entry* LatestWithContent(uint64_t content, bool without_id);
 
   const State& state_;
@@ -94,7 +94,8 @@ class Planner {
   absl::flat_hash_map<uint64_t, Version> learned_;  // By document.
   double weight_ = 0;                               // In lessons.
   absl::flat_hash_set<uint64_t> forgotten_;         // Documents.
-  absl::flat_hash_set<uint64_t> removed_;           // The uids of reports.
+  // The documents and uids of the lessons that go one by one.
+  absl::flat_hash_set<std::pair<uint64_t, uint64_t>> removed_;
   // How many entries LatestWithContent() has passed, by its arguments.
   absl::flat_hash_map<std::pair<uint64_t, bool>, size_t> searched_;
   std::vector<Removal> removals_;

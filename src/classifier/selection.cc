@@ -85,7 +85,7 @@ bool IsDisputed(const State& state, const Ledger::Entry& entry) {
   const double against = report.labels == kSpam ? -1 : 1;
   return signature &&
          state.model().Disputes(
-             {.lead = LeadHistogram::Bin(-against * signature->spam_lead)});
+             {.lead = LeadHistogram::Bin(-against * signature->leads.whole)});
 }
 
 }  // namespace tamis

@@ -35,32 +35,45 @@ std::string_view WordAfter(std::string_view mark, std::string_view value) {
   return {};
 }
 
-void ReadFrom(std::string_view value, Sender* sender) {
+// `bulk` is whether the message can be unsubscribed from.
+void ReadFrom(std::string_view value, bool bulk, Sender* sender) {
   const size_t open = value.rfind('<');
   std::string name(open == std::string_view::npos ? "" : value.substr(0, open));
+  std::string_view address = value.substr(open + 1);
+  address = address.substr(0, address.find_first_of(">(,"));
+  address = Trim(address);
+  // As in "Ann via Some List": the address is that of all who post there.
+  const bool shared = !WordAfter("via ", name).empty();
   std::erase_if(name,
                 [](char c) { return c == '"' || absl::ascii_isspace(c); });
-  std::string_view address = value.substr(open + 1);
-  address = address.substr(0, address.find_first_of("> \t\r\n"));
-  sender->address = ShortHash<uint32_t>(address);
-  if (name.empty()) return;
-  sender->name_and_domain =
-      ShortHash<uint32_t>(name.append(Domain(AddressHost(value))));
+  if (name.empty() && bulk) {
+    name = address.substr(0, address.find_first_of("@+0123456789"));
+  }
+  if (!name.empty()) {
+    sender->name_and_domain =
+        ShortHash<uint32_t>(name.append(Domain(AddressHost(value))));
+  }
+  sender->address =
+      shared ? sender->name_and_domain : ShortHash<uint32_t>(address);
 }
 
 }  // namespace
 
 Sender Sender::Of(std::string_view message) {
   Sender sender;
+  std::string_view from;
   std::string_view first_server;
+  bool bulk = false;
   HeaderReader reader(message);
-  while (const auto header = reader.Next()) {
+  while (const auto header = reader.NextPastMalformed()) {
     const std::string_view value = header->value.substr(0, kMaxValueBytes);
     const auto is = [&](std::string_view name) {
       return EqualsIgnoreCase(header->name, name);
     };
-    if (is("from") && sender.address == 0) {
-      ReadFrom(value, &sender);
+    if (is("from") && from.empty()) {
+      from = value;
+    } else if (is("list-unsubscribe")) {
+      bulk = true;
     } else if (is("message-id")) {
       sender.route[kMessageId] = DomainHash(AddressHost(value));
     } else if (is("dkim-signature")) {
@@ -72,6 +85,7 @@ Sender Sender::Of(std::string_view message) {
           value.substr(0, value.find_first_of("/(0123456789")));
     }
   }
+  ReadFrom(from, bulk, &sender);
   sender.route[kFirstServer] = DomainHash(first_server);
   return sender;
 }

@@ -271,9 +271,9 @@ void Model::Score(const Features& features, Scores* scores) const {
   learner_->Score(features, scores);
   if (features.user.empty()) return copies_.Score(features, scores);
   if (rules_.flag) {
-    reports_.Score(
-        features,
-        scores->values[labels_.spam()] - scores->values[labels_.ham()], scores);
+    reports_.Score(features,
+                   SpamLeads::In(*scores, labels_.spam(), labels_.ham()),
+                   scores);
   }
   // What a user has taught comes before what others have repeated.
   if (personal_ == nullptr || !personal_->Score(features, scores)) {
@@ -287,6 +287,13 @@ Grounds Model::Decide(const Features& features, Result* result) const {
   const Grounds grounds = Judge(rules_, scores, result);
   result->unfamiliar = UnfamiliarShare(features, scores);
   return grounds;
+}
+
+std::optional<SpamLeads> Model::SpamLeadsOf(const SparseVector& vector) const {
+  if (!rules_.flag) return std::nullopt;
+  thread_local Scores scores;
+  Score({vector}, &scores);
+  return SpamLeads::In(scores, labels_.spam(), labels_.ham());
 }
 
 Explanation Model::Explain(const Features& features,

@@ -59,6 +59,9 @@ class Model {
   Explanation Explain(const Features& features,
                       std::span<const std::string> names) const;
 
+  // None unless the model has lessons of ham and spam.
+  std::optional<SpamLeads> SpamLeadsOf(const SparseVector& vector) const;
+
   // Whether the model, without a lesson, was clearly for another label.
   bool Disputes(const Trace& trace) const;
 

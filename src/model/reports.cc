@@ -16,16 +16,24 @@ constexpr double kSameBodyShare = 0.7;
 // Scoring looks at no more than this many of a user's reports in each layer.
 constexpr size_t kMaxNotes = 2000;
 
-// A sender's other mail may lead this many times as far as the reported message
-// did, and this much more, and is still taken to be what the user meant.
-constexpr double kLeadFactor = 2;
-constexpr double kLeadSlack = 2;
+// The bodies of a junked sender's other mail may lean to ham this many times as
+// far as the reported one did, and by the slack besides.
+constexpr float kLeadFactor = 2;
+constexpr float kLeadSlack = 1;
 
 uint32_t DomainOf(const MailUser& user) {
   return user.domain.empty() ? 0 : static_cast<uint32_t>(Hash(user.domain) | 1);
 }
 
 }  // namespace
+
+SpamLeads SpamLeads::In(const Scores& scores, uint32_t spam, uint32_t ham) {
+  const auto lead = [&](const std::vector<double>& values) {
+    return values.empty() ? 0 : static_cast<float>(values[spam] - values[ham]);
+  };
+  return {lead(scores.values),
+          lead(scores.values) - lead(scores.header_values)};
+}
 
 Signature Signature::Of(std::string_view message, const SparseVector& vector) {
   Signature signature = {Sender::Of(message)};
@@ -57,20 +65,31 @@ bool Signature::HasSameBody(const Signature& other) const {
   return used >= 8 && same >= kSameBodyShare * used;
 }
 
-// Anyone can write any From. So a junked message speaks for its sender only if
-// the new one came the same way, and is not far more like ham. A rescued one
-// speaks for its sender unless the new one came another way, and is far more
-// like spam too.
-bool Reports::Note::Fits(const Signature& message, double spam_lead) const {
-  if (signature.HasSameBody(message)) return true;
-  if (!signature.sender.HasSameName(message.sender)) return false;
-  const bool same_route = signature.sender.HasSameRoute(message.sender);
-  const double lead = signature.spam_lead;
-  return junked != 0
-             ? same_route &&
-                   spam_lead >= kLeadFactor * std::min(lead, 0.0) - kLeadSlack
-             : same_route ||
-                   spam_lead <= kLeadFactor * std::max(lead, 0.0) + kLeadSlack;
+// Anyone can write any From, or copy any text. So a junked message speaks for
+// its sender only if the new one came the same way and does not read far more
+// like ham, and for its text only if the new one's headers are no better. A
+// rescued one speaks for its sender, unless the new one came another way and is
+// more like spam too.
+bool Reports::Note::Fits(const Signature& message, SpamLeads leads) const {
+  const Sender& sender = signature.sender;
+  const SpamLeads& reported = signature.leads;
+  if (sender.address == 0 && message.sender.address == 0) {
+    return signature.HasSameBody(message);
+  }
+  const bool same_name = sender.HasSameName(message.sender);
+  if (junked == 0) {
+    return same_name &&
+           (sender.HasSameRoute(message.sender) ||
+            leads.whole <= std::max(reported.whole, 0.0F) + kLeadSlack);
+  }
+  if (same_name && sender.HasSameRoute(message.sender)) {
+    return leads.body >=
+               kLeadFactor * std::min(reported.body, 0.0F) - kLeadSlack ||
+           signature.HasSameBody(message);
+  }
+  return leads.whole - leads.body >=
+             reported.whole - reported.body - kLeadSlack &&
+         signature.HasSameBody(message);
 }
 
 uint64_t Reports::Note::Identity() const {
@@ -83,7 +102,8 @@ void Reports::Apply(const Sample& sample, int sign) {
   if (!signature || (label != kSpam && label != kHam)) return;
   const MailUser user = MailUser::Of(sample.features.user);
   delta_.Add(Hash(user.local), {sample.time, *signature, DomainOf(user),
-                                label == kSpam ? 1U : 0U, sign});
+                                static_cast<uint16_t>(label == kSpam),
+                                static_cast<int16_t>(sign)});
 }
 
 void Reports::FinishFit() {
@@ -107,7 +127,7 @@ void Reports::FinishFit() {
   delta_ = {};
 }
 
-void Reports::Score(const Features& features, double spam_lead,
+void Reports::Score(const Features& features, SpamLeads leads,
                     Scores* scores) const {
   const std::optional<Signature> message = Signature::In(features.row);
   if (!message) return;
@@ -118,7 +138,7 @@ void Reports::Score(const Features& features, double spam_lead,
   absl::flat_hash_set<uint64_t> removed;
   const auto consider = [&](const Note& note) {
     if ((domain != 0 && note.domain != 0 && domain != note.domain) ||
-        !note.Fits(*message, spam_lead)) {
+        !note.Fits(*message, leads)) {
       return;
     }
     if (note.sign < 0) {

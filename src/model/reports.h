@@ -19,6 +19,14 @@
 
 namespace tamis {
 
+// How far the shared model puts spam ahead of ham for a message.
+struct SpamLeads {
+  // `spam` and `ham` are those labels' numbers.
+  static SpamLeads In(const Scores& scores, uint32_t spam, uint32_t ham);
+
+  float whole = 0, body = 0;
+};
+
 // Enough of a message to tell mail that is like it. Part of the stored format.
 struct Signature {
   static Signature Of(std::string_view message, const SparseVector& vector);
@@ -31,9 +39,9 @@ struct Signature {
   Sender sender;
   // A byte of the lowest key in each sixteenth of the body's keys (MinHash).
   std::array<uint8_t, 16> body{};
-  float spam_lead = 0;  // In the shared model, when it was reported.
+  SpamLeads leads;  // When it was reported.
 };
-static_assert(sizeof(Signature) == 36);
+static_assert(sizeof(Signature) == 40);
 
 class Reports final : public Tables {
  public:
@@ -47,7 +55,7 @@ class Reports final : public Tables {
   size_t fitted() const { return base_.size(); }
 
   // Sets `report` by the latest one of `features.user` that fits the message.
-  void Score(const Features& features, double spam_lead, Scores* scores) const;
+  void Score(const Features& features, SpamLeads leads, Scores* scores) const;
 
   // Part::kReports may be loaded without checking all of it. Score() checks the
   // little that it reads.
@@ -59,14 +67,14 @@ class Reports final : public Tables {
 
  private:
   struct Note {
-    bool Fits(const Signature& message, double spam_lead) const;
+    bool Fits(const Signature& message, SpamLeads leads) const;
     uint64_t Identity() const;
 
     int64_t time;
     Signature signature;
     uint32_t domain;  // A hash of the user's, or 0.
-    uint32_t junked;  // 1 for spam.
-    int32_t sign;
+    uint16_t junked;  // 1 for spam.
+    int16_t sign;
   };
   static_assert(sizeof(Note) == 56);
 

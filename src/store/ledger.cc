@@ -24,13 +24,15 @@ absl::Status Verify(const Ledger::Entry& entry) {
   return Damaged("a lesson does not match its checksum");
 }
 
-std::array<uint64_t, 3> ContestKeys(const Lesson& report) {
+ContestKeys ContestKeys::Of(const Lesson& report) {
   const Signature signature = *Signature::In(report.features.row);
   const Sender& sender = signature.sender;
   const uint64_t label = Hash(report.labels);
-  return {Hash(MailUser::Of(report.user).local, label),
-          Mix(label, sender.name_and_domain != 0 ? sender.name_and_domain
-                                                 : sender.address),
+  const uint64_t user = Hash(MailUser::Of(report.user).local, label);
+  const uint64_t from =
+      sender.name_and_domain != 0 ? sender.name_and_domain : sender.address;
+  return {user, Mix(label, from), Mix(user + 1, sender.address),
+          Mix(user, from),
           Hash(BytesOf(signature.body).substr(0, 3), label + 1)};
 }
 
@@ -258,7 +260,10 @@ std::span<const uint32_t> Ledger::Contested(uint64_t key) const {
     }
     const Lesson report = Lesson::From(entry.record);
     if (!Signature::In(report.features.row)) continue;
-    for (const uint64_t one : ContestKeys(report)) {
+    const ContestKeys keys = ContestKeys::Of(report);
+    for (const uint64_t one : {keys.user, keys.sender, keys.user_and_address,
+                               keys.user_and_sender, keys.body}) {
+      if (one == keys.user && entry.reach == Reach::kUser) continue;
       contested_.entries[one].push_back(static_cast<uint32_t>(i));
     }
   }

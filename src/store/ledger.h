@@ -118,8 +118,8 @@ class Ledger {
   void AppendVersions(uint64_t document, std::vector<Removal>* versions) const;
   // The entries with this content, oldest first. Some may be gone.
   std::span<const uint32_t> WithContent(uint64_t content) const;
-  // Likewise, the users' halves of contested reports that have one of the keys
-  // of ContestKeys().
+  // Likewise, the users' halves of contested reports that have one of the
+  // ContestKeys.
   std::span<const uint32_t> Contested(uint64_t key) const;
 
   std::vector<LabelHistory> History() const;
@@ -174,9 +174,16 @@ class Ledger {
 // Fails if a lesson's bytes have changed since it was entered.
 absl::Status Verify(const Ledger::Entry& entry);
 
-// Keys that a report shares with those of the same label that have its user,
-// its sender, and most likely its body. REQUIRES: it has a signature.
-std::array<uint64_t, 3> ContestKeys(const Lesson& report);
+// Keys that a report has in common with others of the same label.
+struct ContestKeys {
+  // REQUIRES: the report has a signature.
+  static ContestKeys Of(const Lesson& report);
+
+  uint64_t user;  // Only the reports that were shared are indexed by this.
+  uint64_t sender;
+  uint64_t user_and_address, user_and_sender;
+  uint64_t body;  // Most reports with the same body have it, but not all.
+};
 
 }  // namespace tamis
 
