@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/time/time.h"
+#include "classifier/flag_grounds.h"
 #include "tamis/settings.h"
 #include "util/status.h"
 
@@ -180,8 +181,17 @@ void AddMembers(const ModelInfo& info, JsonWriter* json) {
   json->Close(']');
 }
 
-void AddMembers(const Explanation& explanation, size_t top, JsonWriter* json) {
-  const Result& result = explanation.result;
+void AddMembers(const Explanation& explanation,
+                const std::optional<FlagGrounds>& grounds, size_t top,
+                JsonWriter* json) {
+  Result result = explanation.result;
+  if (grounds) {
+    // Trust overrules the model, and has rules of its own.
+    result.flagged = grounds->flagged;
+    result.rule = Rule::kScore;
+    json->Member("rule", grounds->rule).Member("why", grounds->why);
+    json->Member("own_lessons", grounds->own_lessons);
+  }
   AddMembers(result, json);
   if (!explanation.rival.empty()) json->Member("rival", explanation.rival);
   json->Member("score", result.score).Member("prior", explanation.prior);

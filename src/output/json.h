@@ -4,6 +4,7 @@
 #define TAMIS_OUTPUT_JSON_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -12,6 +13,8 @@
 #include "tamis/result.h"
 
 namespace tamis {
+
+struct FlagGrounds;
 
 // Appends compact JSON to a string as it goes, building no tree.
 class JsonWriter {
@@ -71,7 +74,9 @@ void AddMembers(const Report& report, JsonWriter* json);
 void AddMembers(const ModelInfo& info, JsonWriter* json);
 void AddError(const absl::Status& error, JsonWriter* json);
 // With the `top` strongest contributions, or all for 0.
-void AddMembers(const Explanation& explanation, size_t top, JsonWriter* json);
+void AddMembers(const Explanation& explanation,
+                const std::optional<FlagGrounds>& grounds, size_t top,
+                JsonWriter* json);
 
 // The likes of "2027-01-02T10:00:00Z".
 std::string FormatTime(int64_t unix_microseconds);

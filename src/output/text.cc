@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "classifier/flag_grounds.h"
 #include "input/label_cells.h"
 #include "output/json.h"
 #include "tamis/settings.h"
@@ -220,9 +221,17 @@ std::string FormatBytes(uint64_t bytes) {
 }
 
 std::string FormatExplanation(std::string_view name,
-                              const Explanation& explanation, size_t top) {
+                              const Explanation& explanation,
+                              const std::optional<FlagGrounds>& grounds,
+                              size_t top) {
   const Result& result = explanation.result;
   std::string text = OneLine(name, 1000) + ": ";
+  if (grounds) {
+    text += fmt::format(
+        "{}flagged, by the rule '{}': {}{}\n  ", grounds->flagged ? "" : "not ",
+        grounds->rule, grounds->why,
+        grounds->own_lessons ? "; the user's own lessons did it" : "");
+  }
   if (result.multi_label) {
     text += fmt::format("{}; most probably ",
                         result.given.empty()
@@ -276,7 +285,7 @@ std::string FormatInfo(const ModelInfo& info) {
   for (const std::string& warning : info.warnings) line("warning", warning);
   if (info.flagging) {
     line("flagging",
-         fmt::format("from probability {:.4f}; expected for {:.1f}% of spam",
+         fmt::format("from probability {:.6f}; expected for {:.1f}% of spam",
                      info.flagging->threshold,
                      100 * info.flagging->expected_share));
   }

@@ -4,6 +4,7 @@
 #define TAMIS_OUTPUT_TEXT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "tamis/result.h"
 
 namespace tamis {
+
+struct FlagGrounds;
 
 using TextRows = std::vector<std::vector<std::string>>;
 
@@ -27,7 +30,9 @@ std::string FormatBytes(uint64_t bytes);
 
 // With the `top` strongest contributions or commonest categories; all for 0.
 std::string FormatExplanation(std::string_view name,
-                              const Explanation& explanation, size_t top);
+                              const Explanation& explanation,
+                              const std::optional<FlagGrounds>& grounds,
+                              size_t top);
 
 std::string FormatInfo(const ModelInfo& info);
 

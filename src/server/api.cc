@@ -1,5 +1,6 @@
 #include "server/api.h"
 
+#include "classifier/flag_grounds.h"
 #include "mail/message_parser.h"
 #include "server/labelled_rows.h"
 #include "server/suggestions.h"
@@ -108,7 +109,11 @@ class Answerer {
     if (request.op == Op::kExplain) {
       TAMIS_ASSIGN_OR_RETURN(const Explanation explanation,
                              classifier->Explain(DocumentOf(request), user));
-      AddMembers(explanation, request.top, json);
+      AddMembers(explanation,
+                 FlagGrounds::Of(*classifier, DocumentOf(request), user,
+                                 explanation.result, service_->options().trust,
+                                 model->path()),
+                 request.top, json);
       if (request.type == Document::Type::kMail)
         json->Member("text", ReadableText(DocumentOf(request).content));
       return absl::OkStatus();

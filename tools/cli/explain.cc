@@ -1,4 +1,7 @@
+#include "classifier/flag_grounds.h"
+#include "cli/console.h"
 #include "cli/inputs.h"
+#include "cli/mail_options.h"
 #include "cli/models.h"
 #include "cli/pipeline.h"
 #include "output/json_line.h"
@@ -16,19 +19,33 @@ absl::Status Run(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenToScore(arguments));
   TAMIS_ASSIGN_OR_RETURN(const InputOptions inputs,
                          InputOptionsFrom(arguments, *classifier));
+  TAMIS_ASSIGN_OR_RETURN(const TrustOptions trust, TrustOptionsFrom(arguments));
+  if (trust.listed != nullptr) {
+    if (const absl::Status read = trust.listed->Reload(); !read.ok())
+      Say(Message(read));
+  }
+  const std::string path = *ModelPath(arguments);
   const std::string user = arguments.Get("user");
   const bool as_json = arguments.Has("json");
   const auto format = [&](const Item& item, std::string* out) {
     const absl::StatusOr<Explanation> explanation =
         item.error.ok() ? classifier->Explain(item.document(), user)
                         : item.error;
+    std::optional<FlagGrounds> grounds;
+    if (explanation.ok()) {
+      grounds = FlagGrounds::Of(*classifier, item.document(), user,
+                                explanation->result, trust, path);
+    }
     if (as_json) {
       AppendJsonLine(
           item, explanation.status(),
-          [&](JsonWriter* json) { AddMembers(*explanation, top, json); }, out);
+          [&](JsonWriter* json) {
+            AddMembers(*explanation, grounds, top, json);
+          },
+          out);
     } else if (explanation.ok()) {
       if (item.number > 1) *out += '\n';
-      *out += FormatExplanation(item.Name(), *explanation, top);
+      *out += FormatExplanation(item.Name(), *explanation, grounds, top);
     }
     return explanation.status();
   };
@@ -44,7 +61,7 @@ absl::Status Run(const Arguments& arguments) {
 Command ExplainCommand() {
   return {
       "explain",
-      "Show the words behind each verdict",
+      "Show the rule and the words behind each verdict",
       "-m MODEL [OPTION]... INPUT...",
       "  tamis explain -m spam message.eml\n"
       "  echo 'not bad at all' | tamis explain -m reviews --json --top 0 -\n",
@@ -54,6 +71,7 @@ Command ExplainCommand() {
           "how many features or categories to list; 0 for all (default: 15)"},
          {"json", "", "one JSON line for each document"},
          kUserOption}},
+       TrustOptionGroup(),
        InputOptionGroup()},
       1,
       kAnyNumber,

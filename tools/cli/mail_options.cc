@@ -6,18 +6,24 @@
 
 namespace tamis::cli {
 
-OptionGroup MailOptionGroup() {
+OptionGroup TrustOptionGroup() {
   return {
       "Mail",
-      {{"own-headers", "",
-        "write and remove only X-Tamis-* headers, leaving X-Spam-* to "
-        "another filter"},
-       {"never-flag", "FILE",
+      {{"never-flag", "FILE",
         "addresses and domains whose authenticated mail is never flagged"},
        {"authserv-id", "NAME",
         "the name that starts this site's own Authentication-Results"},
        {"ignore-sent", "",
         "neither remember the mail that users send, nor trust replies to it"}}};
+}
+
+OptionGroup MailOptionGroup() {
+  OptionGroup group = TrustOptionGroup();
+  group.options.push_back(
+      {"own-headers", "",
+       "write and remove only X-Tamis-* headers, leaving X-Spam-* to "
+       "another filter"});
+  return group;
 }
 
 HeaderStyle HeaderStyleFrom(const Arguments& arguments) {

@@ -14,6 +14,8 @@
 namespace tamis::cli {
 
 OptionGroup MailOptionGroup();
+// Those of them that TrustOptionsFrom() reads.
+OptionGroup TrustOptionGroup();
 
 HeaderStyle HeaderStyleFrom(const Arguments& arguments);
 

@@ -23,7 +23,8 @@ inline constexpr Option kSharedLogOption = {
     "log", "URL",
     "share lessons through Redis: redis://HOST:PORT/DB (default: $TAMIS_LOG)"};
 inline constexpr Option kUserOption = {
-    "user", "USER", "score with this user's layer of a --per-user model"};
+    "user", "USER",
+    "score for this user, by their reports and personal lessons"};
 
 OptionGroup ModelOptionGroup();
 
