@@ -26,22 +26,19 @@ MailVerdict VerdictOfModel(const Classifier& classifier,
   MailVerdict verdict{.status = Name(result.certainty),
                       .reason = Printable(result.reason),
                       .unfamiliar = result.unfamiliar};
-  const bool filter = Has(result, "ham") && Has(result, "spam");
-  if (Has(result, "ham") || Has(result, "spam")) {
+  if (Has(result, "ham") && Has(result, "spam")) {
     verdict.probability = result.ProbabilityOf("spam");
-  }
-  if (result.certainty == Certainty::kNotReady) return verdict;
-  if (!filter) {
+  } else if (result.certainty != Certainty::kNotReady) {
     return {.status = Name(Certainty::kNotReady),
             .reason = "the model needs the labels ham and spam"};
   }
+  if (result.certainty == Certainty::kNotReady) return verdict;
+  verdict.flagged = result.flagged;
   const bool leans_to_spam = result.label == "spam";
   const double size =
       std::clamp(kPointsPerLogOdds * result.log_odds, 0.0, kMaxPointsFromOdds);
   double points = leans_to_spam ? size : -size;
-  if (leans_to_spam && result.certainty == Certainty::kSure) {
-    points += MailVerdict::kSpamPoints;
-  }
+  if (result.flagged) points += MailVerdict::kSpamPoints;
   verdict.points = std::round(points * 10) / 10 + 0.0;  // Never -0.0.
   return verdict;
 }
@@ -55,11 +52,14 @@ MailVerdict MailVerdict::Of(const Classifier& classifier,
   if (!verdict.scanned()) return verdict;
   verdict.trust = trust;
   if (trust == Trust::kReply || (IsTrusted(trust) && verdict.points > 0)) {
-    // No points above 0, since another filter may add them to its own.
+    // Another filter may add the points to its own, and a rule may test the
+    // probability in place of the flag.
+    if (verdict.points > 0) verdict.probability = 0;
+    verdict.flagged = false;
     verdict.points = std::min(verdict.points, 0.0);
     verdict.status = "trusted";
     verdict.reason.clear();
-  } else if (trust == Trust::kUnproven && verdict.spam()) {
+  } else if (trust == Trust::kUnproven && verdict.flagged) {
     verdict.reason = Why(trust);
   }
   return verdict;
@@ -82,7 +82,7 @@ std::string_view MailVerdict::Symbol() const {
   if (status == "trusted") return "TAMIS_TRUSTED";
   if (status == Name(Certainty::kNotReady)) return "TAMIS_NOT_READY";
   if (status == Name(Certainty::kUnsure)) return "TAMIS_UNSURE";
-  return spam() ? "TAMIS_SPAM" : "TAMIS_HAM";
+  return flagged ? "TAMIS_SPAM" : "TAMIS_HAM";
 }
 
 std::string MailVerdict::Summary() const {
@@ -93,7 +93,7 @@ std::string MailVerdict::Summary() const {
 HeaderList MailVerdict::Headers(HeaderStyle style) const {
   const VerdictHeaderNames& names = NamesIn(style);
   HeaderList headers;
-  if (spam()) headers.emplace_back(names.flag, "YES");
+  if (flagged) headers.emplace_back(names.flag, "YES");
   if (points >= 1) {
     headers.emplace_back(names.level,
                          std::string(static_cast<size_t>(points), '*'));
@@ -103,7 +103,7 @@ HeaderList MailVerdict::Headers(HeaderStyle style) const {
       names.points,
       fmt::format(
           "{}, score={:.1f} required={:.1f} tests={} autolearn=disabled",
-          spam() ? "Yes" : "No", points, kSpamPoints, Symbol()));
+          flagged ? "Yes" : "No", points, kSpamPoints, Symbol()));
   if (probability) {
     headers.emplace_back(names.probability,
                          fmt::format("{:.6f}", *probability));

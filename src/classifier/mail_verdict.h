@@ -22,7 +22,6 @@ struct MailVerdict {
                         std::string_view user, Trust trust);
   static MailVerdict Unscanned(const absl::Status& why);
 
-  bool spam() const { return points >= kSpamPoints; }
   bool scanned() const { return status != "unscanned"; }
 
   // TAMIS_SPAM, TAMIS_HAM, TAMIS_UNSURE, TAMIS_TRUSTED, TAMIS_NOT_READY or
@@ -32,10 +31,12 @@ struct MailVerdict {
   std::string Summary() const;
   HeaderList Headers(HeaderStyle style) const;
 
+  bool flagged = false;  // As in Result, unless the message is trusted.
   // On SpamAssassin's scale, in whole tenths. They reach kSpamPoints exactly
-  // when the message is sure spam, and stay below the 10 at which sites reject.
+  // when the message is flagged, and stay below the 10 at which sites reject.
   double points = 0;
-  std::optional<double> probability;  // Of spam.
+  // Of spam. It reaches the threshold exactly when the message is flagged.
+  std::optional<double> probability;
   std::string_view status;  // A Certainty's name, "trusted" or "unscanned".
   std::string reason;       // One line of printable ASCII.
   double unfamiliar = 0;    // As in Result.

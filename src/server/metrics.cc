@@ -64,6 +64,11 @@ void AddTraffic(const Traffic::Counts& traffic, const std::string& model,
               "The share of recent mail that was flagged."},
              model, traffic.recent.flagged_share());
   }
+  if (const std::optional<double> missed = traffic.recent.missed_share()) {
+    out->Add({"recent_missed_ratio", "gauge",
+              "The share of recent spam that users reported as missed."},
+             model, *missed);
+  }
   if (traffic.unfamiliar.count > 0) {
     out->Add({"recent_unfamiliar_ratio", "gauge",
               "The mean share of features in recent documents that the model "

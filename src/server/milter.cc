@@ -258,7 +258,7 @@ class MilterProtocol final : public Protocol {
     if (verdict.trust == Trust::kReply && !message_.full())
       service_->replies().Learn(message, user);
     const SpamAction action =
-        verdict.spam() ? service_->options().spam_action : SpamAction::kMark;
+        verdict.flagged ? service_->options().spam_action : SpamAction::kMark;
     if (action == SpamAction::kReject) {
       return Send('y', Text("550 5.7.1 Message refused as spam"), out);
     }

@@ -20,6 +20,14 @@ constexpr double kLeastShare = 0.5 / FadingMean::kRecentSpan;
 // Below this usual share, chance alone could bring such a fall.
 constexpr double kLeastUsualShare = 0.02;
 
+// Misses are weighed against about this many verdicts. Reports come in bursts,
+// which a shorter span would take for a collapse.
+constexpr double kMissSpan = 3000;
+// Users report perhaps half of what is missed, so from this share on it is most
+// of the spam. A healthy filter misses about a tenth.
+constexpr double kAlarmingMissedShare = 1.0 / 3;
+constexpr double kLeastMisses = 10;
+
 std::string PathIn(const std::string& directory) {
   return directory + "/traffic";
 }
@@ -40,6 +48,14 @@ RecentVerdicts RecentVerdicts::Load(const std::string& directory) {
       return {};
     }
   }
+  double flagged = 0;
+  double passed = 0;
+  double missed = 0;
+  if (text >> flagged >> passed >> missed && flagged >= 0 && missed >= 0) {
+    recent.flagged_ = flagged;
+    recent.passed_ = passed;
+    recent.missed_ = missed;
+  }
   return recent;
 }
 
@@ -48,16 +64,37 @@ absl::Status RecentVerdicts::Save(const std::string& directory) const {
   for (const FadingMean& average : {latest_, usual_}) {
     file.Append(fmt::format("{} {:.9f}\n", average.count, average.mean));
   }
+  file.Append(
+      fmt::format("{:.3f} {:.3f} {:.3f}\n", flagged_, passed_, missed_));
   return file.Publish(/*durable=*/false);
 }
 
 void RecentVerdicts::Add(bool flagged) {
   latest_.Add(flagged ? 1 : 0);
   usual_.Add(flagged ? 1 : 0, kUsualSpan);
+  for (double* count : {&flagged_, &passed_, &missed_}) {
+    // Numbers that faded for ever would become slow to multiply.
+    *count = *count < 1e-3 ? 0 : *count * (1 - 1 / kMissSpan);
+  }
+  ++(flagged ? flagged_ : passed_);
+}
+
+void RecentVerdicts::AddMiss() { missed_ = std::min(missed_ + 1, passed_); }
+
+std::optional<double> RecentVerdicts::missed_share() const {
+  if (flagged_ + missed_ < kLeastMisses) return std::nullopt;
+  return missed_ / (flagged_ + missed_);
 }
 
 void RecentVerdicts::Warn(ModelInfo* info) const {
-  if (!info->flagging || latest_.count < FadingMean::kRecentSpan) return;
+  if (!info->flagging) return;
+  if (const double share = missed_share().value_or(0);
+      missed_ >= kLeastMisses && share >= kAlarmingMissedShare) {
+    info->warnings.push_back(fmt::format(
+        "users' reports show that at least {:.0f}% of recent spam was missed",
+        100 * share));
+  }
+  if (latest_.count < FadingMean::kRecentSpan) return;
   if (latest_.mean < kLeastShare) {
     info->warnings.emplace_back("no recent mail was flagged");
   } else if (usual_.mean >= kLeastUsualShare &&
@@ -73,7 +110,9 @@ void RecentVerdicts::AddTo(JsonWriter* json) const {
   json->Key("recent").Open('{').Member("verdicts", verdicts());
   json->Member("flagged",
                std::lround(flagged_share() * static_cast<double>(verdicts())));
-  json->Member("flagged_share", flagged_share()).Close('}');
+  json->Member("flagged_share", flagged_share());
+  if (const auto share = missed_share()) json->Member("missed_share", *share);
+  json->Close('}');
 }
 
 }  // namespace tamis

@@ -2,6 +2,7 @@
 #define TAMIS_SERVER_RECENT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -21,9 +22,9 @@ struct FadingMean {
   double mean = 0;
 };
 
-// How much of a spam filter's traffic it has flagged of late, and before that.
-// The daemon leaves it in the model's directory, for its own next start and for
-// `tamis info`.
+// How much of a spam filter's traffic it has flagged of late and before that,
+// and how much spam its users say that it has missed. The daemon leaves it in
+// the model's directory, for its own next start and for `tamis info`.
 class RecentVerdicts {
  public:
   // Empty if the directory has none that can be read.
@@ -31,12 +32,18 @@ class RecentVerdicts {
   absl::Status Save(const std::string& directory) const;
 
   void Add(bool flagged);
+  // Counts a report of spam that was not flagged.
+  void AddMiss();
 
   // How many verdicts flagged_share() stands for.
   uint64_t verdicts() const { return latest_.count; }
   double flagged_share() const { return latest_.mean; }
 
-  // Adds a warning if the share has collapsed.
+  // The reported misses, as a share of those and the flagged mail together. The
+  // real share is larger, since not all are reported. None if they are too few.
+  std::optional<double> missed_share() const;
+
+  // Adds a warning if much spam is missed, or the flagged share has collapsed.
   void Warn(ModelInfo* info) const;
 
   // Adds the member "recent" to an open object, unless there are no verdicts.
@@ -46,6 +53,8 @@ class RecentVerdicts {
 
  private:
   FadingMean latest_, usual_;
+  // Counts that fade with each verdict. No more can be missed than has passed.
+  double flagged_ = 0, passed_ = 0, missed_ = 0;
 };
 
 }  // namespace tamis

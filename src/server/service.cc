@@ -110,8 +110,10 @@ MailVerdict Service::Check(std::string_view via, std::string_view message,
   if (!refusal.ok()) NoteRefusal(via, refusal);
   VerdictNote note = {verdict.status};
   if (const std::optional<double> spam = verdict.probability) {
-    note = {verdict.status, *spam > 0.5 ? "spam" : "ham",
-            std::max(*spam, 1 - *spam), verdict.unfamiliar};
+    const bool leans_to_spam = verdict.flagged || *spam > 0.5;
+    note = {verdict.status, leans_to_spam ? "spam" : "ham",
+            leans_to_spam ? *spam : 1 - *spam, verdict.unfamiliar,
+            verdict.flagged};
   }
   NoteVerdict(via, model, note, start);
   return verdict;
@@ -149,16 +151,17 @@ std::vector<absl::StatusOr<Receipt>> Service::Apply(
   std::vector<absl::StatusOr<Receipt>> receipts = model->Apply(changes);
   for (size_t i = 0; i < receipts.size(); ++i) {
     const absl::StatusOr<Receipt>& receipt = receipts[i];
-    model->traffic().CountChange(receipt);
+    model->traffic().CountChange(changes[i], receipt);
     if (!receipt.ok()) {
       NoteRefusal(via, receipt.status());
       continue;
     }
     if (!options_.log_verdicts) continue;
-    journal_.Write(fmt::format(
-        "lesson via={} model={} outcome={} label={} user={}", via,
-        LogValue(model->name()), Name(receipt->outcome),
-        LogValue(receipt->label), LogValue(changes[i].options.user)));
+    journal_.Write(
+        fmt::format("lesson via={} model={} outcome={} label={} user={}{}", via,
+                    LogValue(model->name()), Name(receipt->outcome),
+                    LogValue(receipt->label), LogValue(changes[i].options.user),
+                    receipt->personal ? " personal=true" : ""));
   }
   return receipts;
 }

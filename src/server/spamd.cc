@@ -38,6 +38,7 @@ struct Request {
   bool lengths = true;
   std::optional<uint64_t> length;
   bool compressed = false;
+  size_t recipients = 0;
   std::string user, label, set, remove;
 };
 
@@ -69,8 +70,9 @@ absl::Status ParseHeader(std::string_view line, Request* request) {
     if (value != "zlib")
       return BadData("Bad header line: only zlib compression is known");
   } else if (name == (request->rspamc ? "rcpt" : "user")) {
-    // To Rspamd, User is the sender.
-    if (request->user.empty()) request->user = UserOf(value);
+    // To Rspamd, User is the sender. One verdict serves all recipients, so with
+    // several it must not be that of one of them.
+    request->user = ++request->recipients == 1 ? UserOf(value) : "";
   } else if (name == "message-class") {
     request->label = Lower(value);
   } else if (name == "set") {
@@ -111,8 +113,8 @@ std::string RspamcReply(const MailVerdict& verdict) {
       "RSPAMD/1.3 0 EX_OK\r\nMetric: default; {}; {:.2f} / {:.2f} / "
       "0.0\r\nAction: {}\r\n"
       "Symbol: {}({:.2f})\r\nMessage: {}\r\n",
-      verdict.spam() ? "True" : "False", verdict.points,
-      MailVerdict::kSpamPoints, verdict.spam() ? "add header" : "no action",
+      verdict.flagged ? "True" : "False", verdict.points,
+      MailVerdict::kSpamPoints, verdict.flagged ? "add header" : "no action",
       verdict.Symbol(), verdict.points, OneLineReport(verdict));
 }
 
@@ -124,7 +126,7 @@ void AppendReply(const Request& request, const MailVerdict& verdict,
   if (verb == "SYMBOLS") {
     body.head =
         fmt::format("{}{}", verdict.Symbol(), request.lengths ? "" : "\r\n");
-  } else if (verb == "REPORT" || (verb == "REPORT_IFSPAM" && verdict.spam())) {
+  } else if (verb == "REPORT" || (verb == "REPORT_IFSPAM" && verdict.flagged)) {
     body.head = ReportOf(verdict);
   } else if (verb == "HEADERS") {
     // Haraka, which sends no length, keeps its own copy of the headers, and
@@ -141,8 +143,8 @@ void AppendReply(const Request& request, const MailVerdict& verdict,
                         body.head.size() + body.body.size());
   }
   if (request.lengths || verb != "PROCESS") {
-    std::string_view word = verdict.spam() ? "True" : "False";
-    if (verb == "REPORT_IFSPAM") word = verdict.spam() ? "Yes" : "No";
+    std::string_view word = verdict.flagged ? "True" : "False";
+    if (verb == "REPORT_IFSPAM") word = verdict.flagged ? "Yes" : "No";
     *out += fmt::format("Spam: {} ; {:.1f} / {:.1f}\r\n", word, verdict.points,
                         MailVerdict::kSpamPoints);
   }

@@ -14,17 +14,24 @@ constexpr double kLeastFamiliarPart = 0.8;
 // Fewer texts than this could be so by chance.
 constexpr uint64_t kLeastTexts = 200;
 
+// Whether a person has just reported spam that the model did not flag.
+bool IsMiss(const Change& change, const absl::StatusOr<Receipt>& receipt) {
+  return receipt.ok() && receipt->label == "spam" && !receipt->was_flagged &&
+         !change.options.automatic &&
+         (receipt->outcome == Outcome::kLearned ||
+          receipt->outcome == Outcome::kRelabelled);
+}
+
 }  // namespace
 
 void Traffic::CountVerdict(const VerdictNote& verdict,
                            std::chrono::nanoseconds took) {
-  const auto [status, label, probability, unfamiliar] = verdict;
+  const auto [status, label, probability, unfamiliar, flagged] = verdict;
   const auto row = static_cast<size_t>(std::ranges::find(kStatuses, status) -
                                        kStatuses.begin());
   const auto bucket = static_cast<size_t>(
       std::ranges::lower_bound(kLatencyBoundsMicros, took.count() / 1000) -
       kLatencyBoundsMicros.begin());
-  const bool flagged = status == "sure" && label == "spam";
   const bool could_be_flagged = (status == "sure" || status == "unsure") &&
                                 (label == "spam" || label == "ham");
 
@@ -42,8 +49,10 @@ void Traffic::CountVerdict(const VerdictNote& verdict,
   ++known->second;
 }
 
-void Traffic::CountChange(const absl::StatusOr<Receipt>& receipt) {
+void Traffic::CountChange(const Change& change,
+                          const absl::StatusOr<Receipt>& receipt) {
   const std::scoped_lock lock(mutex_);
+  if (IsMiss(change, receipt)) counts_.recent.AddMiss();
   ++(receipt.ok() ? counts_.outcomes[static_cast<size_t>(receipt->outcome)]
                   : counts_.failed_changes);
 }

@@ -12,7 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/recent.h"
-#include "tamis/result.h"
+#include "tamis/classifier.h"
 
 namespace tamis {
 
@@ -20,13 +20,14 @@ namespace tamis {
 struct VerdictNote {
   static VerdictNote Of(const Result& result) {
     return {Name(result.certainty), result.label, result.probability,
-            result.unfamiliar};
+            result.unfamiliar, result.flagged};
   }
 
   std::string_view status;  // One of Traffic::kStatuses.
   std::string_view label;   // The rest have a meaning only if there is one.
   double probability = 0;
   double unfamiliar = 0;
+  bool flagged = false;
 };
 
 // What one model has been asked. Thread-safe.
@@ -41,7 +42,7 @@ class Traffic {
   struct Counts {
     std::array<uint64_t, kStatuses.size()> verdicts{};
     std::map<std::string, uint64_t, std::less<>> labels;  // Of the verdicts.
-    uint64_t spam = 0;                                    // Sure spam.
+    uint64_t spam = 0;                                    // Flagged.
     std::array<uint64_t, kLatencyBoundsMicros.size() + 1> latencies{};
     std::chrono::nanoseconds total_time{};
     std::array<uint64_t, kOutcomes> outcomes{};  // By Outcome.
@@ -53,9 +54,10 @@ class Traffic {
   explicit Traffic(const RecentVerdicts& recent) : counts_{.recent = recent} {}
 
   void CountVerdict(const VerdictNote& verdict, std::chrono::nanoseconds took);
-  void CountChange(const absl::StatusOr<Receipt>& receipt);
+  void CountChange(const Change& change,
+                   const absl::StatusOr<Receipt>& receipt);
 
-  // Adds a warning if the share of mail that is flagged has collapsed, or texts
+  // Adds a warning as RecentVerdicts does, or if texts
   // have stopped resembling the lessons.
   void Warn(ModelInfo* info) const;
 

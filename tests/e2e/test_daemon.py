@@ -171,11 +171,13 @@ def test_the_user_is_the_recipient(tamis):
             Milter(daemon) as milter:
         shared, bobs = by_http(b""), by_http(b"Deliver-To: bob@a\r\n")
         assert bobs > shared
-        assert {by_http(b"Rcpt: <bob@a>\r\nRcpt: <c@a>\r\nRcpt: <d@a>\r\n"),
+        assert {by_http(b"Rcpt: <bob@a>\r\n"),
                 by_http(b"Rcpt: c@a\r\nDeliver-To: bob@a\r\n"),
-                by_exim("User: c@a\r\nRcpt: <bob@a>\r\nRcpt: <c@a>\r\n"),
+                by_exim("User: c@a\r\nRcpt: <bob@a>\r\n"),
                 by_milter(b"bob@a")} == {bobs}
         assert {by_http(b"User: bob@a\r\n"), by_exim("User: bob@a\r\n"),
+                by_http(b"Rcpt: <bob@a>\r\nRcpt: <c@a>\r\n"),
+                by_exim("Rcpt: <bob@a>\r\nRcpt: <c@a>\r\n"),
                 by_milter(), by_milter(b"bob@a", b"c@a")} == {shared}
 
 

@@ -9,9 +9,15 @@ namespace {
 
 std::string FormatRecent(const RecentVerdicts& recent) {
   if (recent.verdicts() == 0) return "";
-  return fmt::format(
+  std::string text = fmt::format(
       "{:<12} {:.1f}% of the daemon's last {} verdicts were flagged\n",
       "recent", 100 * recent.flagged_share(), recent.verdicts());
+  if (const std::optional<double> missed = recent.missed_share()) {
+    text += fmt::format(
+        "{:<12} at least {:.1f}% of recent spam, by users' reports\n", "missed",
+        100 * *missed);
+  }
+  return text;
 }
 
 absl::Status Run(const Arguments& arguments) {

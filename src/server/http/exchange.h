@@ -26,6 +26,7 @@ struct HttpRequest {
   std::vector<std::pair<std::string, std::string>> query;  // Decoded.
   // A header's value, if the request has it.
   std::function<std::optional<std::string_view>(std::string_view name)> header;
+  size_t recipient_headers = 0;  // How many are named Rcpt.
   std::string_view body;
   absl::Status refusal;  // Why the body was not taken, if it was not.
   const Protocol::Turn* turn = nullptr;  // For the kind of thread.

@@ -238,6 +238,7 @@ class HttpProtocol final : public Protocol {
     HttpRequest request = {
         .method = View(parser_->get().method_string()),
         .header = [this](std::string_view name) { return Header(name); },
+        .recipient_headers = parser_->get().count("Rcpt"),
         .body = body_.bytes(),
         .refusal = body_.refusal(),
         .turn = &turn};

@@ -11,11 +11,15 @@ namespace {
 
 constexpr std::string_view kVia = "rspamd";
 
-// To Rspamd, the header User is the sender.
+// To Rspamd, the header User is the sender. One verdict serves all recipients,
+// so with several it must not be that of one of them.
 std::string User(const HttpRequest& request) {
   const std::string_view mailbox = request.HeaderOrParameter("Deliver-To");
-  std::string_view recipients = request.HeaderOrParameter("Rcpt");
-  return UserOf(mailbox.empty() ? TakeUntil(&recipients, ',') : mailbox);
+  if (!mailbox.empty()) return UserOf(mailbox);
+  const std::string_view recipients = request.HeaderOrParameter("Rcpt");
+  const bool several = request.recipient_headers > 1 ||
+                       recipients.find(',') != std::string_view::npos;
+  return several ? "" : UserOf(recipients);
 }
 
 // rspamc shows the reason phrase and not the body.
@@ -44,7 +48,7 @@ HttpResponse Check(const HttpRequest& request, Service* service) {
   json.Key("score").Raw(fmt::format("{:.1f}", verdict.points));
   json.Key("required_score")
       .Raw(fmt::format("{:.1f}", MailVerdict::kSpamPoints));
-  json.Member("action", verdict.spam() ? "add header" : "no action");
+  json.Member("action", verdict.flagged ? "add header" : "no action");
   json.Key("symbols")
       .Open('{')
       .Key(verdict.Symbol())
