@@ -24,7 +24,7 @@ install(TARGETS tamis)
 install(FILES ${manual}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 OPTIONAL)
 install(FILES completion.bash DESTINATION ${data}/bash-completion/completions RENAME tamis)
 install(PROGRAMS learn-read-mail ../tools/spark_job.py DESTINATION ${data}/tamis)
-install(DIRECTORY dovecot DESTINATION ${data}/tamis USE_SOURCE_PERMISSIONS)
+install(DIRECTORY dovecot rspamd DESTINATION ${data}/tamis USE_SOURCE_PERMISSIONS)
 install(FILES ../README.md ../CHANGELOG.md ${notices} TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 

@@ -11,6 +11,7 @@ from daemon import wait_until
 from letters import (DOUBTFUL, HAM, SPAM, body, crlf, forged, header, padded,
                      reply, spam_probability, written_by)
 from peers import boot, recipe, wait_for_port
+from program import ROOT
 from samples import mbox, message
 from signing import signer
 
@@ -172,6 +173,10 @@ def send(*letters, login=False, client=None, to="bob@example.test"):
             smtp.sendmail("alice@example.org", to, crlf(letter))
 
 
+def newsletter(number):
+    return written_by("News <news@example.org>", message("ham", 500 + number))
+
+
 def status_on_delivery(machine, letter, client=None):
     send(letter, client=client)
     return header(machine.delivered(), "X-Tamis-Status")
@@ -209,8 +214,8 @@ def start_postfix(machine, more=""):
                 "postfix start\n" + recipe("Postfix")[0])
 
 
-def start_rspamd(machine):
-    machine.write("/etc/rspamd/rspamd.conf", RSPAMD)
+def start_rspamd(machine, more=""):
+    machine.write("/etc/rspamd/rspamd.conf", RSPAMD + more)
     # It would take many seconds to compile the real list.
     machine.write("/etc/rspamd/suffixes", "org\nnet\ntest\n")
     machine.run("install -d -o nobody /run/rspamd /var/lib/rspamd\n"
@@ -392,13 +397,41 @@ def test_exim_vouches_for_a_listed_sender(machine, tmp_path):
         check_verifier(sign, is_trusted)
 
 
+def rspamd_symbols(machine, letter, words=""):
+    return json.loads(machine.run(f"rspamc -h 127.0.0.1:11333 --json {words}",
+                                  letter).out)["symbols"]
+
+
 def test_tamis_as_a_symbol_in_rspamd(machine):
+    def points(letter, words=""):
+        return rspamd_symbols(machine, letter, words)["TAMIS"]["score"]
+
+    machine.write("/usr/share/tamis/rspamd/tamis.lua",
+                  (ROOT / "packaging/rspamd/tamis.lua").read_text())
+    machine.write("/etc/rspamd/rspamd.local.lua",
+                  recipe("As a symbol in Rspamd")[0])
+    machine.run(f"tamis learn -m {machine.MODEL} --label spam --user bob -",
+                newsletter(0))
+    # Rspamd's own rules, which are slow to load, end by loading that file.
+    start_rspamd(machine, 'lua = "/etc/rspamd/rspamd.local.lua";\n')
+    assert "TAMIS" not in rspamd_symbols(machine, SPAM)  # The daemon is down.
+    with machine.serve("own-headers = true\n"):
+        for letter in (forged(SPAM), HAM, DOUBTFUL, padded(SPAM, 1 << 20)):
+            said = machine.run(f"spamc {SCORE} -s 9000000 -c", letter, None)
+            assert points(letter) == pytest.approx(
+                float(said.out.partition("/")[0]))
+        assert points(HAM) < -1 and points(SPAM) >= 5
+        assert points(newsletter(1), "--rcpt bob@example.test") >= 5
+        assert points(newsletter(1), "--rcpt bob@a --rcpt ann@a") < 2
+
+
+def test_rspamds_connector_for_spamassassin(machine):
     def symbols(letter):
-        return json.loads(machine.run("rspamc -h 127.0.0.1:11333 --json",
-                                      letter).out)["symbols"]
+        return rspamd_symbols(machine, letter)
 
     machine.write("/etc/rspamd/local.d/external_services.conf",
-                  recipe("As a symbol in Rspamd")[0])
+                  'tamis { type = "spamassassin"; symbol = "TAMIS"; '
+                  'score = 1.0; servers = "/run/tamis/score.sock"; }')
     with machine.serve():
         start_rspamd(machine)
         points = machine.run(f"spamc {SCORE} -c", SPAM, code=1).out[:3]
@@ -437,6 +470,11 @@ def test_exim(machine, block):
 
         send(SPAM, login=True)
         assert b"X-Spam" not in machine.delivered()
+
+        machine.run(f"spamc {TEACH} -u bob -L spam", newsletter(0))
+        for user, flag in (("bob", "YES"), ("ann", None)):
+            send(newsletter(1), to=f"{user}@example.test")
+            assert header(machine.delivered(), "X-Spam-Flag") == flag
 
     send(forged(SPAM))  # The daemon is down.
     assert b"X-Spam" not in machine.delivered()
@@ -560,6 +598,47 @@ def test_dovecot_learns_from_moves(machine):
         wait_until(lambda: "tamis-learn" in log.read_text())
     machine.run(f"tamis forget -m {machine.MODEL} --user bob")
     assert machine.lessons() == {"ham": 80, "spam": 80}
+
+
+def test_a_users_moves_in_dovecot_decide_their_mail_in_postfix(machine):
+    def deliver(letter, to="Bob+news@example.test"):
+        """Whether it is flagged. Ann's mail goes to Bob's inbox too."""
+        def uids():
+            imap.select("INBOX")
+            return set(imap.uid("SEARCH", "ALL")[1][0].split())
+
+        before = uids()
+        send(letter, to=to)
+        (uid,) = wait_until(lambda: uids() - before)
+        return uid, b"X-Spam-Flag" in imap.uid("FETCH", uid, "RFC822")[1][0][1]
+
+    install = for_dovecot(machine, *recipe("Dovecot")[0].splitlines()[:2])
+    machine.run("mkdir /etc/dovecot/conf.d\n" + install)
+    start_dovecot(machine)
+    start_postfix(machine, "recipient_delimiter = +\nvirtual_alias_maps =\n"
+                  " inline:{ann@example.test=bob@example.test}\n")
+    for number in range(100, 150):
+        machine.write(f"known/{number}.eml", newsletter(number))
+    machine.run(f"tamis learn -m {machine.MODEL} --label ham known")
+    with imaplib.IMAP4("127.0.0.1", timeout=60) as imap, machine.serve():
+        imap.login("bob", "secret")
+        imap.create("Junk")
+        for uid, flagged in [deliver(newsletter(n)) for n in range(3)]:
+            assert not flagged and imap.uid("MOVE", uid, "Junk")[0] == "OK"
+        later = list(map(newsletter, range(3, 13)))
+        assert sum(deliver(letter)[1] for letter in later) >= 9
+        assert not any(deliver(letter, "ann@example.test")[1]
+                       for letter in later)
+        assert not deliver(HAM)[1]
+
+        shop = [written_by("shop@example.net", message("spam", number))
+                for number in range(500, 504)]
+        uid, flagged = deliver(shop[0])
+        assert flagged and imap.uid("MOVE", uid, "Junk")[0] == "OK"
+        imap.select("Junk")
+        assert imap.uid("MOVE", "*", "INBOX")[0] == "OK"
+        assert not any(deliver(letter)[1] for letter in shop[1:])
+        assert deliver(SPAM)[1]
 
 
 LZ4 = ("mail_plugins = zlib\nplugin {\nzlib_save = lz4\n}\n",
