@@ -27,6 +27,45 @@ constexpr size_t kMaxPooledPoints = 30000;
 constexpr Regression::Vector kLabelPull = {30, 30, 1};
 constexpr Regression::Vector kPooledPull = {2, 2, 0.5};
 
+// A knot's shift is drawn to 0 as if by this many cases of each outcome.
+constexpr double kImaginedCases = 10;
+constexpr float kLeastSlope = 0.2F;
+
+// The bend that makes the curves' probabilities come out right near each knot.
+Bend FitBend(std::span<const std::vector<Regression::Point>> points,
+             std::span<const LabelRecord> records) {
+  struct Sums {
+    double right = kImaginedCases, wrong = kImaginedCases;
+  };
+  std::array<Sums, Bend::kKnots> found{};
+  std::array<Sums, Bend::kKnots> expected{};
+  for (size_t c = 0; c < points.size(); ++c) {
+    for (const auto& [terms, right, wrong] : points[c]) {
+      const double log_odds = std::inner_product(terms.begin(), terms.end(),
+                                                 records[c].curve.begin(), 0.0);
+      const double probability = Sigmoid(log_odds);
+      const auto [knot, part] = Bend::Place(log_odds);
+      for (const auto& [place, share] :
+           {std::pair(knot, 1 - part), std::pair(knot + 1, part)}) {
+        found[place].right += share * right;
+        found[place].wrong += share * wrong;
+        expected[place].right += share * (right + wrong) * probability;
+        expected[place].wrong += share * (right + wrong) * (1 - probability);
+      }
+    }
+  }
+  Bend bend;
+  for (size_t i = 0; i < Bend::kKnots; ++i) {
+    bend.shifts[i] =
+        static_cast<float>(std::log(found[i].right / expected[i].right *
+                                    expected[i].wrong / found[i].wrong));
+    if (i > 0)
+      bend.shifts[i] =
+          std::max(bend.shifts[i], bend.shifts[i - 1] - 1 + kLeastSlope);
+  }
+  return bend;
+}
+
 }  // namespace
 
 Backtest::Backtest(std::span<const Sample> lessons, const Examples* examples,
@@ -110,6 +149,8 @@ void Backtest::FitCurves(std::span<LabelRecord> records) const {
   for (size_t c = 0; c < labels_; ++c) {
     records[c].curve = regression.Fit(points[c]);
   }
+  const Bend bend = FitBend(points, records);
+  for (LabelRecord& record : records) record.bend = bend;
 }
 
 void Backtest::Run(const Rules& rules, const Copies& copies,

@@ -20,8 +20,16 @@ void CountingLearner::Fit(std::span<const Sample> samples,
   Scores scores;
   double unfamiliar = 0;
   size_t scored = 0;
+  // Copies of a text are held out together, and calibrated on once.
+  const auto is_copy = [&](size_t i) {
+    return i > 0 && samples[i].content == samples[i - 1].content &&
+           samples[i].features.row.empty();
+  };
   const auto hold_out = [&](size_t i) {
     const Sample& sample = samples[i];
+    if (is_copy(i) && sample.labels[0] == samples[i - 1].labels[0]) {
+      sample.trace->set_stage(Trace::Stage::kFittedOnly);
+    }
     if (weights_[sample.labels[0]] == 0) return;
     Score(sample.features, &scores);
     for (size_t c = 0; c < weights_.size(); ++c) {
@@ -35,6 +43,7 @@ void CountingLearner::Fit(std::span<const Sample> samples,
     if (options.stop.stop_requested()) return;
     last =
         std::min(first + std::min(first / kRuns, kMaxHeldOut / 20) + 1, count);
+    while (last < count && is_copy(last)) ++last;
     if (last > first_held_out) Prepare();
     for (size_t i = std::max(first, first_held_out); i < last; ++i) hold_out(i);
     for (size_t i = first; i < last; ++i) {

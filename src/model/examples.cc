@@ -85,9 +85,13 @@ void Examples::Sort(bool by_document) {
     if (by_document && i + 2 < lessons_.size()) {
       PrefetchBytes(lessons_[i + 2].features.vector.keys);
     }
-    ranks.emplace_back(by_document ? Fingerprint(lesson.features)
-                                   : Hash(lesson.label_names, lesson.content),
-                       i);
+    // Copies of a text end up side by side. Equal rows of a table are no
+    // copies.
+    const std::string_view salt =
+        lesson.features.row.empty() ? "" : lesson.label_names;
+    ranks.emplace_back(
+        by_document ? Fingerprint(lesson.features) : Hash(salt, lesson.content),
+        i);
   }
   const auto details = [this](uint32_t i) {
     const Sample& lesson = lessons_[i];

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "model/flag.h"
-#include "model/label_record.h"
 #include "util/vector_math.h"
 
 namespace tamis {
@@ -243,10 +242,9 @@ void SetEachProbability(const Rules& rules, const Leaders& leaders,
     const Regression::Vector terms =
         LabelTerms(scores[i], mean,
                    scores[i == leaders.first ? leaders.second : leaders.first]);
-    probabilities[i] =
-        -std::clamp(std::inner_product(terms.begin(), terms.end(),
-                                       rules.label_curves[i].begin(), 0.0),
-                    -30.0, 30.0);
+    const double log_odds = rules.bend.Apply(std::inner_product(
+        terms.begin(), terms.end(), rules.label_curves[i].begin(), 0.0));
+    probabilities[i] = -std::clamp(log_odds, -30.0, 30.0);
   }
   Exponentiate(probabilities);
   for (double& odds_against : probabilities)

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "model/calibrator.h"
+#include "model/label_record.h"
 #include "model/sample.h"
 #include "tamis/result.h"
 
@@ -63,7 +64,8 @@ struct Rules {
   double lone_log_odds = 0;  // Of a label that has no rival.
   Curve curve;
   bool multi_label = false;
-  std::vector<Regression::Vector> label_curves;  // As in LabelRecord.
+  std::vector<Regression::Vector> label_curves;  // These are as in LabelRecord.
+  Bend bend;
 
   double sure_probability = kSureProbability;
   std::vector<Threshold> thresholds;

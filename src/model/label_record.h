@@ -1,14 +1,38 @@
 #ifndef TAMIS_MODEL_LABEL_RECORD_H_
 #define TAMIS_MODEL_LABEL_RECORD_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <utility>
 
 #include "model/calibrator.h"
 #include "tamis/result.h"
 
 namespace tamis {
+
+// A rising, piecewise linear change of log odds. A label's true odds are seldom
+// a straight line in its score, and all labels bend alike. Part of the stored
+// format.
+struct Bend {
+  static constexpr int kFirstKnot = -12;
+  static constexpr size_t kKnots = 20;  // One apart.
+
+  // The knot at or below some log odds, and how far they are towards the next.
+  static std::pair<size_t, double> Place(double log_odds) {
+    const double place = std::clamp(log_odds - kFirstKnot, 0.0, kKnots - 1.001);
+    const auto knot = static_cast<size_t>(place);
+    return {knot, place - static_cast<double>(knot)};
+  }
+
+  double Apply(double log_odds) const {
+    const auto [knot, part] = Place(log_odds);
+    return log_odds + shifts[knot] + part * (shifts[knot + 1] - shifts[knot]);
+  }
+
+  std::array<float, kKnots> shifts{};
+};
 
 // How one label fared in the last replay, on lessons that were held out. Part
 // of the stored format.
@@ -31,8 +55,9 @@ class LabelRecord {
   double support() const;
 
   // For a multi-label model: the label's log odds are the dot product of this
-  // and LabelTerms().
+  // and LabelTerms(), after `bend`.
   Regression::Vector curve = kPlainCurve;
+  Bend bend;
   static constexpr Regression::Vector kPlainCurve = {0, 1, 0};
 
  private:

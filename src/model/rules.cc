@@ -220,7 +220,8 @@ void SetFlagBars(const HeldOut& held_out, const ModelOptions& options,
 // few lessons happen to reach it. A label's own F1 serves the mean over labels,
 // and that of all labels together serves the count of right answers, so each
 // decides half.
-std::vector<double> LearnedThresholds(const Experience& experience, const Rules& rules) {
+std::vector<double> LearnedThresholds(const Experience& experience,
+                                      const Rules& rules) {
   std::vector<double> thresholds;
   double sum = 0;
   double support = 0;
@@ -230,7 +231,8 @@ std::vector<double> LearnedThresholds(const Experience& experience, const Rules&
     support += record.support();
   }
   const double overall = support > 0 ? sum / support : 1;
-  for (double& f1 : thresholds) f1 = std::max((f1 + overall) / 4, kLeastThreshold);
+  for (double& f1 : thresholds)
+    f1 = std::max((f1 + overall) / 4, kLeastThreshold);
   return thresholds;
 }
 
@@ -251,9 +253,9 @@ void SetThresholds(const Experience& experience, const ModelOptions& options,
     if (rules->multi_label) {
       if (!chosen) chosen = options.threshold;
       rules->label_curves.push_back(record.curve);
+      rules->bend = RecordOf(experience, 0).bend;
       rules->thresholds.push_back(
-          {i, chosen.value_or(learned[i]),
-           chosen.has_value()});
+          {i, chosen.value_or(learned[i]), chosen.has_value()});
     } else if (chosen) {
       rules->thresholds.push_back({i, *chosen, true});
       if (rules->flag && rules->flag->label == i)

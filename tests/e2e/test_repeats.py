@@ -60,6 +60,12 @@ def test_a_corpus_learned_five_times_over_is_no_surer(tamis, sentences):
         assert often[figure] == pytest.approx(once[figure], abs=0.002)
 
 
+def test_the_textbook_kinds_hold_out_copies_together(tamis, sentences):
+    train, test = sentences
+    report = measure(tamis, train * 5, test, "--kind", "multinomial")
+    assert report["calibration_error"] < 0.05
+
+
 def test_retirement_keeps_what_a_random_part_would(tamis, sentences):
     train, test = ([row for n, row in enumerate(rows)
                     if row[0] == "positive" or n % 5 == 0]
