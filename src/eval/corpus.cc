@@ -118,7 +118,7 @@ absl::StatusOr<Corpus> Corpus::Of(std::vector<Item> items, size_t training,
                               corpus.labels.begin()));
     }
     std::ranges::sort(truths);
-    truths.erase(std::ranges::unique(truths).begin(), truths.end());
+    truths.erase(std::unique(truths.begin(), truths.end()), truths.end());
     corpus.contents.push_back(ContentOf(item));
   }
   return corpus;

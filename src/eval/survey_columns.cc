@@ -94,8 +94,8 @@ double Entropy(std::span<const uint64_t> counts) {
 Survey::Column Describe(const std::string& name, const Corpus& corpus,
                         const ModelOptions& options, Series* series) {
   Survey::Column column{.name = name};
-  uint64_t cells = 0;
-  uint64_t numbers = 0;
+  double cells = 0;
+  double numbers = 0;
   for (const std::string_view value : series->values) {
     series->numbers.push_back(PlainValue(value).value_or(NAN));
     cells += value.empty() ? 0 : 1;

@@ -20,7 +20,7 @@ uint64_t Votes::Cast(Item* item) {
     ballot_.push_back(NumberOf(label));
   }
   std::ranges::sort(ballot_);
-  ballot_.erase(std::ranges::unique(ballot_).begin(), ballot_.end());
+  ballot_.erase(std::unique(ballot_.begin(), ballot_.end()), ballot_.end());
   const auto [entry, is_new] = firsts_.try_emplace(
       document, First{item->number, static_cast<uint32_t>(first_labels_.size()),
                       static_cast<uint32_t>(ballot_.size())});
