@@ -19,7 +19,7 @@ namespace tamis::cli {
 OptionGroup InputOptionGroup();
 
 absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
-                                              const ModelInfo& model);
+                                              const ModelInfo& info);
 absl::StatusOr<InputOptions> InputOptionsFrom(const Arguments& arguments,
                                               const Classifier& classifier);
 
