@@ -198,4 +198,4 @@ if __name__ == "__main__":
                 "scikit-learn", "Off by"],
                {f"precision-{name}": partial(precision, name)
                 for name in ("imdb", "rt_polarity", "airline_tweets",
-                             "waimai_zh", "20news")}))
+                             "waimai_zh", "finance", "20news")}))
