@@ -16,6 +16,8 @@ namespace {
 
 constexpr size_t kRecentLessons = 1000;
 constexpr double kLowFlaggedShare = 0.5;
+constexpr uint64_t kLeastMisses = 10;
+constexpr uint64_t kMissesPart = 5;
 
 std::optional<double> RecentAccuracy(const State& state) {
   const std::span<const Ledger::Entry> entries = state.ledger().entries();
@@ -34,13 +36,30 @@ std::optional<double> RecentAccuracy(const State& state) {
   return scored > 0 ? std::optional(right / scored) : std::nullopt;
 }
 
-void AddWarnings(ModelInfo* info) {
+// Whether many of the spam lessons were taught one by one. Those are mostly
+// what the filter has missed, so the lessons are far harder than the site's
+// spam.
+bool LearnsFromMisses(const Ledger& ledger) {
+  uint64_t all = 0;
+  uint64_t commits = 0;
+  uint32_t last = 0;
+  for (const Ledger::Entry& entry : ledger.entries()) {
+    if (!entry.counted() || entry.personal() || ledger.LabelsOf(entry) != kSpam)
+      continue;
+    ++all;
+    commits += std::exchange(last, entry.commit) != entry.commit ? 1 : 0;
+  }
+  return commits >= kLeastMisses && commits >= all / kMissesPart;
+}
+
+void AddWarnings(const Ledger& ledger, ModelInfo* info) {
   if (!info->one_sided.empty()) {
     info->warnings.push_back(
         "feedback is one-sided: nearly all recent lessons are " +
         info->one_sided);
   }
-  if (info->flagging && info->flagging->expected_share < kLowFlaggedShare) {
+  if (info->flagging && info->flagging->expected_share < kLowFlaggedShare &&
+      !LearnsFromMisses(ledger)) {
     info->warnings.push_back(fmt::format(
         "only {:.0f}% of spam is expected to be flagged: lessons are too few, "
         "some are wrong, or the threshold is too strict",
@@ -107,7 +126,7 @@ ModelInfo Summarize(const State& state) {
   info.disk_bytes = ledger.all().bytes;
   info.retired = state.retired();
   info.recent_accuracy = RecentAccuracy(state);
-  AddWarnings(&info);
+  AddWarnings(ledger, &info);
   return info;
 }
 

@@ -91,7 +91,7 @@ void RecentVerdicts::Warn(ModelInfo* info) const {
   if (const double share = missed_share().value_or(0);
       missed_ >= kLeastMisses && share >= kAlarmingMissedShare) {
     info->warnings.push_back(fmt::format(
-        "users' reports show that at least {:.0f}% of recent spam was missed",
+        "users' reports show that {:.0f}% of recent spam was missed",
         100 * share));
   }
   if (latest_.count < FadingMean::kRecentSpan) return;
