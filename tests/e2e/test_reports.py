@@ -478,6 +478,17 @@ def test_a_healthy_site_whose_users_report_only_misses_has_no_warning(site):
     assert model["recent"]["missed_share"] == pytest.approx(0.1, abs=0.03)
 
 
+def test_lessons_that_are_mostly_misses_raise_no_warning(site):
+    with Daemon(site, "-m", "model", "--quiet") as daemon:
+        for number, one in enumerate(strangers(range(100))):
+            daemon.ask({"op": "learn", "label": "spam", "user": f"u{number}",
+                        "token": daemon.token(), **mail(one)})
+    site("rebuild", "-m", "model")
+    site("init", "-m", "model", "--threshold", 0.999999)
+    info = site.info()
+    assert info["expected_flagged_share"] < 0.5 and info["warnings"] == []
+
+
 def test_a_daemon_that_is_only_taught_has_missed_nothing(site):
     with Daemon(site, "-m", "model", "--quiet") as daemon:
         daemon.ask(*({"op": "learn", "label": "spam", "user": "bob",
