@@ -19,8 +19,8 @@ constexpr size_t kMaxCompared = 200;
 template <typename Visit>
 void Allowance::ForEachRecent(uint64_t key, int64_t now, Visit visit) const {
   const std::span<const uint32_t> entries = ledger_.Contested(key);
-  for (auto i = entries.rbegin(); i != entries.rend(); ++i) {
-    const Ledger::Entry& entry = ledger_.entries()[*i];
+  for (size_t i = entries.size(); i-- > 0;) {
+    const Ledger::Entry& entry = ledger_.entries()[entries[i]];
     // One that its user has replaced still counts, or changing one's mind would
     // be a way around the allowance.
     if (entry.gone() || !Verify(entry).ok()) continue;

@@ -232,17 +232,23 @@ bool CorrectedLearner::TakeLiveSteps(const Sample& sample, Scores* scores,
   }
   const Tuning& tuning = formula_.tuning();
   const SparseVector& vector = sample.features.vector;
+  // Mail that many lessons resemble has few rare features, so a full step would
+  // turn all of its kind into spam, on one user's word. Its reach is about 0.1
+  // for each feature, and that of spam which was missed is over 1.
+  const bool junked = !sample.personal() && !sample.features.row.empty() &&
+                      sample.labels[0] == spam();
   for (int section = 0; section < kSections; ++section) {
     const size_t size = vector.Part(section, vector.keys).size();
     if (size == 0) continue;
+    const double least_reach =
+        std::max(tuning.min_live_reach, junked ? static_cast<double>(size) : 0);
     // A weak lesson makes up only its share of the loss.
-    TakeSteps(
-        {sample.labels, section,
-         section == kBody ? scores->values : scores->header_values, rivals,
-         formula_.Scale(section, size),
-         std::max(reach[section], tuning.min_live_reach) / sample.strength},
-        {sample.personal() ? tuning.personal_margin : tuning.live_margin},
-        sample.trace);
+    TakeSteps({sample.labels, section,
+               section == kBody ? scores->values : scores->header_values,
+               rivals, formula_.Scale(section, size),
+               std::max(reach[section], least_reach) / sample.strength},
+              {sample.personal() ? tuning.personal_margin : tuning.live_margin},
+              sample.trace);
   }
   return sample.trace->steps[0].amount != 0;
 }

@@ -109,6 +109,17 @@ def test_junking_a_newsletter_junks_it_for_that_user_alone(
             tamis("rebuild", "-m", "model")
 
 
+def test_nor_is_a_newsletter_junked_for_all_if_its_issues_hardly_differ(tamis):
+    template = " ".join(f"word{number}" for number in range(300)).encode()
+    same = [b"From: news@garden.example\nSubject: News\n"
+            b"Message-ID: <%d@garden.example>\n\n%s\n" % (number, template)
+            for number in range(63)]
+    make_site(tamis, known=same[:50])
+    report(tamis, "spam", same[50:53], "bob")
+    assert flagged(tamis, same[53:], "bob") == 10
+    assert flagged(tamis, same[53:]) == 0
+
+
 def test_one_rescue_lets_that_sender_through_for_that_user(site):
     shop = [letter("Shop <shop@example.net>", WORDS["spam"], number,
                    "example.net") for number in range(20)]
