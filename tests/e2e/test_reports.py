@@ -110,14 +110,19 @@ def test_junking_a_newsletter_junks_it_for_that_user_alone(
 
 
 def test_nor_is_a_newsletter_junked_for_all_if_its_issues_hardly_differ(tamis):
-    template = " ".join(f"word{number}" for number in range(300)).encode()
-    same = [b"From: news@garden.example\nSubject: News\n"
-            b"Message-ID: <%d@garden.example>\n\n%s\n" % (number, template)
-            for number in range(63)]
+    def issue(number):
+        chance = random.Random(number)
+        words = " ".join(f"word{i}" for i in range(300)
+                         if i % 10 or chance.random() < 0.5)
+        return (f"From: news@garden.example\nSubject: News\n"
+                f"Message-ID: <{number}@garden.example>\n\n{words}\n").encode()
+
+    same = list(map(issue, range(63)))
     make_site(tamis, known=same[:50])
     report(tamis, "spam", same[50:53], "bob")
     assert flagged(tamis, same[53:], "bob") == 10
-    assert flagged(tamis, same[53:]) == 0
+    assert {result["label"] for result in tamis.score(
+        "--format", "mbox", "-", stdin=box(same[53:]))} == {"ham"}
 
 
 def test_one_rescue_lets_that_sender_through_for_that_user(site):
