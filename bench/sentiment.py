@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures builtin:sentiment, and models that start from it.
+"""Measures the starter models, and learning from unlabelled text.
 
 docs/sentiment.md gives the method of each row.
 """
@@ -8,19 +8,27 @@ import argparse
 import json
 import random
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from statistics import mean
+from statistics import geometric_mean, mean
 
 from common import (BUILD, Bench, Document, Json, Lines, Skipped, Table,
-                    at_least, main, run, share_right)
+                    at_least, at_most, main, run)
+from timing import timed
 
 STARTER = "builtin:sentiment"
-LABELS = {"pos": "positive", "neg": "negative", "neutral": "neutral"}
+NEUTRAL = "builtin:sentiment-neutral"
+LABELS = {"pos": "positive", "neg": "negative"}
+SETS = ("rt_polarity", "airline_tweets", "sms_spam", "banking77", "20news",
+        "imdb", "waimai_zh", "finance", "tweet_sentiment", "uber_stars")
+# Those that have neutral texts, with VADER's macro F1.
+WITH_NEUTRAL = {"airline_tweets": 47, "tweet_sentiment": 52, "finance": 48}
+PHRASES = Path(__file__).with_name("short-opinions.tsv")
+UNLABELLED = 4000
 SHARED_WORDS = 8
-LESSONS = 100
-DRAWS = 10
+DRAWS = 3
 # Above these, a peer's score is positive. The first two go by its sign.
 CUT_OFFS = (-1e-9, 0, 0.05, 0.1)
 
@@ -41,7 +49,7 @@ def runs_of_words(text: str) -> set[tuple[str, ...]]:
 
 
 def read(bench: Bench, name: str, part: str = "") -> list[Document]:
-    documents = [Document(LABELS[d.label], d.content)
+    documents = [Document(LABELS.get(d.label, d.label), d.content)
                  for d in bench.read(name, part or bench.options.part)]
     if name != "imdb":
         return documents
@@ -113,30 +121,126 @@ def neutral(bench: Bench) -> Lines:
         yield name, len(documents), f"{100 * unsure:.0f}"
 
 
-def own_lessons(with_neutral: bool, bench: Bench) -> Lines:
-    pool = read(bench, "airline_tweets", "train")
-    test = read(bench, "airline_tweets")
-    if not with_neutral:
-        pool, test = opinions(pool), opinions(test)
+def draws(bench: Bench, name: str
+          ) -> Iterator[tuple[list[Document], list[Document]]]:
+    """Training rows in a new order for each draw, and the rows to measure."""
+    pool = [Document(LABELS.get(d.label, d.label), d.content)
+            for d in bench.read(name, "train")]
+    test = read(bench, name)
     if bench.options.part == "train":
-        pool, test = pool[::2], pool[1::2]
-
-    def measure(model: Path | str) -> tuple[float, float]:
-        labels = [result["label"] for result in score(bench, model, test)]
-        return 100 * share_right(labels, test), balanced(labels, test)
-
-    starter = measure(STARTER)
-    alone, both = [], []
+        test = test[::3]
+        taken = set(test)
+        pool = [d for d in pool if d not in taken]
     for seed in range(DRAWS):
-        lessons = bench.input(random.Random(seed).sample(pool, LESSONS))
-        alone.append(measure(bench.learn(lessons)))
-        both.append(measure(
-            bench.learn(lessons, model=bench.empty_model("--from", STARTER))))
-    for i, name in enumerate(("accuracy", "balanced accuracy")):
-        own, ours = mean(a[i] for a in alone), mean(b[i] for b in both)
-        wins = sum(b[i] > max(a[i], starter[i]) for a, b in zip(alone, both))
-        yield (name, f"{starter[i]:.1f}", f"{own:.1f}", f"{ours:.1f}",
-               at_least(ours, max(starter[i], own)), f"{wins} of {DRAWS}")
+        yield random.Random(seed).sample(pool, len(pool)), test
+
+
+def guess(bench: Bench, model: Path, documents: Sequence[Document]) -> Path:
+    texts = bench.write(d.content for d in documents[-UNLABELLED:])
+    return bench.learn("--unlabelled", "--format", "lines", texts, model=model)
+
+
+def first_lessons(pool: list[Document], count: int,
+                  each: int) -> list[Document]:
+    """`count` rows, or `each` of each label where the labels are many."""
+    if len({d.label for d in pool}) <= 10:
+        return pool[:count]
+    met: Counter[str] = Counter()
+    lessons = []
+    for document in pool:
+        met[document.label] += 1
+        if met[document.label] <= each:
+            lessons.append(document)
+    return lessons
+
+
+def unlabelled(count: int, each: int, goal: float, bench: Bench) -> Lines:
+    ratios, rises = [], []
+    for name in SETS:
+        figures = []
+        for pool, test in draws(bench, name):
+            lessons = first_lessons(pool, count, each)
+            taken = set(map(id, lessons))
+            model, file = bench.learn(bench.input(lessons)), bench.input(test)
+            before = bench.eval("-m", model, file)
+            guess(bench, model, [d for d in pool if id(d) not in taken])
+            after = bench.eval("-m", model, file)
+            figures.append([100 * report[measure] for measure in (
+                "accuracy", "calibration_error") for report in (before, after)])
+        means = list(map(mean, zip(*figures)))
+        ratios.append((100 - means[1]) / (100 - means[0]))
+        rises.append(means[3] - means[2])
+        yield (name, *(f"{value:.1f}" for value in means),
+               at_least(means[1], means[0] - 2), at_most(rises[-1], 2))
+    ratio = geometric_mean(ratios)
+    yield ("all", "errors: 1", f"{ratio:.3f}", "", f"{mean(rises):+.1f}",
+           at_most(ratio, goal), at_most(mean(rises), 2))
+
+
+def adapted(name: str, goal: float, bench: Bench) -> Lines:
+    def measure(model: Path | str, test: list[Document]) -> float:
+        return balanced([r["label"] for r in score(bench, model, test)], test)
+
+    figures = []
+    for pool, test in draws(bench, name):
+        model = bench.empty_model("--from", STARTER)
+        guess(bench, model, opinions(pool))
+        figures.append(measure(model, opinions(test)))
+    yield (f"{measure(STARTER, opinions(test)):.1f}", f"{mean(figures):.1f}",
+           at_least(mean(figures), goal) if goal else "")
+
+
+def phrases(bench: Bench) -> Lines:
+    for model in (STARTER, NEUTRAL):
+        report = bench.eval("-m", model, PHRASES)
+        yield (model, report["documents"], f"{100 * report['accuracy']:.0f}",
+               at_least(100 * report["accuracy"], 90))
+
+
+def three_labels(bench: Bench) -> Lines:
+    lines = []
+    for name, vader in WITH_NEUTRAL.items():
+        figures = []
+        for pool, test in draws(bench, name):
+            model = guess(bench, bench.empty_model("--from", NEUTRAL), pool)
+            figures.append([
+                100 * bench.eval("-m", one, bench.input(test))["macro_f1"]
+                for one in (NEUTRAL, model)])
+        lines.append([vader, *map(mean, zip(*figures))])
+        yield name, *(f"{value:.1f}" for value in lines[-1])
+    peer, alone, after = map(mean, zip(*lines))
+    yield ("mean", f"{peer:.1f}", f"{alone:.1f}", f"{after:.1f}",
+           at_least(alone, peer), at_least(after, 55))
+
+
+def own_lessons(name: str, bench: Bench) -> Lines:
+    def measure(model: Path | str) -> float:
+        return 100 * float(bench.eval("-m", model, file)["accuracy"])
+
+    for count in (50, 200, 1000):
+        figures = []
+        for pool, test in draws(bench, name):
+            lessons, file = bench.input(pool[:count]), bench.input(test)
+            figures.append([measure(bench.learn(lessons))] + [
+                measure(bench.learn(lessons, model=bench.empty_model(
+                    "--from", starter))) for starter in (STARTER, NEUTRAL)])
+        alone, *both = map(mean, zip(*figures))
+        for starter, ours in zip((STARTER, NEUTRAL), both):
+            its = measure(starter)
+            yield (count, starter, f"{its:.1f}", f"{alone:.1f}", f"{ours:.1f}",
+                   at_least(ours, max(its, alone) - 2))
+
+
+def cost(name: str, bench: Bench) -> Lines:
+    pool, _ = next(draws(bench, name))
+    lessons = bench.input(first_lessons(pool, 300, 8))
+    rows = bench.input(pool[-UNLABELLED:])
+    plain, guessing = (
+        min(timed(bench, bench.program, "learn", "-m", bench.learn(lessons),
+                  *words, rows)[0].cpu
+            for _ in range(bench.options.runs))
+        for words in (["--again"], ["--unlabelled"]))
+    yield f"{plain:.3f}", f"{guessing:.3f}", at_most(guessing / plain, 5)
 
 
 if __name__ == "__main__":
@@ -157,8 +261,28 @@ if __name__ == "__main__":
                 for name in ("airline_tweets", "imdb", "rt_polarity")}),
          Table("Text that states no opinion, or seldom.",
                ("Kind", "Texts", "Unsure, %"), {"neutral": neutral}),
-         Table(f"With {LESSONS} lessons of airline_tweets, in %.",
-               ("Measure", "Starter", "Lessons alone", "Both", "Target",
-                "Draws won"),
-               {"two-labels": partial(own_lessons, False),
-                "three-labels": partial(own_lessons, True)}))
+         Table("Short opinions with negation or emoji.",
+               ("Model", "Texts", "Right, %", "Target"), {"phrases": phrases}),
+         Table("The starter and unlabelled rows: balanced accuracy, in %.",
+               ("Before", "After", "Target"),
+               {f"adapted-{name}": partial(adapted, name, goal)
+                for name, goal in (
+                    ("airline_tweets", 87), ("tweet_sentiment", 82),
+                    ("imdb", 81), ("rt_polarity", 0))}),
+         Table("With neutral: macro F1, in %.",
+               ("Set", "VADER", "Starter", "With guesses", "Target", "Aim"),
+               {"three-labels": three_labels}),
+         Table("With lessons of three labels: accuracy, in %.",
+               ("Lessons", "Starter", "It alone", "They alone", "Both",
+                "Target"),
+               {f"lessons-{name}": partial(own_lessons, name)
+                for name in WITH_NEUTRAL}),
+         Table("Few lessons and unlabelled rows, in %.",
+               ("Set", "Accuracy", "With guesses", "Calibration error",
+                "With guesses", "Target", "Calibration"),
+               {"unlabelled-60": partial(unlabelled, 60, 2, 0.80),
+                "unlabelled-300": partial(unlabelled, 300, 8, 0.88)}),
+         Table("CPU seconds to learn the same rows.",
+               ("With labels", "Without", "Target"),
+               {f"cost-{name}": partial(cost, name)
+                for name in ("airline_tweets", "banking77", "imdb")}))

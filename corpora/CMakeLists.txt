@@ -1,5 +1,5 @@
-# The model builtin:sentiment, which is learned from pinned public data as part
-# of the build. src/classifier/builtin.cc finds it in these folders.
+# The starter models, which are learned from pinned public data as part of the
+# build. src/classifier/builtin.cc finds them in these folders.
 
 add_executable(make_starter make_starter.cc)
 target_include_directories(make_starter PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -14,11 +14,17 @@ add_custom_command(OUTPUT ${lessons}
   COMMENT "Fetching the starter model's data (-DTAMIS_BUILD_STARTER=OFF leaves it out)"
   VERBATIM)
 
+add_custom_command(OUTPUT opinions.jsonl neutral.jsonl
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/opinions.py .
+  DEPENDS opinions.py starter-phrases.toml ${lessons}
+  VERBATIM)
+
 set(folder ${PROJECT_BINARY_DIR}/builtin)
 configure_file(starter-credits.txt ${folder}/sentiment-credits.txt COPYONLY)
-add_custom_command(OUTPUT ${folder}/sentiment.tamis
-  COMMAND make_starter ${folder}/sentiment.tamis ${lessons}
-  DEPENDS make_starter ${lessons}
+add_custom_command(OUTPUT ${folder}/sentiment.tamis ${folder}/sentiment-neutral.tamis
+  COMMAND make_starter ${folder}/sentiment.tamis opinions.jsonl
+  COMMAND make_starter ${folder}/sentiment-neutral.tamis neutral.jsonl
+  DEPENDS make_starter opinions.jsonl neutral.jsonl
   VERBATIM)
 add_custom_target(starter ALL DEPENDS ${folder}/sentiment.tamis)
 

@@ -1,4 +1,4 @@
-// Learns the model builtin:sentiment from the JSON lines that fetch.py writes.
+// Learns a starter model from the JSON lines that opinions.py writes.
 // It needs only the library, so the Python package builds without the program.
 //
 // usage: make_starter EXPORT LESSONS...
@@ -16,11 +16,6 @@
 
 namespace tamis {
 namespace {
-
-// A word list is easier than the text that the model will meet, so its
-// probabilities alone would make it sure too soon. docs/sentiment.md says how
-// this share was chosen.
-constexpr double kProtectedShare = 0.015;
 
 absl::Status AddLessons(const std::string& path, Batch* batch) {
   std::ifstream file(path);
@@ -43,12 +38,10 @@ absl::Status AddLessons(const std::string& path, Batch* batch) {
 
 absl::Status MakeStarter(const std::string& out,
                          std::span<const std::string> inputs) {
-  TAMIS_ASSIGN_OR_RETURN(
-      const auto classifier,
-      Classifier::InMemory({.profile = Profile::kText,
-                            .protect = {{"negative", kProtectedShare},
-                                        {"positive", kProtectedShare}}}));
-  const auto batch = classifier->NewBatch({.batch = "starter"});
+  TAMIS_ASSIGN_OR_RETURN(const auto classifier,
+                         Classifier::InMemory({.profile = Profile::kText}));
+  const auto batch =
+      classifier->NewBatch({.batch = "starter", .starter = true});
   for (const std::string& path : inputs) {
     TAMIS_RETURN_IF_ERROR(At(path, AddLessons(path, batch.get())));
   }

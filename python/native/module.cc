@@ -140,6 +140,17 @@ std::string Learn(Classifier& classifier, const Documents& documents,
   return ToJson(report);
 }
 
+std::string LearnUnlabelled(Classifier& classifier, const Documents& documents,
+                            const std::string& batch) {
+  const LessonOptions options = {.batch = batch, .unlabelled = true};
+  Report report;
+  CallStoppable(/*lengthy=*/true, [&](const std::stop_token& stop) {
+    report = Take(
+        Fill(classifier, documents, {}, options, stop)->Commit({.stop = stop}));
+  });
+  return ToJson(report);
+}
+
 std::string Forget(Classifier& classifier, const Documents& documents,
                    const std::string& user) {
   Report report;
@@ -262,6 +273,7 @@ void Define(py::module_& module) {
       .def("configure", Configure, no_gil)
       .def("options", &Classifier::options, no_gil)
       .def("learn", Learn)
+      .def("learn_unlabelled", LearnUnlabelled)
       .def("forget", Forget)
       .def("undo", Undo, no_gil)
       .def("score", Score)

@@ -102,11 +102,12 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.precision = precision
         self.map_label = map_label
 
-    def fit(self, X: Texts, y: Any,
-            sample_weight: ArrayLike | None = None) -> "TamisClassifier":
+    def fit(self, X: Texts, y: Any, sample_weight: ArrayLike | None = None, *,
+            unlabelled: Texts | None = None) -> "TamisClassifier":
         """Learns the texts afresh. Their order does not matter, and weight n
-        is n copies."""
-        return self._learn(None, X, y, None, sample_weight, whole=True)
+        is n copies. It also learns from `unlabelled`, more texts like `X`."""
+        return self._learn(None, X, y, None, sample_weight, whole=True,
+                           unlabelled=unlabelled)
 
     def partial_fit(self, X: Texts, y: Any, classes: ArrayLike | None = None,
                     sample_weight: ArrayLike | None = None
@@ -252,7 +253,8 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _learn(self, fitted: Model | None, X: Texts, y: Any,
                announced: ArrayLike | None, sample_weight: ArrayLike | None,
-               whole: bool) -> "TamisClassifier":
+               whole: bool, unlabelled: Texts | None = None
+               ) -> "TamisClassifier":
         """Teaches `fitted`, or a new model. Nothing changes unless all goes
         well. If `y` is `whole`, no other class will follow."""
         model = fitted or self._new_model()
@@ -289,6 +291,10 @@ class TamisClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("there is nothing to learn: each row is blank, "
                              "has weight zero or is left out by map_label")
         model._remember(layout)
+        if unlabelled is not None:
+            texts = self._given(unlabelled, classifier.options())
+            report["retired"] += json.loads(classifier.learn_unlabelled(
+                texts.read(self.profile), ""))["retired"]
         earlier = vars(self).get("n_blank_", 0) if fitted else 0
         self.n_blank_: int = earlier + report["totals"].get("blank", 0)
         self._adopt(model, classes, spellings)

@@ -167,6 +167,16 @@ class Model:
         self._remember(layout)
         return self._changed(report)
 
+    def learn_unlabelled(self, documents: Iterable[Document], *,
+                         batch: str = "unlabelled") -> Outcomes:
+        """Guesses the labels of texts, and learns from the guesses.
+
+        They replace the earlier texts of that batch. The result's `guessing`
+        has the held-out accuracy before and after.
+        """
+        return self._changed(self._current().learn_unlabelled(
+            self._given(documents).read(), batch))
+
     def forget(self, documents: Documents, *, ids: object = None,
                user: str | None = None) -> Outcomes:
         """Forgets documents, given as they were learned."""

@@ -100,6 +100,7 @@ class Outcomes(dict[str, dict[str, int]]):
     totals: dict[str, int]  # By outcome, with each document counted once.
     retired: int = 0  # Lessons, old or new, that left to meet a limit.
     restored: int = 0  # Documents that got an earlier label back.
+    guessing: Json | None = None  # As in `info()`, after unlabelled texts.
 
     @classmethod
     def from_json(cls, json: Json) -> "Outcomes":
@@ -107,6 +108,7 @@ class Outcomes(dict[str, dict[str, int]]):
         outcomes.totals = json["totals"]
         outcomes.retired = json["retired"]
         outcomes.restored = json["restored"]
+        outcomes.guessing = json.get("guessing")
         return outcomes
 
 

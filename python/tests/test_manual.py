@@ -54,12 +54,13 @@ def test_sentiment(follow, tamis):
 
 def test_tutorial(follow, tamis):
     shell, python = follow("tutorial.md")
-    for output in (shell, python):
-        accuracies = re.findall(r"^ +accuracy +(\S+)", output, re.M)
-        assert len(accuracies) == 2 and min(map(float, accuracies)) > 0.9
+    for output, steps in ((shell, 3), (python, 2)):
+        accuracies = list(map(float, re.findall(r"^ +accuracy +([\d.]+)",
+                                                output, re.M)))
+        assert len(accuracies) == steps
+        assert 0.75 < accuracies[0] < accuracies[-1] < 0.97
     assert "has learned" not in shell  # Nothing that is held out is a lesson.
-    for name, lines in (("first", 81), ("labelled", 21), ("results", 41)):
-        assert (tamis.folder / f"{name}.csv").read_text().count("\n") == lines
-    starter = sum(tamis.info("builtin:sentiment")["lessons"].values())
-    for model in ("mine", "mine.tamis"):
-        assert sum(tamis.info(model)["lessons"].values()) == starter + 20
+    for model, lessons in (("mine", 60), ("mine.tamis", 60)):
+        info = tamis.info(model)
+        assert info["documents"] - info["starter_lessons"] == lessons
+        assert sum(info["guessing"]["guesses"].values()) > 400

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <string_view>
 
@@ -14,7 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "builtin:";
-constexpr std::string_view kSentiment = "builtin:sentiment";
+constexpr std::array<std::string_view, 2> kNames = {
+    "builtin:sentiment", "builtin:sentiment-neutral"};
 
 // The folder of the program or shared object that holds this code.
 fs::path OwnFolder() {
@@ -34,12 +37,12 @@ fs::path OwnFolder() {
 // No failure is kNotFound, which would invite the caller to create the model.
 absl::StatusOr<std::string> ResolveBuiltin(const std::string& path) {
   if (!path.starts_with(kPrefix)) return path;
-  if (path != kSentiment) {
-    return BadUsage("there is no {}; the only built-in model is {}", path,
-                    kSentiment);
+  if (std::ranges::find(kNames, path) == kNames.end()) {
+    return BadUsage("there is no {}; the built-in models are {} and {}", path,
+                    kNames[0], kNames[1]);
   }
   const fs::path folder = OwnFolder();
-  const fs::path name = "builtin/sentiment.tamis";
+  const fs::path name = "builtin/" + path.substr(kPrefix.size()) + ".tamis";
   const fs::path beside = folder / name;
   const fs::path installed = folder.parent_path() / "share/tamis" / name;
   for (const fs::path& file : {beside, installed}) {

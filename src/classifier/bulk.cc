@@ -6,6 +6,7 @@
 
 #include "classifier/lesson_maker.h"
 #include "classifier/planner.h"
+#include "classifier/unlabelled.h"
 #include "classifier/writer.h"
 #include "util/buffer.h"
 #include "util/guarded.h"
@@ -84,6 +85,7 @@ class BulkBatch final : public Batch {
     if (!failure_.ok()) return;
     featurizer_ = *std::move(featurizer);
     options_ = featurizer_->options();
+    if (options.unlabelled) failure_ = CheckTakesUnlabelled(*store);
     labels_.emplace(options_);
     const uint64_t memory =
         std::min(kSpoolMemoryBytes, options_.max_memory / kSpoolPart);
@@ -108,6 +110,10 @@ class BulkBatch final : public Batch {
     std::vector<LessonMaker::Labelling> labellings(examples.size());
     std::vector<std::string> buffers(options_.multi_label ? examples.size()
                                                           : 1);
+    if (maker_.options().unlabelled) {
+      labelled_ = false;
+      labellings.assign(examples.size(), {.weight = kUnitWeight});
+    }
     for (size_t i = 0; i < examples.size() && failure_.ok() && labelled_; ++i) {
       statuses[i] =
           Label(examples[i], &buffers[i % buffers.size()], &labellings[i]);
@@ -144,6 +150,14 @@ class BulkBatch final : public Batch {
 
   absl::StatusOr<Report> Commit(const CommitOptions& options) override {
     TAMIS_RETURN_IF_ERROR(failure_);
+    if (maker_.options().unlabelled) {
+      std::vector<Record> texts;
+      for (const Source& source : sources_) {
+        texts.insert(texts.end(), source.lessons.begin(), source.lessons.end());
+      }
+      return LearnUnlabelled(store_, options_, maker_.options().batch, texts,
+                             options);
+    }
     for (Source& source : sources_) Finish(&source);
     Report report;
     TAMIS_ASSIGN_OR_RETURN(

@@ -33,6 +33,9 @@ absl::StatusOr<Record> MakeLesson(const Featurizer& featurizer,
                                   const Change& change, Spool* spool) {
   const LessonMaker maker(change.options);
   TAMIS_RETURN_IF_ERROR(maker.Check());
+  if (change.options.unlabelled) {
+    return BadUsage("unlabelled texts are learned in a Batch");
+  }
   const ModelOptions& options = featurizer.options();
   std::string buffer;
   LessonMaker::Labelling labelling;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/container/flat_hash_map.h"
 #include "classifier/selection.h"
@@ -23,8 +24,10 @@ std::optional<double> RecentAccuracy(const State& state) {
   const std::span<const Ledger::Entry> entries = state.ledger().entries();
   double right = 0;
   double scored = 0;
-  for (const Ledger::Entry& entry :
-       entries.last(std::min(entries.size(), kRecentLessons))) {
+  size_t seen = 0;
+  for (const Ledger::Entry& entry : entries | std::views::reverse) {
+    if (entry.origin == Origin::kGuess) continue;
+    if (++seen > kRecentLessons) break;
     if (!entry.counted() || entry.trace.lead == 0) continue;
     if (state.model().trusts_only_probes() &&
         !IsProbe(Lesson::HeadOf(entry.record).content)) {
@@ -157,7 +160,8 @@ void ListLessons(const State& state, ModelInfo* info) {
         ++(*lessons)[ledger.labels()[c].name];
       }
     };
-    if (entry.reach != Reach::kUserAndEveryone) count(&batch.lessons);
+    if (entry.listed()) count(&batch.lessons);
+    if (entry.origin == Origin::kGuess) ++batch.unlabelled;
 
     const uint64_t disputed = IsDisputed(state, entry) ? 1 : 0;
     info->disputed += disputed;

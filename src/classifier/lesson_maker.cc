@@ -6,6 +6,7 @@
 #include "mail/headers.h"
 #include "mail/identity.h"
 #include "mail/user.h"
+#include "model/assistant.h"
 #include "store/budget.h"
 #include "tamis/settings.h"
 #include "util/hash.h"
@@ -32,7 +33,23 @@ uint64_t TextIdentity(std::string_view text) {
   return Hash(plain);
 }
 
+Origin OriginOf(const LessonOptions& options) {
+  if (options.unlabelled) return Origin::kGuess;
+  if (options.starter) return Origin::kStarter;
+  return options.automatic ? Origin::kJob : Origin::kPerson;
+}
+
 }  // namespace
+
+absl::Status CheckAssisted(const ModelOptions& options) {
+  if (Assistant::Suits(options)) return absl::OkStatus();
+  return BadUsage(
+      "unlabelled texts and starters are for text models of the default kind, "
+      "with one label to a text, and this model is {}",
+      options.multi_label                ? "multi-label"
+      : options.kind != Kind::kCorrected ? "of another kind"
+                                         : "for mail");
+}
 
 LessonMaker::LessonMaker(LessonOptions options)
     : options_(std::move(options)),
@@ -40,13 +57,21 @@ LessonMaker::LessonMaker(LessonOptions options)
                                        : MailUser::Of(options_.user).Name()),
       time_(absl::ToUnixMicros(absl::Now())),
       first_uid_(RandomId()) {
-  if (options_.batch.empty()) {
+  if (options_.batch.empty() && options_.unlabelled) {
+    options_.batch = "unlabelled";
+  } else if (options_.batch.empty()) {
     options_.batch = absl::FormatTime("%Y-%m-%d", absl::FromUnixMicros(time_),
                                       absl::UTCTimeZone());
   }
 }
 
 absl::Status LessonMaker::Check() const {
+  if ((options_.unlabelled || options_.starter) &&
+      (!options_.user.empty() || options_.automatic || options_.corrects)) {
+    return BadUsage(
+        "unlabelled texts and a starter's lessons have no user, are not "
+        "automatic, and correct nothing");
+  }
   TAMIS_RETURN_IF_ERROR(CheckName("batch", options_.batch));
   TAMIS_RETURN_IF_ERROR(CheckName("user", options_.user));
   return CheckName("user", mail_user_);
@@ -110,7 +135,10 @@ absl::StatusOr<Lesson> LessonMaker::Make(Featurizer::Reader* reader,
       .batch = options_.batch,
       .user = options.profile == Profile::kMail ? mail_user_ : options_.user,
       .weight = labelling.weight,
-      .origin = options_.automatic ? Origin::kJob : Origin::kPerson};
+      .origin = OriginOf(options_)};
+  if (Assistant::Takes({.origin = lesson.origin})) {
+    TAMIS_RETURN_IF_ERROR(CheckAssisted(options));
+  }
   // What a routine job teaches is no report.
   TAMIS_ASSIGN_OR_RETURN(
       lesson.features,
@@ -139,6 +167,11 @@ absl::StatusOr<Lesson> LessonMaker::Make(Featurizer::Reader* reader,
     head.content = Mix(head.content, Hash(lesson.user));
   }
 
+  if (options_.unlabelled) {
+    // It is a document of its own, so it never takes the place of a lesson.
+    head.document = Hash(options_.batch, head.content);
+    return lesson;
+  }
   lesson.observation = !mail && head.names[0] == 0;
   head.document =
       mail ? head.content

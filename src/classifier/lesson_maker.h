@@ -53,6 +53,9 @@ class LessonMaker {
   uint64_t first_uid_;
 };
 
+// Fails unless the model can take unlabelled texts and a starter's lessons.
+absl::Status CheckAssisted(const ModelOptions& options);
+
 // Whether `name` is the lesson's id or its Message-ID.
 bool HasName(const Lesson& lesson, std::string_view name);
 

@@ -280,6 +280,20 @@ Planner::Decision Planner::ForgetReports(const Lesson& lesson, bool of_all) {
   return decision;
 }
 
+// Removes the unlabelled copies of a text, and returns whether there were any.
+bool Planner::RemoveUnlabelled(uint64_t content) {
+  if (ledger_.pool(false).counted == ledger_.pool(false).listed) return false;
+  const size_t before = removals_.size();
+  for (const uint32_t i : ledger_.WithContent(content)) {
+    const Ledger::Entry& entry = ledger_.entries()[i];
+    if (entry.origin == Origin::kGuess && !entry.gone() &&
+        forgotten_.insert(entry.document).second) {
+      ledger_.AppendVersions(entry.document, &removals_);
+    }
+  }
+  return removals_.size() > before;
+}
+
 Planner::Decision Planner::Forget(const Lesson& lesson, bool or_without_id) {
   Decision decision = {Outcome::kUnknown};
   const ModelOptions& options = state_.options();
@@ -287,6 +301,7 @@ Planner::Decision Planner::Forget(const Lesson& lesson, bool or_without_id) {
     if (!IsPostmaster(lesson.user)) return ForgetReports(lesson, false);
     if (ledger_.pool(true).lessons > 0) decision = ForgetReports(lesson, true);
   }
+  if (RemoveUnlabelled(lesson.head.content)) decision = {Outcome::kForgotten};
   const Ledger::Entry* entry = ledger_.Current(lesson.head.document);
   if (entry == nullptr && (or_without_id || lesson.observation)) {
     entry = LatestWithContent(lesson.head.content, !lesson.observation);

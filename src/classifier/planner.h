@@ -80,6 +80,7 @@ class Planner {
   absl::StatusOr<Decision> AddReport(Lesson lesson);
   bool Remove(const Ledger::Entry& entry);
   Decision ForgetReports(const Lesson& lesson, bool of_all);
+  bool RemoveUnlabelled(uint64_t content);
   const Ledger::Entry* LatestWithContent(uint64_t content, bool without_id);
 
   const State& state_;

@@ -39,10 +39,11 @@ absl::StatusOr<uint64_t> Write(Store* store, const Store::Plan& plan,
                ? absl::CancelledError("the change was stopped")
                : absl::OkStatus();
   };
-  bool replay = options.sure_to_add > 0 && Ask(*store, [&](const State& state) {
-                  return WhenToReplay(state, {.added = options.sure_to_add}) ==
-                         Replay::kNow;
-                });
+  const auto is_bulk = [&](const State& state) {
+    return WhenToReplay(state, {.added = options.sure_to_add}) == Replay::kNow;
+  };
+  bool replay =
+      options.replay || (options.sure_to_add > 0 && Ask(*store, is_bulk));
   if (options.dry_run || (options.bulk && !replay)) {
     std::vector<Record> records;
     TAMIS_RETURN_IF_ERROR(store->Consult(

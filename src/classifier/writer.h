@@ -18,6 +18,7 @@ struct WriteOptions {
   // change need not be planned twice.
   uint64_t sure_to_add = 0;
   std::stop_token stop;
+  bool replay = false;  // It goes straight to a replay, however small it is.
 };
 
 // Stores what `plan` asks for, and then retires lessons until the model is

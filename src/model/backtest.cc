@@ -157,7 +157,7 @@ void Backtest::Run(const Rules& rules, const Copies& copies,
                    std::span<LabelRecord> records) const {
   const std::span<const Sample> examples = examples_.all();
   const auto is_ordinary = [this](const Sample& example) {
-    return !IsHeavy(example) && example.origin != Origin::kGuess;
+    return !IsHeavy(example);
   };
   // A heavy example stands for itself, and each other one for several.
   const double heavy_share =

@@ -53,8 +53,9 @@ void CorrectedLearner::Fit(std::span<const Sample> samples,
   if (options.stop.stop_requested()) return;
   unfamiliar_ = MeasureUnfamiliar(WithoutGuesses(samples));
   const Tuning& tuning = formula_.tuning();
-  const size_t count = WithoutGuesses(samples).size();
-  if (count >= 2 * kFolds &&
+  // With guesses, the counts outweigh the steps, and the folds would be slow.
+  const size_t count = samples.size();
+  if (count >= 2 * kFolds && samples.back().origin != Origin::kGuess &&
       count < std::min(tuning.few_lessons_per_label * labels_.size(),
                        tuning.few_lessons)) {
     CrossValidate(samples, options);
@@ -64,13 +65,13 @@ void CorrectedLearner::Fit(std::span<const Sample> samples,
 // Gives the lessons new held-out scores, from models that really lack them.
 void CorrectedLearner::CrossValidate(std::span<const Sample> samples,
                                      const FitOptions& options) const {
-  const size_t count = WithoutGuesses(samples).size();
+  const size_t count = samples.size();
   Scores scores;
   for (size_t fold = 0; fold < kFolds; ++fold) {
     std::vector<Trace> traces(samples.size());
     std::vector<Sample> others;
     for (size_t i = 0; i < samples.size(); ++i) {
-      if (i % kFolds == fold && i < count) continue;
+      if (i % kFolds == fold) continue;
       others.emplace_back(samples[i]).trace = &traces[i];
     }
     CorrectedLearner part(formula_.tuning(), alpha_, mail_, &labels_);
@@ -237,6 +238,7 @@ bool CorrectedLearner::TakeLiveSteps(const Sample& sample, Scores* scores,
   // for each feature, and that of spam which was missed is over 1.
   const bool junked = !sample.personal() && !sample.features.row.empty() &&
                       sample.labels[0] == spam();
+  const double share = supplement_ == nullptr ? 1 : supplement_->share();
   for (int section = 0; section < kSections; ++section) {
     const size_t size = vector.Part(section, vector.keys).size();
     if (size == 0) continue;
@@ -245,7 +247,7 @@ bool CorrectedLearner::TakeLiveSteps(const Sample& sample, Scores* scores,
     // A weak lesson makes up only its share of the loss.
     TakeSteps({sample.labels, section,
                section == kBody ? scores->values : scores->header_values,
-               rivals, formula_.Scale(section, size),
+               rivals, share * formula_.Scale(section, size),
                std::max(reach[section], least_reach) / sample.strength},
               {sample.personal() ? tuning.personal_margin : tuning.live_margin},
               sample.trace);
@@ -301,6 +303,13 @@ void CorrectedLearner::ToScores(const Weights::Sums& sums, int section,
 }
 
 void CorrectedLearner::Score(const Features& features, Scores* scores) const {
+  if (supplement_ == nullptr) return ScoreOwn(features, scores);
+  ScoreOwn(empty() ? Features() : features, scores);
+  supplement_->Complete(features, empty(), scores);
+}
+
+void CorrectedLearner::ScoreOwn(const Features& features,
+                                Scores* scores) const {
   thread_local Weights::Sums sums;
   const SparseVector& vector = features.vector;
   const std::span<const uint32_t> handles = HandlesOf(features);
@@ -334,6 +343,7 @@ void CorrectedLearner::Score(const Features& features, Scores* scores) const {
 void CorrectedLearner::Explain(const Question& question,
                                Explanation* explanation) const {
   const SparseVector& vector = question.features.vector;
+  if (empty()) return;  // What has been looked up may be another's.
   const std::span<const uint32_t> handles = HandlesOf(question.features);
   const std::span<const int32_t> terms = formula_.TermWeights(vector);
   Weights::Sums sums;
@@ -350,9 +360,12 @@ void CorrectedLearner::Explain(const Question& question,
         mail_ && weights_.Rarity(handles[i]) < formula_.Rarity(many);
     const char* const group =
         section == kBody ? "(common in bodies)" : "(common in headers)";
+    const auto value_of = [&](uint32_t label) {
+      return label == kNoLabel ? 0 : values[label];
+    };
     explanation->contributions.push_back(
         {common ? group : question.names[i],
-         values[question.label] - values[question.rival], common});
+         value_of(question.label) - value_of(question.rival), common});
   }
 }
 

@@ -24,6 +24,17 @@ class CorrectedLearner final : public Learner {
  public:
   using Reach = std::array<double, kSections>;  // As in steps.h.
 
+  // Something else that has a say in the scores.
+  class Supplement {
+   public:
+    virtual ~Supplement() = default;
+    // It is `alone` while the learner is empty().
+    virtual void Complete(const Features& features, bool alone,
+                          Scores* scores) const = 0;
+    // The factor that it gives the learner's scores.
+    virtual double share() const = 0;
+  };
+
   // `labels` must outlive the learner.
   CorrectedLearner(const ModelOptions& options, const LabelBook* labels);
 
@@ -42,6 +53,12 @@ class CorrectedLearner final : public Learner {
   uint64_t Digest(std::span<const uint64_t> label_hashes) const override;
   TableSize Size() const override;
   std::vector<KeyIndex*> GrowingIndexes() override;
+
+  bool empty() const { return features_ == 0; }
+  // It must outlive the learner, and has no part in Fit().
+  void set_supplement(const Supplement* supplement) {
+    supplement_ = supplement;
+  }
 
   // The rest is for the personal layers, which learn by the same rule.
   const Formula& formula() const { return formula_; }
@@ -70,10 +87,12 @@ class CorrectedLearner final : public Learner {
   void ToScores(const Weights::Sums& sums, int section, size_t size,
                 std::vector<double>* values) const;
   void AddPriors(Scores* scores) const;
+  void ScoreOwn(const Features& features, Scores* scores) const;
 
   const double alpha_;
   const bool mail_;
   const LabelBook& labels_;
+  const Supplement* supplement_ = nullptr;
 
   Formula formula_;
   CountTable fitted_;

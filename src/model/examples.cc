@@ -15,8 +15,6 @@ namespace {
 // However few the examples are, this many are calibrated on.
 constexpr size_t kMinHeldOut = 200;
 
-bool IsGuess(const Sample& sample) { return sample.origin == Origin::kGuess; }
-
 void LeaveOut(const Sample& sample) {
   *sample.trace = Trace::At(Trace::Stage::kLeftOut);
 }
@@ -28,10 +26,8 @@ Examples::Examples(std::span<const Sample> lessons, const Tuning* tuning,
     : lessons_(lessons) {
   Sort(/*by_document=*/tuning != nullptr);
   std::vector<uint64_t> weights;
-  for (const Group& group : groups_) {
-    if (!IsGuess(lessons_[order_[group.first]]))
-      weights.push_back(group.weight);
-  }
+  weights.reserve(groups_.size());
+  for (const Group& group : groups_) weights.push_back(group.weight);
   if (!weights.empty()) {
     const auto middle = weights.begin() + (std::ssize(weights) - 1) / 2;
     std::ranges::nth_element(weights, middle);
@@ -69,10 +65,9 @@ Examples::Examples(std::span<const Sample> lessons, const Tuning* tuning,
     } else {
       AddExample(group, *tuning);
     }
-    const Sample& example = examples_.back();
-    example.trace->set_stage(examples_.size() <= early || IsGuess(example)
-                                 ? Trace::Stage::kFittedOnly
-                                 : Trace::Stage::kFitted);
+    examples_.back().trace->set_stage(examples_.size() <= early
+                                          ? Trace::Stage::kFittedOnly
+                                          : Trace::Stage::kFitted);
   }
 }
 
@@ -95,8 +90,8 @@ void Examples::Sort(bool by_document) {
   }
   const auto details = [this](uint32_t i) {
     const Sample& lesson = lessons_[i];
-    return std::tuple(IsGuess(lesson), lesson.label_names, lesson.origin,
-                      lesson.content, lesson.weight);
+    return std::tuple(lesson.label_names, lesson.origin, lesson.content,
+                      lesson.weight);
   };
   std::ranges::sort(ranks, [&](const auto& a, const auto& b) {
     return a.first != b.first ? a.first < b.first
@@ -107,9 +102,6 @@ void Examples::Sort(bool by_document) {
   for (const auto& [rank, i] : ranks) {
     if (!by_document || groups_.empty() || groups_.back().fingerprint != rank) {
       groups_.push_back({static_cast<uint32_t>(order_.size()), 0, rank});
-    } else if (IsGuess(lessons_[i])) {
-      LeaveOut(lessons_[i]);  // A guess never stands against another lesson.
-      continue;
     }
     order_.push_back(i);
     ++groups_.back().size;
@@ -117,28 +109,22 @@ void Examples::Sort(bool by_document) {
   }
 }
 
-// Guesses go last. If only the probes will be calibrated on, they go after the
-// other lessons, so that their held-out scores reflect the final model.
+// If only the probes will be calibrated on, they go after the other lessons, so
+// that their held-out scores reflect the final model.
 void Examples::Arrange(bool uses_probes) {
-  uint64_t probes = 0;
-  uint64_t real = 0;
-  for (const Sample& lesson : lessons_) {
-    if (IsGuess(lesson)) continue;
-    ++real;
-    probes += IsProbe(lesson.content) ? 1 : 0;
-  }
-  only_probes_ = uses_probes && OthersWereChosen(probes, real);
-  if (!only_probes_ && real == lessons_.size()) return;
+  const auto is_probe = [](const Sample& one) { return IsProbe(one.content); };
+  only_probes_ =
+      uses_probes && OthersWereChosen(std::ranges::count_if(lessons_, is_probe),
+                                      lessons_.size());
+  if (!only_probes_) return;
   std::ranges::stable_sort(groups_, {}, [&](const Group& group) {
-    const Sample& lesson = lessons_[order_[group.first]];
-    return std::pair(IsGuess(lesson), only_probes_ && IsProbe(lesson.content));
+    return is_probe(lessons_[order_[group.first]]);
   });
 }
 
 void Examples::AddExample(const Group& group, const Tuning& tuning) {
   const std::span members = std::span(order_).subspan(group.first, group.size);
-  const bool repeated = (group.size > 1 || group.weight > typical_weight_) &&
-                        !IsGuess(lessons_[members[0]]);
+  const bool repeated = group.size > 1 || group.weight > typical_weight_;
   // The first lesson with each set of labels, and the weight of them all.
   thread_local std::vector<std::pair<const Sample*, uint64_t>> votes;
   votes.clear();
@@ -170,12 +156,9 @@ void Examples::AddExample(const Group& group, const Tuning& tuning) {
         static_cast<uint32_t>(labels.size() - example.labels.size());
     example.labels = labels;
   }
-  example.strength =
-      IsGuess(example)
-          ? 0
-          : static_cast<float>(std::min(
-                std::sqrt(InLessons(majority) / InLessons(typical_weight_)),
-                tuning.max_strength));
+  example.strength = static_cast<float>(
+      std::min(std::sqrt(InLessons(majority) / InLessons(typical_weight_)),
+               tuning.max_strength));
 }
 
 std::span<const uint32_t> Examples::LessonsOf(size_t example) const {

@@ -100,6 +100,10 @@ Fitted Fit(std::span<const Sample> samples, size_t labels, uint32_t spam,
         {margin, force * tuning.max_loss, force * max_step, tuning.softness});
     if (done < count) options.held_out(done, held_out);
   }
+  for (size_t i = count; i < samples.size(); ++i) {
+    if (options.stop.stop_requested()) return {};
+    options.held_out(i, corrector.Correct(i, samples[i], {margin, 0, 0}));
+  }
   const uint64_t footprint = table.footprint();
   return {table.totals(), std::move(table).Finish(), footprint};
 }

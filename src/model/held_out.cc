@@ -9,7 +9,6 @@
 namespace tamis {
 
 void HeldOut::Count(const Sample& sample, int sign, bool counted_once) {
-  if (sample.origin == Origin::kGuess) return;
   const Trace& trace = *sample.trace;
   const bool probe = IsProbe(sample.content);
   if (probe) probe_lessons += static_cast<uint64_t>(sign);

@@ -58,13 +58,16 @@ void LabelBook::NumberAll(std::span<Sample> samples) {
 }
 
 void LabelBook::Count(const Sample& sample, int sign) {
-  if (sample.origin == Origin::kGuess) return;
+  constexpr uint64_t kStarterWeight = kUnitWeight / 4096;
   const auto change = static_cast<uint64_t>(sign);
-  weight_ += change * sample.weight;
+  const bool starter = sample.origin == Origin::kStarter;
+  const uint64_t weight = change * (starter ? kStarterWeight : sample.weight);
+  weight_ += weight;
   for (const uint32_t c : sample.labels) {
     Counts& counts = labels_[c].counts;
     counts.lessons += change;
-    counts.weight += change * sample.weight;
+    counts.weight += weight;
+    if (starter) counts.starter += change;
     if (sample.trace->fitted()) counts.still_fitted += change;
   }
 }

@@ -18,7 +18,7 @@ inline constexpr std::string_view kSpam = "spam";
 inline constexpr std::string_view kHam = "ham";
 
 // A model's labels, numbered in order of arrival, and how many shared lessons
-// each has. Guesses are not counted. In a multi-label model, the lessons
+// each has. In a multi-label model, the lessons
 // without any label have one here, whose name is empty.
 class LabelBook {
  public:
@@ -26,9 +26,13 @@ class LabelBook {
     uint64_t lessons = 0, weight = 0;
     // The lessons that the last replay had, and how many of them still count.
     uint64_t fitted = 0, still_fitted = 0;
+    // How many of the lessons are a starter's. Each weighs so little that a few
+    // of the user's own set the priors.
+    uint64_t starter = 0;
   };
 
   struct Label {
+    uint64_t own_lessons() const { return counts.lessons - counts.starter; }
     // How many lessons have come or gone since the last replay.
     uint64_t changes() const {
       return counts.fitted + counts.lessons - 2 * counts.still_fitted;

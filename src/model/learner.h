@@ -25,6 +25,7 @@ struct FitOptions {
 struct Question {
   Features features;
   std::span<const std::string> names;  // Of the vector's keys.
+  // For the corrected kind, kNoLabel is the average of the labels.
   uint32_t label = 0, rival = 0;
   std::span<const uint32_t> labels;  // Those to report, in order.
   bool headers_only = false;         // The verdict has set the body aside.

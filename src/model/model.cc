@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/assistant.h"
 #include "model/backtest.h"
 #include "model/corrected.h"
 #include "model/examples.h"
@@ -50,7 +51,7 @@ Model::Model(const ModelOptions& options)
       copies_(keeps_copies_ ? TuningOf(options).copies_doubt : 0) {
   if (options.kind == Kind::kCorrected) {
     auto corrected = std::make_unique<CorrectedLearner>(options, &labels_);
-    weights_ = &corrected->weights();
+    corrected_ = corrected.get();
     if (options.per_user) {
       personal_ = std::make_unique<PersonalLayers>(corrected.get(), options);
     }
@@ -70,11 +71,21 @@ Model::~Model() = default;
 void Model::Fit(std::vector<Sample> samples, FitOptions options) {
   const auto personal = std::ranges::partition(
       samples, [](const Sample& sample) { return !sample.personal(); });
-  const std::span shared(samples.begin(), personal.begin());
-  labels_.NumberAll(shared);
+  const auto assisting = std::ranges::partition(
+      samples.begin(), personal.begin(), std::not_fn(Assistant::Takes));
+  const auto unlabelled = std::ranges::partition(
+      assisting,
+      [](const Sample& one) { return one.origin != Origin::kGuess; });
+  const std::span shared(samples.begin(), assisting.begin());
+  const std::span labelled(samples.begin(), unlabelled.begin());
+  unlabelled_ = unlabelled.size();
+  labels_.NumberAll(labelled);
+  for (const Sample& sample : assisting) {
+    *sample.trace = Trace::At(Trace::Stage::kLeftOut);
+  }
   const Examples examples(shared, keeps_copies_ ? &TuningOf(options_) : nullptr,
                           UsesProbes(options_));
-  for (const Sample& sample : shared) labels_.Count(sample, 1);
+  for (const Sample& sample : labelled) labels_.Count(sample, 1);
   labels_.FinishFit();
 
   const std::vector<uint32_t> active = labels_.Active();
@@ -88,7 +99,13 @@ void Model::Fit(std::vector<Sample> samples, FitOptions options) {
       Note(shared[i], *scores, active);
     }
   };
-  learner_->Fit(examples.all(), options);
+  if (assisting.empty() || !Assistant::Suits(options_)) {
+    learner_->Fit(examples.all(), options);
+  } else {
+    MakeAssistant();
+    assistant_->Fit(examples.all(), assisting, options);
+    corrected_->set_supplement(assistant_.get());
+  }
   if (options.stop.stop_requested()) return;
   examples.ShareTraces();
   copies_.set_typical_weight(examples.typical_weight());
@@ -115,9 +132,14 @@ void Model::Fit(std::vector<Sample> samples, FitOptions options) {
   reports_.FinishFit();
 }
 
+void Model::MakeAssistant() {
+  assistant_ = std::make_unique<Assistant>(options_, &labels_, corrected_);
+}
+
 bool Model::Restore(std::vector<Sample> samples, Decoder* fit) {
   if (!Load(Part::kFit, fit)) return false;
   for (Sample& sample : samples) {
+    if (sample.origin == Origin::kGuess) continue;
     sample.labels = labels_.Numbers(sample.label_names);
     if (labels_.size() > kMaxLabelNumbers) return false;
   }
@@ -127,12 +149,24 @@ bool Model::Restore(std::vector<Sample> samples, Decoder* fit) {
     return sample.trace->fitted() && !sample.personal();
   };
   std::vector<Sample> counted;
+  std::vector<Sample> assisting;
   for (const Sample& sample : samples) {
     if (!is_fitted(sample)) continue;
-    labels_.Count(sample, 1);
-    if (Count(sample, 1)) counted.push_back(sample);
+    if (sample.origin == Origin::kGuess) {
+      ++unlabelled_;
+    } else {
+      labels_.Count(sample, 1);
+    }
+    if (Assistant::Takes(sample)) {
+      assisting.push_back(sample);
+    } else if (Count(sample, 1)) {
+      counted.push_back(sample);
+    }
   }
   copies_.FinishFit();
+  if (assistant_ != nullptr && !assistant_->Restore(assisting, &counted)) {
+    return false;
+  }
   if (!learner_->Restore(counted)) return false;
   for (const Sample& sample : samples) {
     if (!is_fitted(sample)) Add(sample);
@@ -155,6 +189,7 @@ bool Model::Accepts(const Sample& sample) const {
 }
 
 void Model::Add(Sample sample) {
+  if (Assistant::Takes(sample)) return ApplyToAssistant(sample, 1);
   sample.labels = labels_.Numbers(sample.label_names);
   if (sample.trace->stage() != Trace::Stage::kUnlearned)
     return Apply(sample, 1);
@@ -172,18 +207,17 @@ void Model::Add(Sample sample) {
 // Learns a shared lesson between replays.
 void Model::Learn(Sample sample) {
   using enum Copies::Standing;
-  const bool guess = sample.origin == Origin::kGuess;
   const auto standing = keeps_copies_ ? copies_.StandingOf(sample) : kFirst;
   // The model has met a copy, so this one's score would not be held out.
-  if (standing == kFirst && !guess) {
+  if (standing == kFirst) {
     Scores scores;
     learner_->Prepare();
     learner_->Score(sample.features, &scores);
     Note(sample, scores, labels_.Active());
   }
-  if (keeps_copies_ && !guess) sample.trace->marks |= Trace::kRepeated;
+  if (keeps_copies_) sample.trace->marks |= Trace::kRepeated;
   sample.strength =
-      guess || standing == kMinority
+      standing == kMinority
           ? 0
           : static_cast<float>(std::min(InLessons(sample.weight), 1.0));
   labels_.Count(sample, 1);
@@ -198,7 +232,23 @@ void Model::Note(const Sample& sample, const Scores& held_out,
   NoteLeads(sample, held_out, active, labels_.spam(), full_resemblance_);
 }
 
+// One that the last replay did not have waits for the next.
+void Model::ApplyToAssistant(Sample sample, int sign) {
+  ++assistant_changes_;
+  if (!sample.trace->fitted()) *sample.trace = Trace::At(Trace::Stage::kLive);
+  if (sample.origin == Origin::kGuess) {
+    unlabelled_ += static_cast<uint64_t>(sign);
+  } else {
+    sample.labels = labels_.Numbers(sample.label_names);
+    labels_.Count(sample, sign);
+  }
+  if (assistant_ != nullptr && sample.trace->fitted()) {
+    assistant_->Apply(sample, sign);
+  }
+}
+
 void Model::Subtract(Sample sample) {
+  if (Assistant::Takes(sample)) return ApplyToAssistant(sample, -1);
   sample.labels = labels_.Numbers(sample.label_names);
   Apply(sample, -1);
 }
@@ -234,9 +284,14 @@ Experience Model::experience() const {
 void Model::Prepare(const ModelOptions& options,
                     std::span<const LabelHistory> history) {
   learner_->Prepare();
+  if (corrected_ != nullptr) weights_ = &corrected_->weights();
+  if (assistant_ != nullptr) {
+    assistant_->Prepare();
+    weights_ = &assistant_->first_weights();
+  }
   uint64_t lessons = 0;
   for (const LabelBook::Label& label : labels_.all()) {
-    lessons += label.counts.lessons;
+    lessons += label.own_lessons();
   }
   only_probes_ =
       UsesProbes(options) && OthersWereChosen(held_out_.probe_lessons, lessons);
@@ -247,8 +302,9 @@ void Model::Prepare(const ModelOptions& options,
   one_sided_ =
       filter || options.multi_label ? "" : OneSidedLabel(labels_, history);
   rules_ = MakeRules(experience(), options);
-  stale_ = learner_->stale() || (!rules_.thresholds.empty() &&
-                                 records_priors_ != Hash(options.priors));
+  stale_ =
+      learner_->stale() || assistant_changes_ > 0 ||
+      (!rules_.thresholds.empty() && records_priors_ != Hash(options.priors));
 }
 
 void Model::LookUp(std::span<const uint32_t> keys, uint32_t* found) const {
@@ -309,6 +365,7 @@ Explanation Model::Explain(const Features& features,
   explanation.rival = labels_[question.rival].name;
   if (explanation.rival.empty()) explanation.rival = "(no label)";
   learner_->Explain(question, &explanation);
+  if (assistant_ != nullptr) assistant_->Explain(question, &explanation);
   if (personal_ != nullptr) personal_->Explain(question, &explanation);
   if (!explanation.columns.empty()) explanation.priors = rules_.priors;
   Tidy(&explanation.contributions);
@@ -325,7 +382,10 @@ void Model::Describe(ModelInfo* info) const {
   for (const LabelBook::Label& label : labels_.all()) {
     if (label.counts.lessons == 0 || label.name.empty()) continue;
     info->lessons[label.name] = label.counts.lessons;
+    info->starter_lessons += label.counts.starter;
   }
+  if (unlabelled_ > 0) info->guessing = {.documents = unlabelled_};
+  if (assistant_ != nullptr) assistant_->Describe(info);
   info->one_sided = one_sided_;
   DescribeRules(rules_, experience(), info);
 }
@@ -333,6 +393,10 @@ void Model::Describe(ModelInfo* info) const {
 TableSize Model::SharedSize() const {
   TableSize size = learner_->Size();
   size.allocated += copies_.Size().allocated;
+  if (assistant_ != nullptr) {
+    size.needed += assistant_->Size().needed;
+    size.allocated += assistant_->Size().allocated;
+  }
   return size;
 }
 
@@ -352,6 +416,7 @@ uint64_t Model::Digest() const {
         Mix(1, hashes.back()) * (counts.weight - counts.lessons * kUnitWeight);
   }
   for (const Tables* tables : tables_) sum += tables->Digest(hashes);
+  if (assistant_ != nullptr) sum += assistant_->Digest();
   return Hash(BytesOf(sum));
 }
 
@@ -370,7 +435,11 @@ void Model::Save(Part part, Encoder* out) const {
   if (part == Part::kFit || part == Part::kBase) {
     out->Put(records_priors_);
     out->PutArray(records_.values());
+    out->Put(uint64_t{assistant_ != nullptr ? 1U : 0U});
   }
+  if (part == Part::kDelta)
+    out->Put(std::array{unlabelled_, assistant_changes_});
+  if (assistant_ != nullptr) assistant_->Save(part, out);
 }
 
 bool Model::Load(Part part, Decoder* in) {
@@ -390,8 +459,17 @@ bool Model::Load(Part part, Decoder* in) {
     records_priors_ = in->Get<uint64_t>();
     if (part == Part::kFit) in->set_transient();  // The log may be replaced.
     records_ = Array<LabelRecord>(in);
+    if (in->Get<uint64_t>() != 0) {
+      if (!Assistant::Suits(options_)) return false;
+      MakeAssistant();
+      corrected_->set_supplement(assistant_.get());
+    }
   }
-  return in->ok();
+  if (part == Part::kDelta) {
+    unlabelled_ = in->Get<uint64_t>();
+    assistant_changes_ = in->Get<uint64_t>();
+  }
+  return assistant_ != nullptr ? assistant_->Load(part, in) : in->ok();
 }
 
 }  // namespace tamis

@@ -16,6 +16,8 @@
 
 namespace tamis {
 
+class Assistant;
+class CorrectedLearner;
 class PersonalLayers;
 class Weights;
 
@@ -89,6 +91,8 @@ class Model {
   void Note(const Sample& sample, const Scores& held_out,
             std::span<const uint32_t> active) const;
   void Learn(Sample sample);
+  void MakeAssistant();
+  void ApplyToAssistant(Sample sample, int sign);
   bool Count(const Sample& sample, int sign);
   void Apply(const Sample& sample, int sign);
 
@@ -100,17 +104,23 @@ class Model {
   LabelBook labels_;
   HeldOut held_out_;
   std::unique_ptr<Learner> learner_;
-  const Weights* weights_ = nullptr;          // Of the corrected kind.
-  std::vector<KeyIndex*> counts_;             // Those of the others.
+  CorrectedLearner* corrected_ = nullptr;     // The same, if it is that kind.
+  std::vector<KeyIndex*> counts_;             // The indexes of other kinds.
   std::unique_ptr<PersonalLayers> personal_;  // Null unless it is per-user.
   Copies copies_;
   Reports reports_;
   std::vector<Tables*> tables_;  // These four, in the order of saving.
+  // Null unless the last replay had lessons of a starter or unlabelled texts.
+  std::unique_ptr<Assistant> assistant_;
+  uint64_t unlabelled_ = 0;
+  // How many of those two sorts have come or gone since that replay.
+  uint64_t assistant_changes_ = 0;
   // From the last replay: by label number, and for which option `priors`.
   Array<LabelRecord> records_;
   uint64_t records_priors_ = 0;
 
   // From Prepare().
+  const Weights* weights_ = nullptr;  // Those that LookUp() is for.
   bool only_probes_ = false;
   bool stale_ = false;
   std::string one_sided_;

@@ -83,6 +83,7 @@ constexpr Recipe kStandard2 = [] {
   recipe.name = "standard-2";
   recipe.earlier = false;
   recipe.cell_copies = 2;
+  recipe.lengths.reversal = 3;
   recipe.lengths.header = 8;
   recipe.lengths.list_headers = 6;
 
@@ -93,6 +94,15 @@ constexpr Recipe kStandard2 = [] {
   text.margin = 5;
   text.max_strength = 8;
   text.light_share = 0.125;
+  text.assistance = {.rounds = {0.17, 0.49, 0.9},
+                     .share_doubt = 2,
+                     .folds = 5,
+                     .harm = 1.5,
+                     .min_tested = 10,
+                     .starter_share = 0.5,
+                     .guessed_share = 0.4,
+                     .share_pull = 10,
+                     .offset_pull = 2};
   text.copies_doubt = 2;
 
   // Where several labels are right, their rivals come closer.
@@ -124,18 +134,19 @@ Recipe Tuned() {
   B(alpha)
   B(bayes_share)
   B(min_gain)
-  B(max_spread) B(rarity_scales_gain) B(repeat_weight) B(size_factor) B(
-      size_offset) B(min_size_share) B(min_strength) B(prior_share) B(margin)
-      B(margin_growth) B(softness) B(live_margin) B(min_live_reach) B(
-          max_loss) B(max_step) B(cooling_share) B(early_share) B(max_strength)
-          B(copies_doubt) B(two_passes_up_to) B(pruned_from) B(
-              single_pass_factor) T(mail.flag.min_lead) T(mail.flag.max_lead)
-              T(mail.flag.missed_share) T(mail.flag.max_discounted_lead) T(
-                  mail.flag.full_resemblance) T(mail.flag.header_share)
-                  T(mail.flag.min_header_lead) T(mail.flag.vetoing_body_lead) T(
-                      mail.flag.ample_ham) T(mail.flag.caution)
-                      T(mail.flag.lost_share) T(lengths.header) T(
-                          lengths.list_headers) T(cell_copies)
+  B(max_spread)
+  B(rarity_scales_gain)
+  B(repeat_weight) B(size_factor) B(size_offset) B(min_size_share) B(
+      min_strength) B(prior_share) B(margin) B(margin_growth) B(softness)
+      B(live_margin) B(min_live_reach) B(max_loss) B(max_step) B(cooling_share)
+          B(early_share) B(max_strength) B(copies_doubt) B(two_passes_up_to) B(
+              pruned_from) B(single_pass_factor) T(mail.flag.min_lead)
+              T(mail.flag.max_lead) T(mail.flag.missed_share) T(
+                  mail.flag.max_discounted_lead) T(mail.flag.full_resemblance)
+                  T(mail.flag.header_share) T(mail.flag.min_header_lead) T(
+                      mail.flag.vetoing_body_lead) T(mail.flag.ample_ham)
+                      T(mail.flag.caution) T(mail.flag.lost_share) T(
+                          lengths.header) T(lengths.list_headers) T(cell_copies)
                           T(lengths.short_text) if (const char* v = std::getenv(
                                                         "mail.header_share"))
                               r.mail.section_shares[1] = std::stod(v);

@@ -49,6 +49,26 @@ struct FlagPolicy {
   double caution = 0;
 };
 
+// How a text model draws on a starter and on unlabelled texts; see assistant.h.
+struct Assistance {
+  // The share of the texts that is counted after each round of guessing.
+  std::array<double, 3> rounds{};
+  // The labels' shares among the guesses are those of the lessons, as if each
+  // label had this many more.
+  double share_doubt = 0;
+  size_t folds = 0;  // In which lessons are held out of the guessing.
+  // Guesses are harmful if they get more lessons wrong than right, of those
+  // that they change, by this many standard deviations.
+  double harm = 0;
+  size_t min_tested = 0;  // Fewer held-out lessons than this tell nothing.
+
+  // The factors of a Blend, until lessons show better ones. Guesses agree with
+  // the starter that made them, so with guesses both factors are smaller.
+  double starter_share = 0, guessed_share = 0;
+  // How strongly the factors and the offsets of a Blend resist the lessons.
+  double share_pull = 0, offset_pull = 0;
+};
+
 // The settings of the corrected kind. model/formula.h shows where they go.
 struct Tuning {
   double alpha;  // Unless the options give another.
@@ -109,6 +129,7 @@ struct Tuning {
   double copies_doubt = 0;
 
   FlagPolicy flag;
+  Assistance assistance{};
 };
 
 struct Recipe {

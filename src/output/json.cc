@@ -69,6 +69,15 @@ void AddOptions(const ModelOptions& options, JsonWriter* json) {
   json->Member("max_disk", options.max_disk).Close('}');
 }
 
+void AddGuessing(const std::optional<Guessing>& guessing, JsonWriter* json) {
+  if (!guessing) return;
+  json->Key("guessing").Open('{').Member("documents", guessing->documents);
+  json->Member("guesses", guessing->guesses);
+  json->Member("accuracy_before", guessing->before);
+  json->Member("accuracy_after", guessing->after);
+  json->Member("harmful", guessing->harmful).Close('}');
+}
+
 }  // namespace
 
 std::string FormatTime(int64_t unix_microseconds) {
@@ -127,6 +136,7 @@ void AddMembers(const Report& report, JsonWriter* json) {
   json->Close('}').Member("restored", report.restored);
   if (report.personal > 0) json->Member("personal", report.personal);
   json->Member("retired", report.retired);
+  AddGuessing(report.guessing, json);
 }
 
 void AddMembers(const ModelInfo& info, JsonWriter* json) {
@@ -156,6 +166,11 @@ void AddMembers(const ModelInfo& info, JsonWriter* json) {
   json->Member("disk_bytes", info.disk_bytes).Member("retired", info.retired);
   json->Member("recent_accuracy", info.recent_accuracy);
   json->Member("expected_unfamiliar", info.expected_unfamiliar);
+  if (info.starter_lessons > 0) {
+    json->Member("starter_lessons", info.starter_lessons);
+    json->Member("starter_lessons_used", info.starter_lessons_used);
+  }
+  AddGuessing(info.guessing, json);
   if (info.options.kind == Kind::kTable) {
     json->Key("columns").Open('{');
     for (const auto& [name, numeric] : info.numeric_columns) {
@@ -169,6 +184,7 @@ void AddMembers(const ModelInfo& info, JsonWriter* json) {
     json->Open('{').Member("name", batch.name).Member("lessons", batch.lessons);
     json->Member("first", FormatTime(batch.first_time));
     json->Member("last", FormatTime(batch.last_time));
+    if (batch.unlabelled > 0) json->Member("unlabelled", batch.unlabelled);
     json->Member("automatic", batch.automatic).Close('}');
   }
   json->Close(']').Member("disputed", info.disputed).Key("users").Open('[');

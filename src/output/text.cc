@@ -267,6 +267,18 @@ std::string FormatColumnTypes(const ModelInfo& info) {
   return text;
 }
 
+std::string FormatGuessing(const Guessing& guessing) {
+  std::string text = guessing.harmful ? "none are kept, as they do harm"
+                     : guessing.guesses.empty()
+                         ? "none"
+                         : FormatCounts(guessing.guesses);
+  if (!guessing.before || !guessing.after) {
+    return text + "; too few lessons of your own to measure them on";
+  }
+  return text + fmt::format("; held-out accuracy {:.1f}% before, {:.1f}% after",
+                            100 * *guessing.before, 100 * *guessing.after);
+}
+
 std::string FormatInfo(const ModelInfo& info) {
   std::string text;
   const auto line = [&text](std::string_view name, const auto& value) {
@@ -280,6 +292,16 @@ std::string FormatInfo(const ModelInfo& info) {
   text += FormatColumnTypes(info);
   line("lessons", FormatCounts(info.lessons));
   if (info.options.multi_label) line("documents", info.documents);
+  if (info.starter_lessons > 0) {
+    line("starter", fmt::format("{} of those lessons{}", info.starter_lessons,
+                                info.starter_lessons_used == 0
+                                    ? ", set aside as yours do better alone"
+                                    : ""));
+  }
+  if (info.guessing) {
+    line("unlabelled", info.guessing->documents);
+    line("guesses", FormatGuessing(*info.guessing));
+  }
   line("status",
        info.not_ready.empty() ? "ready" : "not-ready: " + info.not_ready);
   for (const std::string& warning : info.warnings) line("warning", warning);
@@ -317,9 +339,13 @@ std::string FormatInfo(const ModelInfo& info) {
   }
   TextRows rows = {{"batch", "last lesson", "lessons"}};
   for (const BatchInfo& batch : info.batches) {
-    rows.push_back(
-        {batch.name, FormatTime(batch.last_time),
-         (batch.automatic ? "automatic: " : "") + FormatCounts(batch.lessons)});
+    std::string lessons =
+        (batch.automatic ? "automatic: " : "") + FormatCounts(batch.lessons);
+    if (batch.unlabelled > 0) {
+      lessons = fmt::format("{} unlabelled{}", batch.unlabelled,
+                            batch.lessons.empty() ? "" : ", " + lessons);
+    }
+    rows.push_back({batch.name, FormatTime(batch.last_time), lessons});
   }
   return text + "\n" + FormatTable(rows, 3, "");
 }

@@ -34,6 +34,9 @@ std::string FormatExplanation(std::string_view name,
                               const std::optional<FlagGrounds>& grounds,
                               size_t top);
 
+// The guesses that count, and what they are worth. It has no line end.
+std::string FormatGuessing(const Guessing& guessing);
+
 std::string FormatInfo(const ModelInfo& info);
 
 // A line naming a table's numeric columns, and one for the others.

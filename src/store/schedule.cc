@@ -48,7 +48,7 @@ bool HasChangedEnough(const LabelBook& labels) {
   uint64_t lessons = 0;
   for (const LabelBook::Label& label : labels.all()) {
     changes += label.changes();
-    lessons += label.counts.lessons;
+    lessons += label.own_lessons();
   }
   if (changes < kMinChanges) return false;
   const auto is_enough = [](uint64_t changed, uint64_t all) {
@@ -56,10 +56,10 @@ bool HasChangedEnough(const LabelBook& labels) {
   };
   // One large label must not hold back the fitting of all the others.
   const LabelBook::Label& largest = *std::ranges::max_element(
-      labels.all(), {}, [](const auto& label) { return label.counts.lessons; });
+      labels.all(), {}, &LabelBook::Label::own_lessons);
   return is_enough(changes, lessons) ||
          is_enough(changes - largest.changes(),
-                   lessons - largest.counts.lessons);
+                   lessons - largest.own_lessons());
 }
 
 bool IsDue(const State& state) {

@@ -62,14 +62,16 @@ absl::Status State::ApplyOptions(std::string_view text) {
 
 absl::Status State::ApplyLesson(const Record& record) {
   if (!Lesson::IsWellFormed(record)) return Damaged("a lesson is malformed");
-  const size_t known = ledger_.lists().size();
-  if (known + kMaxLabels >= Ledger::kMaxLabelLists) {
+  const size_t entries = ledger_.entries().size();
+  if (ledger_.lists().size() + kMaxLabels >= Ledger::kMaxLabelLists) {
     return Damaged("it has too many labels");
   }
   const Ledger::Swap swap = ledger_.Add(record);
-  if (ledger_.lists().size() > known) {
-    const Ledger::LabelList& list = ledger_.lists().back();
-    const bool one = list.labels.size() == 1 && !list.names.empty();
+  if (ledger_.entries().size() > entries) {
+    const Ledger::Entry& entry = ledger_.entries().back();
+    const Ledger::LabelList& list = ledger_.lists()[entry.list];
+    const bool one = list.labels.size() == 1 &&
+                     list.names.empty() == (entry.origin == Origin::kGuess);
     if (options_.multi_label ? list.labels.size() > kMaxLabels : !one) {
       return Damaged("a lesson has the wrong number of labels");
     }

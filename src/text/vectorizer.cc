@@ -133,14 +133,26 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
   Start(options, /*sections=*/false);
   Split(text, /*keep_punctuation=*/true);
   const size_t size = tokens_.size();
-  AddRuns("", 1, 0, size);
+  const Lengths& lengths = options.lengths;
+  const bool fine =
+      options.ngrams >= 3 && size > 0 && size <= lengths.short_text;
+  const uint64_t negated = fine ? NegatedWords(lengths.negation) : 0;
+  const uint64_t reversed = negated != 0 ? NegatedWords(lengths.reversal) : 0;
+  size_t first = 0;
+  for (uint64_t left = reversed; left != 0; left &= left - 1) {
+    const auto word = static_cast<size_t>(std::countr_zero(left));
+    AddRuns("", 1, std::exchange(first, word + 1), word);
+  }
+  AddRuns("", 1, first, size);
   if (options.ngrams >= 2) AddRuns("", 2, 0, size);
-  if (options.ngrams >= 3 && size > 0 && size <= options.lengths.short_text) {
+  if (fine) {
     AddRuns("", 3, 0, size);
-    AddCharacterGrams("", size);
+    AddCharacterGrams("", size, reversed);
     AddMarked(kFirst, "first", 0);
-    AddMarked(kLast, "last", size - 1);
-    AddNegatedWords();
+    if (reversed >> (size - 1) == 0) AddMarked(kLast, "last", size - 1);
+    for (uint64_t left = negated; left != 0; left &= left - 1) {
+      AddMarked(kNegated, "negated", std::countr_zero(left));
+    }
   }
   AddSection(tags, kBody);
   FinishSection(kBody);
@@ -201,27 +213,33 @@ void Vectorizer::AddRuns(std::string_view field, size_t length, size_t first,
   }
 }
 
-void Vectorizer::AddCharacterGrams(std::string_view field, size_t words) {
+// `reversed` has a bit for each word whose grams are to be negated.
+void Vectorizer::AddCharacterGrams(std::string_view field, size_t words,
+                                   uint64_t reversed) {
   const bool ascii = tokens_.ascii();
   GrowTo(words * kMaxGramWordBytes + kGramsAtOnce, &grams_);
   Padded* const grams = grams_.data();
   const Names names = options_.names;
   size_t count = 0;
-  for (size_t w = 0; w < words; ++w) {
+  for (size_t w = 0; w < words; ++w, reversed >>= 1) {
     const std::string_view word = tokens_[w];
     if (word.size() > kMaxGramWordBytes) continue;
     const size_t first = count;
     count += ascii ? WriteAsciiGrams(word, grams + first)
                    : WriteGrams(word, grams + first);
-    if (names == Names::kNone) [[likely]] {
+    const bool negated = (reversed & 1) != 0;
+    if (names == Names::kNone && !negated) [[likely]] {
       continue;
     }
-    for (const Padded& gram : std::span(grams + first, grams + count)) {
+    for (Padded& gram : std::span(grams + first, grams + count)) {
       const std::string_view bytes = BytesOf(gram);
-      hash_names_.push_back(
-          names == Names::kWords
-              ? NameIn(field, word)
-              : NameIn("part", bytes.substr(0, bytes.find('\0'))));
+      if (names == Names::kWords) {
+        hash_names_.push_back(NameIn(negated ? "negated" : field, word));
+      } else if (names == Names::kFeatures) {
+        hash_names_.push_back(NameIn(negated ? "negated-part" : "part",
+                                     bytes.substr(0, bytes.find('\0'))));
+      }
+      if (negated) gram[1] = ~gram[1];
     }
   }
   uint64_t* const out = Extend(count);
@@ -238,8 +256,9 @@ void Vectorizer::AddMarked(uint64_t family, std::string_view mark,
   hash_names_.push_back(NameIn(plain ? "" : mark, tokens_[token]));
 }
 
-// Marks the words between a negation and the end of its clause.
-void Vectorizer::AddNegatedWords() {
+// A bit for each token that is within `limit` of a negation, and in its clause.
+// REQUIRES: there are at most 64.
+uint64_t Vectorizer::NegatedWords(size_t limit) const {
   // "t" is what the tokenizer leaves of "n't".
   static const auto kNegations =
       HashTokens<12>({"not", "no", "t", "never", "nicht", "kein", "pas", "non",
@@ -249,19 +268,21 @@ void Vectorizer::AddNegatedWords() {
     for (const uint64_t hash : kNegations) may[hash % may.size()] = true;
     return may;
   }();
+  uint64_t negated = 0;
   size_t reach = 0;
   for (size_t i = 0; i < tokens_.size(); ++i) {
     const char first = tokens_[i].front();
     if (kMayNegate[token_hashes_[i] % kMayNegate.size()] &&
         std::ranges::count(kNegations, token_hashes_[i]) > 0) {
-      reach = options_.lengths.negation;
+      reach = limit;
     } else if (reach > 0 && (first == '.' || first == ',' || first == '!')) {
       reach = 0;
     } else if (reach > 0) {
       --reach;
-      AddMarked(kNegated, "negated", i);
+      negated |= uint64_t{1} << i;
     }
   }
+  return negated;
 }
 
 void Vectorizer::AddMailBody(std::string_view body) {

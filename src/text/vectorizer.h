@@ -33,8 +33,8 @@ class Vectorizer {
   struct Lengths {
     // Triples, character 4-grams and negation help texts up to this long. In
     // longer ones they cost most and dilute the words.
-    size_t short_text;
-    size_t negation;  // How far a negation reaches.
+    size_t short_text;  // At most 64.
+    size_t negation;    // How far a negation reaches.
     // Both ends of a longer mail body than `whole_body` are read in full, so
     // that padding on one side hides nothing. Phrases are sampled between them.
     size_t whole_body, opening, closing, sampled, phrase;
@@ -43,6 +43,9 @@ class Vectorizer {
     // one piece of evidence however many they are, and so are all List-*
     // headers. Subject and Received have no limit.
     size_t header = SIZE_MAX, list_headers = SIZE_MAX;
+    // In a short text, this many words after a negation, and their 4-grams,
+    // count only in a negated form. So "not great" has nothing of "great".
+    size_t reversal = 0;
   };
 
   struct Options {
@@ -74,9 +77,10 @@ class Vectorizer {
   void Split(std::string_view text, bool keep_punctuation);
   void AddRuns(std::string_view field, size_t length, size_t first,
                size_t last);
-  void AddCharacterGrams(std::string_view field, size_t words);
+  void AddCharacterGrams(std::string_view field, size_t words,
+                         uint64_t reversed = 0);
   void AddMarked(uint64_t family, std::string_view mark, size_t token);
-  void AddNegatedWords();
+  uint64_t NegatedWords(size_t reach) const;
   void AddMailBody(std::string_view body);
   void AddTag(std::string_view name, std::string_view text);
   void AddCell(std::string_view name, std::string_view text);

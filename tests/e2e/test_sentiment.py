@@ -33,6 +33,55 @@ def test_it_reads_opinions_and_doubts_the_rest(tamis):
             "label"] == "positive"
 
 
+@pytest.mark.parametrize("model", [STARTER, STARTER + "-neutral"])
+@pytest.mark.parametrize("cases", ["negation.tsv", "emoji.tsv"])
+def test_it_reads_negation_and_emoji(tamis, model, cases):
+    file = ROOT / "tests/data/cases" / cases
+    assert tamis.lines("eval", "-m", model, "--json", file)[0]["accuracy"] > 0.9
+
+
+def test_the_neutral_one_has_a_label_for_the_rest(tamis):
+    assert [result["label"] for result in tamis.score(
+        "-", model=STARTER + "-neutral", stdin="Lovely staff\nRude staff\n"
+        "The office is on the second floor\nWe met them in April")] == [
+            "positive", "negative", "neutral", "neutral"]
+
+
+def test_the_users_lessons_decide_how_much_it_counts(tamis):
+    # Here the starter is wrong about every opinion, and lacks the main label.
+    def rows(name, numbers):
+        kinds = [("negative", "pos"), ("positive", "neg"), ("other", "ham"),
+                 ("other", "spam")]
+        return tamis.write(name, "".join(
+            f"{label}\t{samples.sentence(kind, number)}\n"
+            for number in numbers for label, kind in kinds))
+
+    assert tamis.info(STARTER)["recent_accuracy"] is None
+    tamis("init", "-m", "model", "--from", STARTER)
+    tamis("learn", "-m", "model", rows("few.tsv", range(15)))
+    [measured] = tamis.lines("eval", "-m", "model", "--json",
+                             rows("test.tsv", range(100, 150)))
+    assert measured["accuracy"] > 0.95
+    assert tamis.info()["recent_accuracy"] > 0.9
+    [unknown] = tamis.score("-", stdin="这是")
+    assert unknown["probabilities"]["other"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_it_guesses_with_no_labels(tamis):
+    # The made-up words come with opinions, and so take on their meaning.
+    tamis("init", "-m", "model", "--from", STARTER)
+    tamis("learn", "-m", "model", "--unlabelled", "-", stdin="\n".join(
+        f"{samples.sentence(kind, number, 6)} {word}" for number in range(100)
+        for kind, word in (("pos", "zxqv"), ("neg", "kjwq"))))
+    assert [result["label"] for result in tamis.score(
+        "-", stdin="zxqv\nkjwq")] == ["positive", "negative"]
+    expected = tamis.score("-", stdin="zxqv staff")
+    tamis("export", "-m", "model", "whole")
+    tamis("export", "-m", "model", "--weights", "weights")
+    for model in ("whole", "weights"):
+        assert tamis.score("-", stdin="zxqv staff", model=model) == expected
+
+
 def test_a_model_starts_from_it_and_can_shed_it(tamis):
     done = tamis("init", "-m", "model", "--from", STARTER, "--priors=uniform")
     assert "with the labels negative, positive" in done.err
@@ -69,7 +118,7 @@ def test_a_model_starts_from_another_or_its_export(tamis):
     (f"learn -m {STARTER} --label positive -", "only read"),
     (f"init -m {STARTER}", "only read"),
     (f"import -m {STARTER} {STARTER}", "only read"),
-    ("learn -m builtin:sentimental --label a -", "the only built-in model"),
+    ("learn -m builtin:sentimental --label a -", "the built-in models are"),
     (f"init -m new --from {STARTER} --ngrams 1", "fixed when"),
     ("init -m new --from nowhere", "nowhere")])
 def test_a_mistake_leaves_nothing_behind(tamis, command, message):

@@ -4,6 +4,7 @@
 #include "cli/inputs.h"
 #include "cli/mail_options.h"
 #include "cli/models.h"
+#include "cli/unlabelled.h"
 #include "output/text.h"
 #include "tamis/settings.h"
 #include "text/numbers.h"
@@ -281,6 +282,7 @@ class Teacher final : public BatchFiller {
 
 absl::Status Run(const Arguments& arguments) {
   TAMIS_RETURN_IF_ERROR(CheckNames(arguments));
+  if (arguments.Has("unlabelled")) return LearnUnlabelled(arguments);
   TAMIS_ASSIGN_OR_RETURN(const Batch::Overlap overlap, OverlapFrom(arguments));
   TargetModel target(arguments);
   TAMIS_RETURN_IF_ERROR(target.Find());
@@ -309,6 +311,7 @@ Command LearnCommand() {
       "  tamis learn -m spam --label spam --attached reports/\n"
       "  tamis learn -m reviews --text-column review --label-column stars "
       "export.csv\n"
+      "  tamis learn -m reviews --unlabelled all-reviews.csv\n"
       "  tamis learn -m iris --kind table --label-column species iris.csv\n",
       {{"Options",
         {kDirectoryOption,
@@ -317,6 +320,8 @@ Command LearnCommand() {
          {"user", "USER", "who gave these lessons"},
          {"automatic", "",
           "a routine job chose the labels, so they never override a person's"},
+         {"unlabelled", "",
+          "the texts have no labels: guess them, and learn from the guesses"},
          {"only-new", "", "of rows without ids, learn those the model lacks"},
          {"again", "",
           "count rows without ids even if they were learned before"},
