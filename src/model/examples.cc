@@ -15,8 +15,18 @@ namespace {
 // However few the examples are, this many are calibrated on.
 constexpr size_t kMinHeldOut = 200;
 
+// The weights of fewer documents say nothing of their label as a whole.
+constexpr size_t kFewestForEmphasis = 5;
+
 void LeaveOut(const Sample& sample) {
   *sample.trace = Trace::At(Trace::Stage::kLeftOut);
+}
+
+// REQUIRES: there are weights.
+uint64_t Median(std::span<uint64_t> weights) {
+  const auto middle = weights.begin() + (std::ssize(weights) - 1) / 2;
+  std::ranges::nth_element(weights, middle);
+  return *middle;
 }
 
 }  // namespace
@@ -28,12 +38,9 @@ Examples::Examples(std::span<const Sample> lessons, const Tuning* tuning,
   std::vector<uint64_t> weights;
   weights.reserve(groups_.size());
   for (const Group& group : groups_) weights.push_back(group.weight);
-  if (!weights.empty()) {
-    const auto middle = weights.begin() + (std::ssize(weights) - 1) / 2;
-    std::ranges::nth_element(weights, middle);
-    typical_weight_ = *middle;
-  }
+  if (!weights.empty()) typical_weight_ = Median(weights);
   if (tuning != nullptr) {
+    FindEmphases();
     // A count cannot be a fraction, so of the documents that weigh very little,
     // only a matching share is counted.
     const double enough =
@@ -106,6 +113,28 @@ void Examples::Sort(bool by_document) {
     order_.push_back(i);
     ++groups_.back().size;
     groups_.back().weight += lessons_[i].weight;
+  }
+}
+
+// A median is not moved by the few texts that are repeated very often.
+void Examples::FindEmphases() {
+  if (std::ranges::all_of(groups_, [this](const Group& group) {
+        return group.weight == typical_weight_;
+      })) {
+    return;
+  }
+  std::vector<std::vector<uint64_t>> weights;
+  for (const Group& group : groups_) {
+    const Sample& lesson = lessons_[order_[group.first]];
+    if (lesson.labels.size() != 1) continue;
+    weights.resize(std::max<size_t>(weights.size(), lesson.labels[0] + 1));
+    weights[lesson.labels[0]].push_back(group.weight);
+  }
+  for (std::vector<uint64_t>& own : weights) {
+    emphases_.push_back(
+        own.size() < kFewestForEmphasis
+            ? 0
+            : std::log(InLessons(Median(own)) / InLessons(typical_weight_)));
   }
 }
 

@@ -29,6 +29,11 @@ class Examples {
   // The median weight of a distinct document.
   uint64_t typical_weight() const { return typical_weight_; }
 
+  // LabelRecord::emphasis, by label number.
+  double EmphasisOf(uint32_t label) const {
+    return label < emphases_.size() ? emphases_[label] : 0;
+  }
+
   // Whether only the probes are to be calibrated on; see probes.h.
   bool only_probes() const { return only_probes_; }
 
@@ -44,6 +49,7 @@ class Examples {
   };
 
   void Sort(bool by_document);
+  void FindEmphases();
   void Arrange(bool uses_probes);
   void AddExample(const Group& group, const Tuning& tuning);
 
@@ -55,6 +61,7 @@ class Examples {
       labels_;  // Of examples whose copies differ.
   bool only_probes_ = false;
   uint64_t typical_weight_ = kUnitWeight;
+  std::vector<double> emphases_;
 };
 
 }  // namespace tamis

@@ -60,6 +60,10 @@ class LabelRecord {
   Bend bend;
   static constexpr Regression::Vector kPlainCurve = {0, 1, 0};
 
+  // The log of the median weight of the label's documents, as a multiple of the
+  // median of all. It is 0 unless the label as a whole was given a weight.
+  double emphasis = 0;
+
  private:
   static constexpr size_t kBins = 128;
 

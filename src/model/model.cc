@@ -115,6 +115,9 @@ void Model::Fit(std::vector<Sample> samples, FitOptions options) {
   records_ = Array<LabelRecord>(labels_.size());
   const std::span records(records_.mutable_data(), records_.size());
   std::ranges::fill(records, LabelRecord());
+  for (uint32_t c = 0; c < records.size(); ++c) {
+    records[c].emphasis = examples.EmphasisOf(c);
+  }
   if (options_.multi_label) backtest.FitCurves(records);
   Prepare(options_, {});
   backtest.Run(rules_, copies_, records);

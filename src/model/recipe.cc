@@ -91,7 +91,9 @@ constexpr Recipe kStandard2 = [] {
   text.bayes_share = 0.65F;
   text.min_strength = 1.1F;
   text.prior_share = 0.15;
+  text.emphasis_share = 0.7;
   text.margin = 5;
+  text.personal_margin = 6;
   text.max_strength = 8;
   text.light_share = 0.125;
   text.assistance = {.rounds = {0.17, 0.49, 0.9},
@@ -107,6 +109,7 @@ constexpr Recipe kStandard2 = [] {
 
   // Where several labels are right, their rivals come closer.
   Tuning& multi_label = recipe.multi_label = text;
+  multi_label.emphasis_share = 0;
   multi_label.margin = 8;
   multi_label.max_loss = 6;
   multi_label.max_step = 3;
@@ -124,40 +127,9 @@ constexpr Recipe kStandard2 = [] {
   return recipe;
 }();
 
-// TUNE{
-Recipe Tuned() {
-  Recipe r = kStandard2;
-#define T(x)                           \
-  if (const char* v = std::getenv(#x)) \
-    r.x = static_cast<decltype(r.x)>(std::stod(v));
-#define B(x) T(text.x) T(mail.x)
-  B(alpha)
-  B(bayes_share)
-  B(min_gain)
-  B(max_spread)
-  B(rarity_scales_gain)
-  B(repeat_weight) B(size_factor) B(size_offset) B(min_size_share) B(
-      min_strength) B(prior_share) B(margin) B(margin_growth) B(softness)
-      B(live_margin) B(min_live_reach) B(max_loss) B(max_step) B(cooling_share)
-          B(early_share) B(max_strength) B(copies_doubt) B(two_passes_up_to) B(
-              pruned_from) B(single_pass_factor) T(mail.flag.min_lead)
-              T(mail.flag.max_lead) T(mail.flag.missed_share) T(
-                  mail.flag.max_discounted_lead) T(mail.flag.full_resemblance)
-                  T(mail.flag.header_share) T(mail.flag.min_header_lead) T(
-                      mail.flag.vetoing_body_lead) T(mail.flag.ample_ham)
-                      T(mail.flag.caution) T(mail.flag.lost_share) T(
-                          lengths.header) T(lengths.list_headers) T(cell_copies)
-                          T(lengths.short_text) if (const char* v = std::getenv(
-                                                        "mail.header_share"))
-                              r.mail.section_shares[1] = std::stod(v);
-  return r;
-}
-// TUNE}
 }  // namespace
 
 const Recipe* FindRecipe(std::string_view name) {
-  static const Recipe tuned = Tuned();
-  if (name == tuned.name) return &tuned;  // TUNE
   for (const Recipe* recipe : {&kStandard2, &kStandard1}) {
     if (recipe->name == name) return recipe;
   }

@@ -87,6 +87,9 @@ struct Tuning {
   float min_strength;
   // A label's score has this much of the logarithm of its lessons' weight.
   double prior_share = 0;
+  // How much of LabelRecord::emphasis is added to a label's log odds. The prior
+  // and the corrections bring the rest.
+  double emphasis_share = 0;
 
   double margin;  // The lead that a replay wants for each section.
   // The best of many rivals comes closer, so the margin grows by this much for

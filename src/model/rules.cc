@@ -83,19 +83,33 @@ std::string WhatIsLacking(std::span<const LabelState> labels,
   return lacking;
 }
 
+const LabelRecord& RecordOf(const Experience& experience, uint32_t number) {
+  static const LabelRecord kNone;
+  return number < experience.records.size() ? experience.records[number]
+                                            : kNone;
+}
+
 void Normalize(std::vector<double>* shares) {
   const double sum = std::accumulate(shares->begin(), shares->end(), 0.0);
   for (double& share : *shares) share /= sum;
 }
 
-void SetPriors(std::span<const LabelState> labels, uint64_t weight,
+void SetPriors(std::span<const LabelState> labels, const Experience& experience,
                const ModelOptions& options, Rules* rules) {
+  // The corrected kind's scores are not log odds, but nearly a multiple of
+  // them.
+  const Curve& curve = rules->curve;
+  const double scale =
+      rules->posteriors ? 1 : 1 / (curve.LogOdds(1) - curve.LogOdds(0));
+  const double share = TuningOf(options).emphasis_share;
   std::vector<double> learned;
   for (const LabelState& label : labels) {
-    learned.push_back(InLessons(label.weight) / InLessons(weight));
+    learned.push_back(InLessons(label.weight) /
+                      InLessons(experience.labels.weight()));
+    rules->shifts.push_back(scale * share *
+                            RecordOf(experience, label.number).emphasis);
   }
   std::vector<double>& priors = rules->priors = learned;
-  rules->shifts.assign(labels.size(), 0);
   if (options.priors == "learned") return;
 
   // Labels that are not listed share what is left.
@@ -109,14 +123,9 @@ void SetPriors(std::span<const LabelState> labels, uint64_t weight,
   std::replace(priors.begin(), priors.end(), 0.0, left);
   Normalize(&priors);
 
-  // The corrected kind's scores are not log odds, but nearly a multiple of
-  // them.
-  const Curve& curve = rules->curve;
-  const double scale =
-      rules->posteriors ? 1 : 1 / (curve.LogOdds(1) - curve.LogOdds(0));
   for (size_t i = 0; i < priors.size(); ++i) {
     const double assumed = options.kind == Kind::kComplement ? 1 : learned[i];
-    rules->shifts[i] = scale * std::log(priors[i] / assumed);
+    rules->shifts[i] += scale * std::log(priors[i] / assumed);
   }
 }
 
@@ -139,12 +148,6 @@ std::string GuardReason(std::span<const LabelState> labels, size_t place,
 const LeadHistogram& LeadsOf(const HeldOut& held_out, uint32_t number) {
   static const LeadHistogram kNone;
   return number < held_out.by_label.size() ? held_out.by_label[number] : kNone;
-}
-
-const LabelRecord& RecordOf(const Experience& experience, uint32_t number) {
-  static const LabelRecord kNone;
-  return number < experience.records.size() ? experience.records[number]
-                                            : kNone;
 }
 
 // The lead that guards ham, unless the options protect it.
@@ -305,7 +308,7 @@ Rules MakeRules(const Experience& experience, const ModelOptions& options) {
   rules.curve =
       Calibrate(experience.only_probes ? held_out.probes : held_out.all,
                 ExpectedCurve(options.kind), labels.size() <= 2);
-  SetPriors(labels, book.weight(), options, &rules);
+  SetPriors(labels, experience, options, &rules);
 
   const auto place_of = [&](uint32_t number) -> size_t {
     return std::ranges::find(rules.numbers, number) - rules.numbers.begin();

@@ -167,11 +167,19 @@ std::vector<Removal> Overflow(const State& state) {
 std::vector<Removal> Unaffordable(const State& state, bool personal) {
   const Ledger& ledger = state.ledger();
   if (ledger.pool(personal).lessons == 0) return {};
+  const ModelOptions& options = state.options();
+  // Most models are far from their limits, and need no look at their features.
+  const Forecast bound(state, options.max_memory);
+  if (!bound.AtMost(ledger.pool(personal))
+           .Exceeds(LimitsOf(options, personal,
+                             personal ? bound.AtMost(ledger.pool(false))
+                                      : UseOf(state, true)))) {
+    return {};
+  }
   const Amounts limits =
-      LimitsOf(state.options(), personal,
+      LimitsOf(options, personal,
                personal ? ForecastOfAll(state, false) : UseOf(state, true));
   Forecast forecast(state, limits.memory);
-  if (!forecast.AtMost(ledger.pool(personal)).Exceeds(limits)) return {};
 
   // If any must go, a few more do, or the next lesson would retire some again.
   const auto less = [](uint64_t limit) {

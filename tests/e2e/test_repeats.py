@@ -1,6 +1,7 @@
 """Rows as real exports have them: repeated, blank, weighted and lopsided."""
 
 import json
+import math
 import random
 import subprocess
 
@@ -156,3 +157,18 @@ def test_rows_that_weigh_next_to_nothing_teach_next_to_nothing(tamis):
     learn(tamis, reviews(100), model="clean")
     assert probabilities(tamis, "dull awful") == pytest.approx(
         probabilities(tamis, "dull awful", "clean"), abs=0.005)
+
+
+def test_a_weight_on_a_whole_label_multiplies_its_odds(tamis, sentences):
+    train, test = sentences
+    favoured = train[0][0]
+    learn(tamis, train, model="plain")
+    learn(tamis, train + [row for row in train if row[0] == favoured] * 4)
+
+    def mean_log_odds(model):
+        shares = [result["probabilities"][favoured] for result in tamis.score(
+            tamis.write("test.tsv", tsv(test)), model=model)]
+        return sum(math.log(p / (1 - p)) for p in shares) / len(shares)
+
+    assert mean_log_odds("model") - mean_log_odds("plain") == pytest.approx(
+        math.log(5), rel=0.25)
