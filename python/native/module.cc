@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "classifier/flag_grounds.h"
 #include "input/label_cells.h"
 #include "native/calls.h"
 #include "native/documents.h"
@@ -210,7 +211,7 @@ std::string Explain(const Classifier& classifier, const Documents& documents,
                     const std::string& user) {
   if (documents.size() != 1) Check(BadUsage("explain one document at a time"));
   return ToJson(Take(classifier.Explain(documents.all()[0], user)),
-                /*top=*/size_t{0});
+                /*grounds=*/std::optional<FlagGrounds>(), /*top=*/size_t{0});
 }
 
 std::string Describe(const Classifier& classifier, bool full) {
