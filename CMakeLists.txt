@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tamis VERSION 0.1.0 LANGUAGES C CXX
+project(tamis VERSION 0.3.0 LANGUAGES C CXX
   DESCRIPTION "Streaming text classifier for spam and sentiment")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -342,10 +342,15 @@ absl::Status CheckSameModel(const ModelOptions& stored,
         std::count(kAdjustable.begin(), kAdjustable.end(), name) > 0) {
       continue;
     }
-    return WithRemedy(name, BadUsage("the model has {} '{}', not '{}'; this is "
-                                     "fixed when a model is created",
-                                     name, fmt::join(values, ", "),
-                                     fmt::join(others[name], ", ")));
+    const std::string has =
+        values.empty()
+            ? "no " + name
+            : fmt::format("{} '{}', not '{}'", name, fmt::join(values, ", "),
+                          fmt::join(others[name], ", "));
+    return WithRemedy(
+        name,
+        BadUsage("the model has {}; this is fixed when a model is created",
+                 has));
   }
   return absl::OkStatus();
 }

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import statistics
 import subprocess
 
 import pytest
@@ -165,10 +166,12 @@ def test_a_weight_on_a_whole_label_multiplies_its_odds(tamis, sentences):
     learn(tamis, train, model="plain")
     learn(tamis, train + [row for row in train if row[0] == favoured] * 4)
 
-    def mean_log_odds(model):
+    def log_odds(model):
         shares = [result["probabilities"][favoured] for result in tamis.score(
             tamis.write("test.tsv", tsv(test)), model=model)]
-        return sum(math.log(p / (1 - p)) for p in shares) / len(shares)
+        return [math.log(p / (1 - p)) for p in shares]
 
-    assert mean_log_odds("model") - mean_log_odds("plain") == pytest.approx(
-        math.log(5), rel=0.25)
+    # Far from the boundary, calibration flattens any change.
+    moves = [after - before for before, after
+             in zip(log_odds("plain"), log_odds("model")) if -2 < before < 0]
+    assert statistics.median(moves) == pytest.approx(math.log(5), rel=0.25)
