@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "absl/container/flat_hash_map.h"
 #include "classifier/selection.h"
@@ -25,7 +24,8 @@ std::optional<double> RecentAccuracy(const State& state) {
   double right = 0;
   double scored = 0;
   size_t seen = 0;
-  for (const Ledger::Entry& entry : entries | std::views::reverse) {
+  for (size_t i = entries.size(); i-- > 0;) {
+    const Ledger::Entry& entry = entries[i];
     if (entry.origin == Origin::kGuess) continue;
     if (++seen > kRecentLessons) break;
     if (!entry.counted() || entry.trace.lead == 0) continue;

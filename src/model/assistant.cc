@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "absl/container/flat_hash_set.h"
 #include "model/copies.h"
@@ -22,13 +21,14 @@ constexpr size_t kMaxHeldOutScores = size_t{1} << 19;
 constexpr uint64_t kMemoryPart = 4;
 constexpr size_t kBytesPerScore = 24;
 
-// How many of the first samples guessing can afford.
-template <typename Samples>
-size_t Affordable(const Samples& samples, size_t labels, uint64_t max_memory) {
+// How many samples from `next` on guessing can afford.
+template <typename Iterator>
+size_t Affordable(Iterator next, Iterator end, size_t labels,
+                  uint64_t max_memory) {
   size_t count = 0;
   uint64_t bytes = 0;
-  for (const Sample& sample : samples) {
-    bytes += Guesser::kBytesPerFeature * sample.features.vector.keys.size() +
+  for (; next != end; ++next) {
+    bytes += Guesser::kBytesPerFeature * next->features.vector.keys.size() +
              kBytesPerScore * labels;
     if (bytes > max_memory / kMemoryPart) break;
     ++count;
@@ -60,7 +60,7 @@ class Assistant::Replay {
         // The last ones meet the best model.
         checked_(examples.last(
             std::min(kMaxHeldOutScores / std::max<size_t>(labels_, 1),
-                     Affordable(examples | std::views::reverse, labels_,
+                     Affordable(examples.rbegin(), examples.rend(), labels_,
                                 assistant->options_.max_memory)))),
         options_(options),
         from_starter_(StarterScores(checked_)) {}
@@ -123,7 +123,8 @@ class Assistant::Replay {
     for (const auto& [fingerprint, content, i] : order) {
       if (met.insert(fingerprint).second) kept.push_back((*unlabelled)[i]);
     }
-    kept.resize(Affordable(kept, labels_, assistant_.options_.max_memory));
+    kept.resize(Affordable(kept.begin(), kept.end(), labels_,
+                           assistant_.options_.max_memory));
     *unlabelled = std::move(kept);
   }
 

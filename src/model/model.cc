@@ -69,16 +69,21 @@ Model::Model(const ModelOptions& options)
 Model::~Model() = default;
 
 void Model::Fit(std::vector<Sample> samples, FitOptions options) {
-  const auto personal = std::ranges::partition(
-      samples, [](const Sample& sample) { return !sample.personal(); });
-  const auto assisting = std::ranges::partition(
-      samples.begin(), personal.begin(), std::not_fn(Assistant::Takes));
-  const auto unlabelled = std::ranges::partition(
-      assisting,
+  // They are sorted into shared, assisting and personal samples, and the
+  // assisting ones into labelled and unlabelled.
+  const auto first_personal =
+      std::partition(samples.begin(), samples.end(),
+                     [](const Sample& sample) { return !sample.personal(); });
+  const auto first_assisting = std::partition(samples.begin(), first_personal,
+                                              std::not_fn(Assistant::Takes));
+  const auto first_unlabelled = std::partition(
+      first_assisting, first_personal,
       [](const Sample& one) { return one.origin != Origin::kGuess; });
-  const std::span shared(samples.begin(), assisting.begin());
-  const std::span labelled(samples.begin(), unlabelled.begin());
-  unlabelled_ = unlabelled.size();
+  const std::span shared(samples.begin(), first_assisting);
+  const std::span labelled(samples.begin(), first_unlabelled);
+  const std::span assisting(first_assisting, first_personal);
+  const std::span personal(first_personal, samples.end());
+  unlabelled_ = first_personal - first_unlabelled;
   labels_.NumberAll(labelled);
   for (const Sample& sample : assisting) {
     *sample.trace = Trace::At(Trace::Stage::kLeftOut);

@@ -284,7 +284,7 @@ Rules MakeRules(const Experience& experience, const ModelOptions& options) {
         {book[c].name, c, book[c].counts.lessons, book[c].counts.weight});
   }
   if (!labels.empty() && labels[0].name.empty()) {
-    std::ranges::rotate(labels, labels.begin() + 1);
+    std::rotate(labels.begin(), labels.begin() + 1, labels.end());
   }
   Rules rules;
   std::vector<std::string> names;
