@@ -18,6 +18,10 @@ namespace {
 // Counts have room for a hundred times this.
 constexpr double kMaxTotalWeight = 1e10;
 
+// A report is contested unless the shared model gives its label this much. Even
+// odds will not do, since a user's first few reports can bring it that far.
+constexpr double kSupportingProbability = 0.75;
+
 // spamc always names a user, and by default the one who runs it.
 bool IsPostmaster(std::string_view user) {
   return user.empty() || user == "root";
@@ -218,7 +222,8 @@ absl::StatusOr<Planner::Decision> Planner::AddReport(Lesson lesson) {
     // do so only since this user junked the sender.
     own.contested = lesson.contested =
         verdict.certainty != Certainty::kNotReady &&
-        (verdict.label != lesson.labels || (shared && !shared->automatic) ||
+        (verdict.ProbabilityOf(lesson.labels) < kSupportingProbability ||
+         (shared && !shared->automatic) ||
          (!verdict.flagged && allowance_.JunksAgain(own)));
   }
   const bool held_back = own.contested && !allowance_.Admit(own);

@@ -5,6 +5,7 @@
 
 #include "model/fit.h"
 #include "model/footprint.h"
+#include "model/resemblance.h"
 #include "model/steps.h"
 #include "tamis/settings.h"
 #include "util/hash.h"
@@ -317,8 +318,7 @@ void CorrectedLearner::ScoreOwn(const Features& features,
   scores->values.assign(labels_.size(), 0);
   scores->header_values.clear();
   scores->familiar = 0;
-  double resemblance = 0;
-  int sections = 0;
+  Resemblance resemblance(&formula_.tuning().flag);
   for (int section = 0; section < kSections; ++section) {
     const auto part = vector.Part(section, handles);
     if (part.empty()) continue;
@@ -327,16 +327,16 @@ void CorrectedLearner::ScoreOwn(const Features& features,
              section == kBody ? &scores->values : &scores->header_values);
     scores->familiar += sums.familiar;
     const auto unknown = static_cast<int64_t>(part.size() - sums.familiar);
-    resemblance +=
-        static_cast<double>(sums.flagged_rarity) /
-        static_cast<double>(sums.rarity +
-                            unknown * Weights::kOneTerm * Weights::kMaxRarity);
-    ++sections;
+    const int64_t all =
+        sums.rarity + unknown * Weights::kOneTerm * Weights::kMaxRarity;
+    resemblance.Add(part.size(),
+                    {static_cast<double>(all), static_cast<double>(sums.rarity),
+                     static_cast<double>(sums.flagged_rarity)});
   }
   for (size_t c = 0; c < scores->header_values.size(); ++c) {
     scores->values[c] += scores->header_values[c];
   }
-  scores->resemblance = resemblance / std::max(sections, 1);
+  scores->resemblance = resemblance.value();
   AddPriors(scores);
 }
 

@@ -97,8 +97,8 @@ void Examples::Sort(bool by_document) {
   }
   const auto details = [this](uint32_t i) {
     const Sample& lesson = lessons_[i];
-    return std::tuple(lesson.label_names, lesson.origin, lesson.content,
-                      lesson.weight);
+    return std::tuple(lesson.label_names, lesson.origin, lesson.contested,
+                      lesson.content, lesson.weight);
   };
   std::ranges::sort(ranks, [&](const auto& a, const auto& b) {
     return a.first != b.first ? a.first < b.first
@@ -188,6 +188,9 @@ void Examples::AddExample(const Group& group, const Tuning& tuning) {
   example.strength = static_cast<float>(
       std::min(std::sqrt(InLessons(majority) / InLessons(typical_weight_)),
                tuning.max_strength));
+  // The steps of a contested report would go to the features that it shares
+  // with others, so two junked posts would turn the model against their list.
+  if (example.contested) example.strength = 0;
 }
 
 std::span<const uint32_t> Examples::LessonsOf(size_t example) const {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "model/resemblance.h"
 #include "model/steps.h"
 #include "model/work_table.h"
 
@@ -30,8 +31,7 @@ class Corrector {
     scores_.values.assign(labels_.size(), 0);
     scores_.header_values.clear();
     scores_.familiar = sample.features.vector.keys.size();
-    double resemblance = 0;
-    int sections = 0;
+    Resemblance resemblance(&formula_.tuning().flag);
     for (int section = 0; section < kSections; ++section) {
       const size_t size = table_->Select(lesson, section);
       if (size == 0) continue;
@@ -44,15 +44,14 @@ class Corrector {
         scores_.values[c] += values[c];
       }
       if (section == kHeaders) scores_.header_values = values;
-      resemblance += sums_.resemblance;
-      ++sections;
+      resemblance.Add(size, sums_.rarities);
       for (const Step& step : TakeSteps({sample.right_labels(), section, values,
                                          labels_, scale, sums_.reach},
                                         bounds, sample.trace)) {
         table_->Add(step);
       }
     }
-    scores_.resemblance = resemblance / std::max(sections, 1);
+    scores_.resemblance = resemblance.value();
     return &scores_;
   }
 

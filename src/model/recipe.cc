@@ -116,14 +116,26 @@ constexpr Recipe kStandard2 = [] {
 
   Tuning& mail = recipe.mail;
   mail.bayes_share = 0.38F;
-  mail.margin = 0.5;
-  mail.softness = 0.7;
+  mail.section_shares[kHeaders] = 0.45;
+  mail.margin = 1.75;
+  mail.softness = 0.35;
   mail.live_margin = 2.5;
   mail.light_share = 0.125;
-  mail.flag.by_probability = true;
-  mail.flag.full_resemblance = 0.6;
-  mail.flag.header_share = 0.4;
-  mail.flag.vetoing_body_lead = -1.5;
+
+  FlagPolicy& flag = mail.flag;
+  flag.by_probability = true;
+  flag.min_lead = 1;
+  flag.max_lead = 1.45;
+  flag.only_ham_raises_lead = true;
+  flag.missed_share = 0.068;
+  flag.max_discounted_lead = 5;
+  flag.full_resemblance = 0.6;
+  flag.ham_feature_cost = 2;
+  flag.telling_size = 170;
+  flag.header_share = 0.45;
+  flag.vetoing_body_lead = -2;
+  flag.ample_ham = 400;
+  flag.caution = 400;
   return recipe;
 }();
 

@@ -27,6 +27,10 @@ struct FlagPolicy {
   double lost_share = 0.001;
   double min_lead = 0;
   double max_lead = std::numeric_limits<double>::infinity();
+  // Spam also needs the lead from which nine verdicts in ten are right. With
+  // few spam lessons, it is missed spam that makes that lead large, which is no
+  // danger to ham. So it can be held to the lead that ham is expected to reach.
+  bool only_ham_raises_lead = false;
 
   // Ham of an unknown kind can have a large lead too, but it does not resemble
   // the spam lessons. So the lead, discounted for a lack of resemblance, must
@@ -36,6 +40,11 @@ struct FlagPolicy {
   // not need.
   double max_discounted_lead = 0;
   double full_resemblance = 1;  // From here on, nothing is discounted.
+  // A feature that no spam lesson has adds nothing to the resemblance. If other
+  // lessons have it, it also takes away this many times its share.
+  double ham_feature_cost = 0;
+  // A section's resemblance counts by its number of features, up to this many.
+  double telling_size = 1;
   // A sender can pad the body, so headers alone are enough if their lead beats
   // this share of the spam lessons', and the minimum.
   double header_share = 1;

@@ -22,6 +22,11 @@ constexpr uint64_t kLopsidedRatio = 10;
 
 constexpr double kLeastThreshold = 0.1;
 
+// With little ham, more of the weakest spam is given up: this share for each
+// unit of Caution(), up to so many units.
+constexpr double kMissedPerCaution = 0.03;
+constexpr double kMaxMissedCaution = 3;
+
 // No lead comes near this. It stands for a guard that cannot be cleared.
 constexpr double kMaxLead = 1e6;
 
@@ -150,15 +155,19 @@ const LeadHistogram& LeadsOf(const HeldOut& held_out, uint32_t number) {
   return number < held_out.by_label.size() ? held_out.by_label[number] : kNone;
 }
 
+// What the lack of ham lessons adds to the largest lead that spam may need.
+double Caution(uint64_t ham_lessons, const FlagPolicy& policy) {
+  return policy.caution *
+         std::max(1 / static_cast<double>(ham_lessons) - 1 / policy.ample_ham,
+                  0.0);
+}
+
 // The lead that guards ham, unless the options protect it.
 double HamGuard(const LabelState& ham, const HeldOut& held_out,
                 const FlagPolicy& policy) {
-  const double caution =
-      policy.caution *
-      std::max(1 / static_cast<double>(ham.lessons) - 1 / policy.ample_ham,
-               0.0);
   return std::clamp(LeadsOf(held_out, ham.number).SafeLead(policy.lost_share),
-                    policy.min_lead, policy.max_lead + caution);
+                    policy.min_lead,
+                    policy.max_lead + Caution(ham.lessons, policy));
 }
 
 void SetGuards(std::span<const LabelState> labels, const Experience& experience,
@@ -186,12 +195,18 @@ void SetGuards(std::span<const LabelState> labels, const Experience& experience,
 }
 
 // REQUIRES: the guards are set.
-void SetFlagBars(const HeldOut& held_out, const ModelOptions& options,
+void SetFlagBars(const Experience& experience, const ModelOptions& options,
                  Rules* rules) {
+  const HeldOut& held_out = experience.held_out;
+  const uint32_t ham = experience.labels.ham();
   const FlagPolicy policy = FlagPolicyOf(options);
   Rules::Flag& flag = *rules->flag;
   flag.by_probability = policy.by_probability;
   flag.lead = rules->curve.LeadFor(kSureProbability);
+  if (policy.only_ham_raises_lead) {
+    flag.lead = std::clamp(LeadsOf(held_out, ham).SafeLead(policy.lost_share),
+                           std::min(policy.min_lead, flag.lead), flag.lead);
+  }
   double ham_lead = flag.lead;
   bool protects = false;
   for (const Rules::Guard& guard : rules->guards) {
@@ -207,9 +222,14 @@ void SetFlagBars(const HeldOut& held_out, const ModelOptions& options,
     return;
   }
   flag.full_resemblance = policy.full_resemblance;
-  flag.discounted_lead =
-      std::min(held_out.discounted.Quantile(policy.missed_share),
-               policy.max_discounted_lead);
+  double missed_share = policy.missed_share;
+  if (flag.by_probability) {
+    const double caution =
+        Caution(experience.labels[ham].counts.lessons, policy);
+    missed_share += kMissedPerCaution * std::min(caution, kMaxMissedCaution);
+  }
+  flag.discounted_lead = std::min(held_out.discounted.Quantile(missed_share),
+                                  policy.max_discounted_lead);
   // The rate that a user has asked for is a promise about whole messages.
   if (protects && flag.by_probability) return;
   flag.header_lead = std::max({held_out.headers.Quantile(policy.header_share),
@@ -322,7 +342,7 @@ Rules MakeRules(const Experience& experience, const ModelOptions& options) {
   }
   SetThresholds(experience, options, &rules);
   if (!options.multi_label) SetGuards(labels, experience, options, &rules);
-  if (rules.flag) SetFlagBars(held_out, options, &rules);
+  if (rules.flag) SetFlagBars(experience, options, &rules);
   return rules;
 }
 

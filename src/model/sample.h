@@ -117,6 +117,7 @@ struct Sample {
   uint64_t weight = kUnitWeight;
   int64_t time = 0;
   Origin origin = Origin::kPerson;
+  bool contested = false;  // As in Lesson.
 
   // The model fills in the rest.
 
@@ -140,8 +141,7 @@ struct Scores {
   // What a message's headers alone give. Empty if there are none.
   std::vector<double> header_values;
   size_t familiar = 0;  // How many of the document's features have weights.
-  // The share of its features, weighted by rarity, that lessons of the flagged
-  // label have had.
+  // How much it is like the lessons of the flagged label; see resemblance.h.
   double resemblance = 1;
   std::vector<std::string> warnings;  // As in Result.
 

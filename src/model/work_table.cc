@@ -220,8 +220,8 @@ void WorkTable::Sum(const Formula& formula, Sums* sums) {
   // A feature that is unknown has a gain of 1, and is as rare as can be.
   const auto unknown = static_cast<double>(rows_.unique);
   sums->reach = reach * kUnit / kOneInSlot + unknown;
-  sums->resemblance =
-      resembling / (rarity + unknown * Weights::kMaxRarity / kUnit);
+  sums->rarities = {rarity + unknown * Weights::kMaxRarity / kUnit, rarity,
+                    resembling};
 }
 
 void WorkTable::Add(const Step& step) {

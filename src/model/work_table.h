@@ -9,6 +9,7 @@
 #include "model/count_table.h"
 #include "model/formula.h"
 #include "model/learner.h"
+#include "model/resemblance.h"
 #include "model/vocabulary.h"
 
 namespace tamis {
@@ -28,7 +29,7 @@ class WorkTable {
     std::vector<double> weights;  // By label, without the labels' sizes.
     double bayes_share = 0;       // The sum of g.
     double reach = 0;             // As in steps.h.
-    double resemblance = 0;       // As in Scores, if the lesson is spam.
+    Rarities rarities;            // Right only for a lesson of spam.
   };
 
   // The samples must outlive the table.

@@ -194,7 +194,7 @@ absl::StatusOr<Record> Lesson::AddTo(Spool* spool) const {
 
 Sample Lesson::ToSample(Trace* trace) const {
   Sample sample = {labels, head.content, features, trace,
-                   weight, head.time,    origin};
+                   weight, head.time,    origin,   contested};
   if (reach != Reach::kEveryone) sample.features.user = user;
   return sample;
 }

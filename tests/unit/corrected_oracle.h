@@ -97,8 +97,8 @@ class CorrectedOracle {
   };
   static constexpr Numbers kText = {0.3, 0.65, 0.5, 0.15, true, 1,  0, 1,
                                     5,   0.25, 0,   4,    2,    12, 2, 0.6};
-  static constexpr Numbers kMail = {0.1, 0.38, 0,   0,   false, 2, 5,    0.5,
-                                    0.5, 0,    0.7, 2.5, 2,     3, 1000, 0.3};
+  static constexpr Numbers kMail = {0.1,  0.38, 0,    0,   false, 2, 5,    0.45,
+                                    1.75, 0,    0.35, 2.5, 2,     3, 1000, 0.3};
 
   struct Entry {
     double count = 0, fitted = 0, live = 0;
