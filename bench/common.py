@@ -26,6 +26,7 @@ import psutil
 BUILD = Path(__file__).resolve().parents[1] / "build"
 PEERS = BUILD / "peers"
 MAIL = "spamassassin"
+INDEXED = (MAIL, "trec06p", "recent")  # Corpora of whole messages.
 Json = dict[str, Any]
 
 
@@ -166,7 +167,7 @@ class Bench:
 
     def read(self, name: str, part: str) -> list[Document]:
         """The part "train", "test" or "all". Every fifth message is a test."""
-        if name != MAIL:
+        if name not in INDEXED:
             rows = self.corpus(name, f"{part}.tsv").read_bytes().splitlines()
             return [Document(label.decode(), text)
                     for label, text in (row.split(b"\t", 1) for row in rows)]
