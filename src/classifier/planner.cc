@@ -20,7 +20,7 @@ constexpr double kMaxTotalWeight = 1e10;
 
 // A report is contested unless the shared model gives its label this much. Even
 // odds will not do, since a user's first few reports can bring it that far.
-constexpr double kSupportingProbability = 0.75;
+constexpr double kSupportingProbability = 2.0 / 3;
 
 // spamc always names a user, and by default the one who runs it.
 bool IsPostmaster(std::string_view user) {

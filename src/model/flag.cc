@@ -23,12 +23,14 @@ double LogOdds(const Rules& rules, double lead) {
 }
 
 // A lead that is at the bar when the plain and the discounted lead both clear
-// theirs.
+// theirs. It falls steeply where the discounted lead does not, so that a lower
+// threshold gives up little of the protection of unfamiliar ham.
 double LeadOfFamiliar(const Rules::Flag& flag, double lead,
                       double resemblance) {
   if (flag.discounted_lead <= 0) return lead;
-  return std::min(lead, Discounted(lead, resemblance, flag.full_resemblance) *
-                            flag.lead / flag.discounted_lead);
+  const double share = Discounted(lead, resemblance, flag.full_resemblance) /
+                       flag.discounted_lead;
+  return std::min(lead, flag.lead * share * std::min(share, 1.0));
 }
 
 // The other labels share what is left, as they did.

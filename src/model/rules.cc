@@ -358,13 +358,17 @@ void DescribeRules(const Rules& rules, const Experience& experience,
   const Rules::Flag& flag = *rules.flag;
   const HeldOut& held_out = experience.held_out;
   const double strictness = Strictness(rules);
+  // The share of its bar that the discounted lead needs, as in flag.cc.
+  const double share = flag.by_probability
+                           ? std::max(strictness, std::sqrt(strictness))
+                           : strictness;
   info->flagging = {
       .threshold = FlagThreshold(rules),
       .expected_share = std::min(
           LeadsOf(held_out, rules.numbers[flag.label])
               .ShareFrom(strictness * flag.lead),
           held_out.discounted.ShareFrom(flag.discounted_lead > 0
-                                            ? strictness * flag.discounted_lead
+                                            ? share * flag.discounted_lead
                                             : flag.discounted_lead))};
 }
 

@@ -255,6 +255,10 @@ def test_ham_of_a_kind_never_taught(tamis, site):
     assert len(lost) <= 0.08 * len(site.hard)
     assert share(tamis, site.spam) >= 0.95
 
+    tamis("init", "-m", "model", "--threshold", 0.7)
+    assert share(tamis, site.hard) <= 0.3
+    tamis("init", "-m", "model", "--threshold", "learned")
+
     rescued = lost[:20]
     report(tamis, "ham", rescued)
     rest = without(site.hard, rescued)
