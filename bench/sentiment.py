@@ -121,6 +121,10 @@ def neutral(bench: Bench) -> Lines:
         yield name, len(documents), f"{100 * unsure:.0f}"
 
 
+def means_of(rows: Sequence[Sequence[float]]) -> list[float]:
+    return [mean(column) for column in zip(*rows)]
+
+
 def draws(bench: Bench, name: str
           ) -> Iterator[tuple[list[Document], list[Document]]]:
     """Training rows in a new order for each draw, and the rows to measure."""
@@ -165,9 +169,10 @@ def unlabelled(count: int, each: int, goal: float, bench: Bench) -> Lines:
             before = bench.eval("-m", model, file)
             guess(bench, model, [d for d in pool if id(d) not in taken])
             after = bench.eval("-m", model, file)
-            figures.append([100 * report[measure] for measure in (
-                "accuracy", "calibration_error") for report in (before, after)])
-        means = list(map(mean, zip(*figures)))
+            figures.append([100 * report[measure]
+                            for measure in ("accuracy", "calibration_error")
+                            for report in (before, after)])
+        means = means_of(figures)
         ratios.append((100 - means[1]) / (100 - means[0]))
         rises.append(means[3] - means[2])
         yield (name, *(f"{value:.1f}" for value in means),
@@ -206,9 +211,9 @@ def three_labels(bench: Bench) -> Lines:
             figures.append([
                 100 * bench.eval("-m", one, bench.input(test))["macro_f1"]
                 for one in (NEUTRAL, model)])
-        lines.append([vader, *map(mean, zip(*figures))])
+        lines.append([vader, *means_of(figures)])
         yield name, *(f"{value:.1f}" for value in lines[-1])
-    peer, alone, after = map(mean, zip(*lines))
+    peer, alone, after = means_of(lines)
     yield ("mean", f"{peer:.1f}", f"{alone:.1f}", f"{after:.1f}",
            at_least(alone, peer), at_least(after, 55))
 
@@ -224,7 +229,7 @@ def own_lessons(name: str, bench: Bench) -> Lines:
             figures.append([measure(bench.learn(lessons))] + [
                 measure(bench.learn(lessons, model=bench.empty_model(
                     "--from", starter))) for starter in (STARTER, NEUTRAL)])
-        alone, *both = map(mean, zip(*figures))
+        alone, *both = means_of(figures)
         for starter, ours in zip((STARTER, NEUTRAL), both):
             its = measure(starter)
             yield (count, starter, f"{its:.1f}", f"{alone:.1f}", f"{ours:.1f}",

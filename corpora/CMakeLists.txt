@@ -15,8 +15,8 @@ add_custom_command(OUTPUT ${lessons}
   VERBATIM)
 
 add_custom_command(OUTPUT opinions.jsonl neutral.jsonl
-  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/opinions.py .
-  DEPENDS opinions.py starter-phrases.toml ${lessons}
+  COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/opinions.py .
+  DEPENDS opinions.py phrases.py ${lessons}
   VERBATIM)
 
 set(folder ${PROJECT_BINARY_DIR}/builtin)

@@ -12,15 +12,17 @@ import itertools
 import json
 import re
 import sys
-import tomllib
 from pathlib import Path
 from typing import Iterator
+
+from phrases import EMOJI, NEUTRAL, OPENINGS, WORDS
 
 Lessons = dict[str, str]  # The label of each text.
 
 OPPOSITE = {"positive": "negative", "negative": "positive"}
 NEGATIONS = {"not", "no", "t", "never", "cannot"}
-EMOJI_CONTEXTS = 4
+FORMS = ("never", "not", "no", "wasn't", "never any")
+EMOJI_CONTEXTS = 12
 STRIPPED_PERIOD = 3  # One sentence in this many also makes a neutral lesson.
 
 
@@ -39,11 +41,12 @@ def listed(table: dict[str, str]) -> Lessons:
             for word in words.split()}
 
 
-def negated(words: Lessons) -> Lessons:
-    """All negations give a word the same features. These lessons have a rare
-    one, so that the sentences alone say what "not" itself is worth."""
-    return {f"never {word}": OPPOSITE[label]
-            for word, label in words.items() if word.isalpha()}
+def negated(words: Lessons, common: set[str]) -> Lessons:
+    """All negations give a word the same features, so most words need only one
+    lesson. More would drown what the sentences say of "not" itself."""
+    return {f"{negation} {word}": OPPOSITE[label]
+            for word, label in words.items() if word.isalpha()
+            for negation in FORMS[:None if word in common else 1]}
 
 
 def in_context(emoji: Lessons, phrases: list[str]) -> Lessons:
@@ -69,19 +72,19 @@ def unrated(sentences: Lessons, rated: Lessons) -> Iterator[str]:
 
 def main() -> None:
     folder = Path(sys.argv[1])
-    own = tomllib.loads(
-        Path(__file__).with_name("starter-phrases.toml").read_text("utf-8"))
     sentences = read(folder / "sentences.jsonl")
     words = (read(folder / "adjectives.jsonl") | read(folder / "words.jsonl")
-             | listed(own["words"]))
-    emoji = listed(own["emoji"])
-    phrases = [one.strip() for one in own["neutral"]["phrases"].split(";")]
-    opinions = (sentences | words | negated(words) | emoji
+             | listed(WORDS))
+    emoji = listed(EMOJI)
+    phrases = [one.strip() for one in NEUTRAL.split(";")]
+    common = {*re.findall(r"\w+", " ".join(sentences).lower()),
+              *listed(WORDS)}
+    opinions = (sentences | words | negated(words, common) | emoji
                 | in_context(emoji, phrases))
     write(opinions, folder / "opinions.jsonl")
 
     neutral = [f"{opening} {phrase}".strip()
-               for opening in own["neutral"]["openings"] for phrase in phrases]
+               for opening in OPENINGS for phrase in phrases]
     neutral += unrated(sentences, words)
     write(dict.fromkeys(neutral, "neutral") | opinions,
           folder / "neutral.jsonl")

@@ -60,7 +60,7 @@ def test_tutorial(follow, tamis):
         assert len(accuracies) == steps
         assert 0.75 < accuracies[0] < accuracies[-1] < 0.97
     assert "has learned" not in shell  # Nothing that is held out is a lesson.
-    for model, lessons in (("mine", 60), ("mine.tamis", 60)):
+    for model in ("mine", "mine.tamis"):
         info = tamis.info(model)
-        assert info["documents"] - info["starter_lessons"] == lessons
+        assert info["documents"] - info["starter_lessons"] == 60
         assert sum(info["guessing"]["guesses"].values()) > 400

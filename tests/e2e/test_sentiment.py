@@ -37,7 +37,8 @@ def test_it_reads_opinions_and_doubts_the_rest(tamis):
 @pytest.mark.parametrize("cases", ["negation.tsv", "emoji.tsv"])
 def test_it_reads_negation_and_emoji(tamis, model, cases):
     file = ROOT / "tests/data/cases" / cases
-    assert tamis.lines("eval", "-m", model, "--json", file)[0]["accuracy"] > 0.9
+    [measured] = tamis.lines("eval", "-m", model, "--json", file)
+    assert measured["accuracy"] > 0.9
 
 
 def test_the_neutral_one_has_a_label_for_the_rest(tamis):

@@ -136,7 +136,8 @@ def test_harmful_guesses_are_not_kept(tamis):
 
 def test_every_copy_of_the_model_scores_alike(taught):
     guess(taught)
-    taught("learn", "-m", "model", "--label", "art", "-", stdin=text("art", 77))
+    taught("learn", "-m", "model", "--label", "art", "-",
+           stdin=text("art", 77))
     expected = taught.score("rows.txt")
     taught("export", "-m", "model", "whole")
     taught("export", "-m", "model", "--weights", "weights")

@@ -1,28 +1,31 @@
-# Lessons for the starter models that no public list of a suitable licence has.
-# They were written for this project and are model-labelled. opinions.py makes
-# lessons of them.
+"""Lessons for the starters that no public list of a suitable licence has.
 
-[emoji]
-positive = """
-😀 😃 😄 😁 😆 😊 ☺ 🙂 😉 😌 😍 🥰 😘 😗 😙 😚 😋 😎 🤩 🥳 🤗 😇 😂 🤣 😻 😺 😸 🤤
-👍 👌 👏 🙌 💪 🤝 ✌ 🤟 🤘 🫶 🙏 ❤ ♥ ♡ 🧡 💛 💚 💙 💜 🤍 💖 💕 💞 💓 💗 💘 💝 ❣ 💋
-💯 🔥 ✨ ⭐ 🌟 💫 🎉 🎊 🥂 🍾 🏆 🥇 ✅ ✔ 🌈 🌞 🌹 💐 🔝 👑
+They were written for this project and are model-labelled. opinions.py makes
+lessons of them.
 """
-negative = """
-😡 😠 🤬 👿 😤 😾 💢 😞 😔 😟 😕 🙁 ☹ 😣 😖 😫 😩 😢 😭 😿 😥 😓 😰 😨 😱 😧 😦 😒
-🙄 😑 😬 🥱 🤨 🤢 🤮 🤒 🤕 😵 🤦 👎 🖕 💔 💩 🗑 🤡 ❌ ✖ 🚫 ⛔ ☠ ⚠ 📉
-"""
+
+EMOJI = {
+    "positive": """
+😀 😃 😄 😁 😆 😊 ☺ 🙂 😉 😌 😍 🥰 😘 😗 😙 😚 😋 😎 🤩 🥳 🤗 😇 😂 🤣 😻 😺
+😸 🤤 👍 👌 👏 🙌 💪 🤝 ✌ 🤟 🤘 🫶 🙏 ❤ ♥ ♡ 🧡 💛 💚 💙 💜 🤍 💖 💕 💞 💓
+💗 💘 💝 ❣ 💋 💯 🔥 ✨ ⭐ 🌟 💫 🎉 🎊 🥂 🍾 🏆 🥇 ✅ ✔ 🌈 🌞 🌹 💐 🔝 👑
+""",
+    "negative": """
+😡 😠 🤬 👿 😤 😾 💢 😞 😔 😟 😕 🙁 ☹ 😣 😖 😫 😩 😢 😭 😿 😥 😓 😰 😨 😱 😧
+😦 😒 🙄 😑 😬 🥱 🤨 🤢 🤮 🤒 🤕 😵 🤦 👎 🖕 💔 💩 🗑 🤡 ❌ ✖ 🚫 ⛔ ☠ ⚠ 📉
+""",
+}
 
 # Words that the rated lists lack, or rate too weakly to be lessons.
-[words]
-positive = """
+WORDS = {
+    "positive": """
 recommend recommended reliable durable sturdy comfortable comfy tasty delicious
 spotless prompt punctual smooth seamless affordable bargain worth worthwhile
 works worked working courteous attentive responsive professional intuitive
 quick speedy tidy cosy cozy kudos thx superb impressed thorough accurate
 improved improvement increased rose grew growth profit profitable gains
-"""
-negative = """
+""",
+    "negative": """
 slow late delayed delay delays cancelled canceled broken broke faulty defective
 damaged leaks leaked leaking crash crashes crashed buggy bugs glitch glitches
 laggy freezes stuck stranded overpriced overcharged refund unusable unhelpful
@@ -30,17 +33,16 @@ unreliable unresponsive unprofessional unacceptable flimsy stale bland soggy
 noisy smelly cramped issue issues fault faults hassle hiccup hiccups errors
 defects difficulty downside downsides complaint complaints waiting waited rip
 decreased fell declined dropped layoffs
-"""
+""",
+}
 
-# Each of these is a lesson on its own, and with each opening before it.
-[neutral]
-openings = [
-    "", "the", "we", "they said", "is there", "what is the", "can you",
-    "according to the", "please", "it is",
-]
-phrases = """
+# Each neutral phrase is a lesson with each of these before it.
+OPENINGS = ("", "the", "we", "they said", "is there", "what is the", "can you",
+            "according to the", "please", "it is")
+NEUTRAL = """
 on monday; on tuesday morning; next week; last year; in january; in march;
-by the end of june; at 9 am; at 4:30 pm; today; tomorrow; tonight; this weekend;
+by the end of june; at 9 am; at 4:30 pm; today; tomorrow; tonight;
+this weekend;
 from 2019 to 2021; about 20 percent; 3 million; 150 metres; number 42; page 7;
 company is based in the city; group operates in several countries;
 board will meet; annual general meeting; report will be published;
