@@ -336,9 +336,9 @@ bool Assistant::Suits(const ModelOptions& options) {
          options.profile != Profile::kMail;
 }
 
-Assistant::Assistant(const ModelOptions& options, const LabelBook* labels,
+Assistant::Assistant(ModelOptions options, const LabelBook* labels,
                      CorrectedLearner* learner)
-    : options_(options), labels_(*labels), learner_(learner) {}
+    : options_(std::move(options)), labels_(*labels), learner_(learner) {}
 
 void Assistant::Fit(std::span<const Sample> examples,
                     std::span<const Sample> others, const FitOptions& options) {

@@ -27,7 +27,7 @@ class Assistant final : public CorrectedLearner::Supplement {
   }
 
   // `labels` and `learner` must outlive it.
-  Assistant(const ModelOptions& options, const LabelBook* labels,
+  Assistant(ModelOptions options, const LabelBook* labels,
             CorrectedLearner* learner);
 
   // Fits the learner to the user's `examples`, as Learner::Fit() does, and
