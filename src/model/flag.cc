@@ -67,9 +67,9 @@ double HeaderLead(const Rules& rules, const Scores& scores) {
   if (lead < rules.flag->header_lead) return kNone;
   Rank(rules, scores.values, &body);
   for (size_t i = 0; i < body.size(); ++i) body[i] -= headers[i];
-  return Leaders::Of(body).LeadOf(spam, body) > rules.flag->vetoing_body_lead
-             ? lead
-             : kNone;
+  const double body_lead = Leaders::Of(body).LeadOf(spam, body);
+  if (body_lead <= rules.flag->vetoing_body_lead) return kNone;
+  return lead;
 }
 
 double FlagThreshold(const Rules& rules) {
