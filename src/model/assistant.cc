@@ -246,6 +246,7 @@ class Assistant::Replay {
     const size_t folds = settings_.folds;
     // Each label is dealt out over the folds.
     std::vector<size_t> fold_of;
+    fold_of.reserve(checked_.size());
     std::vector<size_t> dealt(labels_);
     for (const Sample& lesson : checked_) {
       fold_of.push_back((lesson.labels[0] + dealt[lesson.labels[0]]++) % folds);
@@ -253,6 +254,7 @@ class Assistant::Replay {
     ScoreTable leak = guesser->ScoreLessons(guesses);
     for (size_t fold = 0; fold < folds && !stopped(); ++fold) {
       std::vector<bool> held_out;
+      held_out.reserve(fold_of.size());
       for (const size_t its : fold_of) held_out.push_back(its == fold);
       const ScoreTable honest =
           guesser->ScoreLessons(guesser->Guess(shares, advice, held_out));

@@ -256,9 +256,9 @@ void Vectorizer::AddMarked(uint64_t family, std::string_view mark,
   hash_names_.push_back(NameIn(plain ? "" : mark, tokens_[token]));
 }
 
-// A bit for each token that is within `limit` of a negation, and in its clause.
+// A bit for each token that is within `reach` of a negation, and in its clause.
 // REQUIRES: there are at most 64.
-uint64_t Vectorizer::NegatedWords(size_t limit) const {
+uint64_t Vectorizer::NegatedWords(size_t reach) const {
   // "t" is what the tokenizer leaves of "n't".
   static const auto kNegations =
       HashTokens<12>({"not", "no", "t", "never", "nicht", "kein", "pas", "non",
@@ -269,16 +269,16 @@ uint64_t Vectorizer::NegatedWords(size_t limit) const {
     return may;
   }();
   uint64_t negated = 0;
-  size_t reach = 0;
+  size_t left = 0;
   for (size_t i = 0; i < tokens_.size(); ++i) {
     const char first = tokens_[i].front();
     if (kMayNegate[token_hashes_[i] % kMayNegate.size()] &&
         std::ranges::count(kNegations, token_hashes_[i]) > 0) {
-      reach = limit;
-    } else if (reach > 0 && (first == '.' || first == ',' || first == '!')) {
-      reach = 0;
-    } else if (reach > 0) {
-      --reach;
+      left = reach;
+    } else if (left > 0 && (first == '.' || first == ',' || first == '!')) {
+      left = 0;
+    } else if (left > 0) {
+      --left;
       negated |= uint64_t{1} << i;
     }
   }
