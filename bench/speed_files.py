@@ -131,36 +131,19 @@ def bulk_mail(bench: Bench) -> Lines:
                   lambda: theirs().learn, 2.5)
 
 
+KOREAN = "nsmc_ko_part"
+
 # Against Vowpal Wabbit and fastText in scoring, and the first in learning.
 GOALS = {"imdb": (2.5, 2.5, 1.5), SHORT: (2, 2, 1), "banking77": (3, 3, 1),
-         "waimai_zh": (2, 2, 1)}
+         "waimai_zh": (2, 2, 1), KOREAN: (2.5, 2.5, 1.2)}
 
 
-def cyrillic(word: str) -> str:
-    return "".join(chr(ord(letter) - ord("a") + ord("а")) for letter in word)
-
-
-def hangul(word: str) -> str:
-    """A syllable for each two letters."""
-    return "".join(chr(ord("가") + int(word[i:i + 2], 36))
-                   for i in range(0, len(word), 2))
-
-
-def respelled(spell: Callable[[str], str], documents: Documents) -> Documents:
-    def respell(text: str) -> str:
-        return re.sub("[a-z]+", lambda word: spell(word[0]), text.lower())
-
-    return [d._replace(content=respell(d.content.decode()).encode())
-            for d in documents]
-
-
-def bulk_text(name: str, bench: Bench,
-              spell: Callable[[str], str] | None = None) -> Lines:
+def bulk_text(name: str, bench: Bench) -> Lines:
     work = Work(bench.read(name, "train"), bench.read(name, "test"))
-    if name != "imdb":
+    if name == KOREAN:
+        work = Work(work.train, list(work.test) * 5)
+    elif name != "imdb":
         work = Work(varied(work.train, 5), list(work.test) * 50)
-    if spell:
-        work = Work(*(respelled(spell, part) for part in work))
     ours, vw = tamis(bench, work), cache(lambda: vowpal_wabbit(bench, work))
     scoring, goals = f"score {len(work.test)}", GOALS[name]
     yield against(scoring, ours.score, "Vowpal Wabbit", lambda: vw().score,
@@ -220,8 +203,6 @@ def tenfold(bench: Bench) -> Lines:
 ROWS: dict[str, Row] = {
     "bulk-mail": bulk_mail,
     **{f"bulk-{name}": partial(bulk_text, name) for name in GOALS},
-    **{f"bulk-{spell.__name__}": partial(bulk_text, SHORT, spell=spell)
-       for spell in (cyrillic, hangul)},
     "threads": threads,
     "filter": one_filter,
     "tenfold": tenfold,

@@ -116,7 +116,8 @@ def test_columns_that_leak_or_repeat_are_pointed_out(tamis):
         "alive = y", "hint = v"]
 
 
-@pytest.mark.parametrize("rows", ["a\tone\n", "a\tone\nb\ttwo\n", "a\t.\n" * 9])
+@pytest.mark.parametrize("rows", [
+    "a\tone\n", "a\tone\nb\ttwo\n", "a\t.\n" * 9])
 @pytest.mark.parametrize("method", [("--online",), ("--split", 0.01)])
 def test_tiny_corpora_give_no_nan(tamis, rows, method):
     tamis.write("a.tsv", rows)
