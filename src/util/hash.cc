@@ -10,9 +10,23 @@
 #include <random>
 
 namespace tamis {
+namespace {
+
+// Debian's xxHash returns with the upper halves of the vector registers in use.
+// Until they are cleared, SSE code runs up to three times as slowly.
+void ClearVectorRegisters() {
+#ifdef TAMIS_XXHASH_DISPATCH
+  if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
+#endif
+}
+
+}  // namespace
 
 uint64_t Hash(std::string_view bytes, uint64_t seed) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+  constexpr size_t kLongestWithoutVectors = 240;
+  const uint64_t hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+  if (bytes.size() > kLongestWithoutVectors) ClearVectorRegisters();
+  return hash;
 }
 
 StreamHash::StreamHash() : state_(XXH3_createState()) {
@@ -23,6 +37,7 @@ StreamHash::~StreamHash() { XXH3_freeState(state_); }
 
 void StreamHash::Add(std::string_view bytes) {
   XXH3_64bits_update(state_, bytes.data(), bytes.size());
+  ClearVectorRegisters();
 }
 
 uint64_t StreamHash::value() const { return XXH3_64bits_digest(state_); }
