@@ -21,12 +21,12 @@ double Thinning(const Ledger::Label& label) {
 
 // A lesson with several labels goes with the rarest of them.
 uint32_t RarestLabel(const Ledger& ledger, const Ledger::Entry& entry) {
-  return std::ranges::min(ledger.lists()[entry.list].labels, {},
-                          [&](uint32_t c) {
-                            const Ledger::Label& label = ledger.labels()[c];
-                            return std::pair(label.counted + label.retired,
-                                             std::string_view(label.name));
-                          });
+  return std::ranges::min(
+      ledger.lists()[entry.list].labels, {}, [&](uint32_t c) {
+        const Ledger::Label& label = ledger.labels()[c];
+        const std::string_view name = label.name;
+        return std::pair(label.counted + label.retired, name);
+      });
 }
 
 }  // namespace
