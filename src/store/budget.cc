@@ -5,6 +5,7 @@
 #include "model/footprint.h"
 #include "store/retirement.h"
 #include "store/schedule.h"
+#include "util/hash.h"
 #include "util/status.h"
 
 namespace tamis {
@@ -27,6 +28,9 @@ constexpr uint64_t kMaxLessons = 80'000'000;
 static_assert(kMaxLessons * 5 / 4 * sizeof(Trace) < 4'000'000'000);
 
 constexpr uint64_t kMinIntake = 50000;
+
+// From this many rows on, a part of a table is like the whole.
+constexpr uint64_t kLargeTable = 10000;
 
 // What some lessons take, or may take.
 struct Amounts {
@@ -113,6 +117,22 @@ Amounts ForecastOfAll(const State& state, bool personal) {
   return sum;
 }
 
+// Rows share their categories, so a random part of a table takes more than its
+// share. This is twice what such a part makes the whole seem to take.
+Amounts AmpleForTable(const State& state) {
+  constexpr uint64_t kPart = 16;
+  Forecast forecast(state, state.options().max_memory);
+  const Ledger::Pool& pool = state.ledger().pool(false);
+  uint64_t memory = 0;
+  uint64_t place = 0;
+  for (const Ledger::Entry& entry : state.ledger().entries()) {
+    if (entry.counted() && (Mix(0, ++place) >> 32) % kPart == 0) {
+      memory = forecast.Add(entry).memory;
+    }
+  }
+  return {2 * kPart * memory, pool.bytes, pool.lessons};
+}
+
 }  // namespace
 
 uint64_t MemoryBytes(const State& state) {
@@ -179,6 +199,11 @@ std::vector<Removal> Unaffordable(const State& state, bool personal) {
   const Amounts limits =
       LimitsOf(options, personal,
                personal ? ForecastOfAll(state, false) : UseOf(state, true));
+  if (options.kind == Kind::kTable &&
+      ledger.pool(false).counted > kLargeTable &&
+      !AmpleForTable(state).Exceeds(limits)) {
+    return {};
+  }
   Forecast forecast(state, limits.memory);
 
   // If any must go, a few more do, or the next lesson would retire some again.
