@@ -120,7 +120,8 @@ absl::Status CheckUndo(const ApiRequest& request) {
     return BadData(
         "give text, message_base64 or row, or a batch or user to undo");
   }
-  if (request.label || request.labels) return BadUsage("lessons cannot be undone by label");
+  if (request.label || request.labels)
+    return BadUsage("lessons cannot be undone by label");
   return absl::OkStatus();
 }
 
@@ -136,7 +137,8 @@ absl::Status SetField(std::string_view field, element value,
     return request->Set(field, value.get_string().value_unsafe());
   const std::optional<std::string> text = ScalarText(value);
   if (!text && field == "label")
-    return BadData("the field 'label' must be a string; a list goes in 'labels'");
+    return BadData(
+        "the field 'label' must be a string; a list goes in 'labels'");
   if (!text) {
     return BadData("the field '{}' must be a string", OneLine(field));
   }
@@ -177,7 +179,8 @@ std::optional<ApiRequest::Op> ApiRequest::OpNamed(std::string_view name) {
 }
 
 absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
-  if (HoldsContent(field) || field == "row" || field == "labels" || field == "skip") {
+  if (HoldsContent(field) || field == "row" || field == "labels" ||
+      field == "skip") {
     return BadData("{} belongs in the body", field);
   }
   if (value.size() > kMaxFieldBytes) {
@@ -188,7 +191,8 @@ absl::Status ApiRequest::Set(std::string_view field, std::string_view value) {
   if (field == "op") {
     const std::optional<Op> named = OpNamed(value);
     if (!named)
-      return BadData("op must be score, explain, learn, forget, suggest or labelled");
+      return BadData(
+          "op must be score, explain, learn, forget, suggest or labelled");
     if (op && op != named) return BadData("op does not agree with the path");
     op = named;
   } else if (field == "id") {

@@ -32,14 +32,15 @@ class LimitedSink final : public ItemSink {
 
 bool IsUploadField(std::string_view field) {
   constexpr auto kFields = std::to_array<std::string_view>(
-      {"file_name", "text_column", "id_column", "label_column", "sheet", "encoding",
-       "format", "decimal_mark", "no_header", "no_quotes"});
+      {"file_name", "text_column", "id_column", "label_column", "sheet",
+       "encoding", "format", "decimal_mark", "no_header", "no_quotes"});
   return std::ranges::count(kFields, field) > 0;
 }
 
 absl::Status ReadUpload(const ApiRequest& request, const Classifier& classifier,
                         ItemSink* sink) {
-  TAMIS_ASSIGN_OR_RETURN(const ModelInfo model, classifier.Describe(/*full=*/false));
+  TAMIS_ASSIGN_OR_RETURN(const ModelInfo model,
+                         classifier.Describe(/*full=*/false));
   std::string name = "file";
   InputOptions options = InputOptionsFor(model);
   for (const auto& [field, value] : request.upload_fields) {
