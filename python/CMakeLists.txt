@@ -12,6 +12,7 @@ set(shared eval/suggester.cc input/item.cc input/json_value.cc
   input/label_cells.cc output/json.cc output/json_writer.cc)
 list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/src/)
 Python_add_library(tamis_python MODULE WITH_SOABI ${sources} ${shared})
+tamis_compile_by_folder(tamis_python)
 target_include_directories(tamis_python PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tamis_python PRIVATE
   tamis_library absl::flat_hash_set absl::time fmt::fmt nlohmann_json::nlohmann_json

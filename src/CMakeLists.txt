@@ -7,6 +7,7 @@ endfunction()
 # The library behind include/tamis.
 tamis_sources(sources util text mail model store classifier)
 add_library(tamis_library STATIC ${sources})
+tamis_compile_by_folder(tamis_library)
 add_library(tamis::tamis ALIAS tamis_library)
 set_target_properties(tamis_library PROPERTIES OUTPUT_NAME tamis EXPORT_NAME tamis)
 target_compile_features(tamis_library PUBLIC cxx_std_20)
@@ -36,6 +37,7 @@ endforeach()
 # The front ends, which the program and the tests share.
 tamis_sources(sources input output eval server)
 add_library(tamis_front STATIC ${sources})
+tamis_compile_by_folder(tamis_front)
 target_include_directories(tamis_front PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
   PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(tamis_front PUBLIC TAMIS_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(tamis ${sources})
+tamis_compile_by_folder(tamis)
 target_include_directories(tamis PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tamis PRIVATE tamis_front tamis_library)
 tamis_link_archives(tamis ${TAMIS_PROGRAM_ARCHIVES})

@@ -18,12 +18,6 @@ namespace {
 // each to wait in its turn, a queue of them would take minutes.
 constexpr auto kStallTime = std::chrono::seconds(1);
 
-struct Request {
-  absl::StatusOr<Record> lesson;
-  Result before;
-  absl::StatusOr<Receipt> receipt;
-};
-
 Example ExampleOf(const Change& change) {
   return {change.document, change.label.value_or(""), change.labels,
           change.weight};
@@ -111,6 +105,12 @@ size_t RunLength(std::span<const Change> changes) {
 
 // Changes of one caller that are made together.
 struct ChangeQueue::Run {
+  struct Request {
+    absl::StatusOr<Record> lesson;
+    Result before;
+    absl::StatusOr<Receipt> receipt;
+  };
+
   bool learning() const { return changes[0].label.has_value(); }
 
   std::span<const Change> changes;
@@ -166,7 +166,7 @@ absl::Status ChangeQueue::Stage(Run* run) {
     }
   }
   for (const Change& change : run->changes) {
-    Request& request = run->requests.emplace_back();
+    Run::Request& request = run->requests.emplace_back();
     request.lesson = MakeLesson(*featurizer, change, &run->spool);
     if (request.lesson.ok()) Score(*store_, *request.lesson, &request.before);
   }

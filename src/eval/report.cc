@@ -20,7 +20,7 @@ constexpr std::string_view kStyle =
 #include "eval/report.css.inc"
     ;
 
-constexpr size_t kMaxMatrixLabels = 100;
+constexpr size_t kMaxDrawnMatrixLabels = 100;
 constexpr size_t kMaxFiguredLabels = 30;  // A larger matrix has colours alone.
 constexpr size_t kMaxShownColumns = 60;
 constexpr size_t kWorstMistakes = 25;
@@ -89,7 +89,8 @@ std::string MatrixCell(const Metrics& metrics, size_t truth, size_t given,
 
 std::string ConfusionMatrix(const Evaluation& evaluation) {
   const Metrics& metrics = evaluation.metrics;
-  const std::vector<size_t> labels = WeakestLabels(metrics, kMaxMatrixLabels);
+  const std::vector<size_t> labels =
+      WeakestLabels(metrics, kMaxDrawnMatrixLabels);
   const std::vector<std::string> given = evaluation.GivenLabels();
   std::vector<size_t> columns = labels;
   if (given.size() > metrics.labels.size()) columns.push_back(given.size() - 1);
@@ -306,7 +307,7 @@ std::string WorstMistakes(const Corpus& corpus,
       Suspects(predictions, kWorstMistakes);
   const auto names = [&corpus](const LabelSet& labels) {
     return labels.empty()
-               ? std::string(kNoLabel)
+               ? std::string(kNoLabelName)
                : fmt::to_string(fmt::join(corpus.Names(labels), ", "));
   };
   TextRows rows = {{"id", "true", "given", "P(true)", "document"}};

@@ -14,7 +14,7 @@ namespace tamis {
 namespace {
 
 // A wider matrix is printed as a list of its largest mistakes.
-constexpr size_t kMaxMatrixLabels = 20;
+constexpr size_t kMaxPrintedMatrixLabels = 20;
 constexpr size_t kListedConfusions = 15;
 
 std::string Figure(double value) {
@@ -24,7 +24,7 @@ std::string Figure(double value) {
 std::string FormatConfusion(const Evaluation& evaluation) {
   const Metrics& metrics = evaluation.metrics;
   const std::vector<std::string> given = evaluation.GivenLabels();
-  if (metrics.labels.size() <= kMaxMatrixLabels) {
+  if (metrics.labels.size() <= kMaxPrintedMatrixLabels) {
     TextRows rows = {{"true \\ given"}};
     rows[0].insert(rows[0].end(), given.begin(), given.end());
     for (size_t c = 0; c < metrics.labels.size(); ++c) {
@@ -74,7 +74,7 @@ void AddLabels(const Evaluation& evaluation, JsonWriter* json) {
     for (size_t g = 0; g < metrics.labels.size(); ++g) {
       json->Member(metrics.labels[g], row[g]);
     }
-    if (row.back() > 0) json->Member(kNoLabel, row.back());
+    if (row.back() > 0) json->Member(kNoLabelName, row.back());
     json->Close('}');
   }
   json->Close('}').Key("labels").Open('{');
@@ -130,7 +130,7 @@ std::vector<std::string> Evaluation::GivenLabels() const {
   std::vector<std::string> given = metrics.labels;
   if (std::ranges::any_of(metrics.confusion,
                           [](const auto& row) { return row.back() > 0; })) {
-    given.emplace_back(kNoLabel);
+    given.emplace_back(kNoLabelName);
   }
   return given;
 }

@@ -14,7 +14,7 @@
 namespace tamis {
 
 // Stands for the label of a document that was given none.
-inline constexpr std::string_view kNoLabel = "(none)";
+inline constexpr std::string_view kNoLabelName = "(none)";
 
 struct Evaluation {
   std::string source;  // The names of the inputs that were tested.
@@ -27,7 +27,7 @@ struct Evaluation {
   Survey survey;
 
   std::vector<std::string> Warnings() const;
-  // The confusion matrix's columns: the labels, and kNoLabel if it is used.
+  // The confusion matrix's columns: the labels, and kNoLabelName if it is used.
   std::vector<std::string> GivenLabels() const;
   // The headline figures as names and values.
   TextRows Figures() const;

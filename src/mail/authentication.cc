@@ -12,7 +12,7 @@
 namespace tamis {
 namespace {
 
-constexpr size_t kMaxValueBytes = size_t{16} << 10;
+constexpr size_t kMaxResultsBytes = size_t{16} << 10;
 constexpr size_t kNone = std::string_view::npos;
 
 // One "name=value", in lower case and without spaces, comments and quotes.
@@ -42,7 +42,7 @@ size_t EnclosedLength(std::string_view text) {
 // unpaired bracket or quotation mark, a comment that cuts a property's value
 // short, or what looks like a result in an enclosure.
 std::optional<std::vector<Clause>> ParseClauses(std::string_view text) {
-  if (text.size() > kMaxValueBytes || text.find('\\') != kNone) {
+  if (text.size() > kMaxResultsBytes || text.find('\\') != kNone) {
     return std::nullopt;
   }
   std::vector<Clause> clauses(1, Clause(1));
@@ -166,7 +166,7 @@ std::string SoleAuthor(std::string_view message) {
   const std::string_view last = TakeUntil(&rest, '\n');
   std::string bracketed;
   std::string bare;
-  if (!from || from->size() > kMaxValueBytes ||
+  if (!from || from->size() > kMaxResultsBytes ||
       (!last.empty() && last != "\r") ||
       !RE2::FullMatch(ToRe2(*from), kMailbox, &bracketed, &bare)) {
     return {};

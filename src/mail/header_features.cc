@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kMaxHeaders = 200;
 constexpr size_t kMaxNameBytes = 80;
-constexpr size_t kMaxValueBytes = 600;
+constexpr size_t kMaxHeaderValueBytes = 600;
 constexpr size_t kMaxOtherValueBytes = 100;
 constexpr size_t kMaxSubjectBytes = 8 << 10;
 
@@ -118,13 +118,14 @@ void ReadHeaders(std::string_view message, std::string_view charset,
     if (IsOpaque(name)) continue;
     std::string_view text =
         DecodeHeader(WithoutDate(name, header->value), &decoded, charset);
-    if (essential && text.size() > kMaxValueBytes) {
+    if (essential && text.size() > kMaxHeaderValueBytes) {
       text = decoded = WithoutFiller(text);
     }
     if (essential && name == "subject") {
       fields->subject = Utf8Prefix(text, kMaxSubjectBytes);
     }
-    text = Utf8Prefix(text, standard ? kMaxValueBytes : kMaxOtherValueBytes);
+    text =
+        Utf8Prefix(text, standard ? kMaxHeaderValueBytes : kMaxOtherValueBytes);
     fields->Add({Fields::Type::kWords, kHeaders, name, text});
     if (!standard) other_bytes += name.size() + text.size();
   }

@@ -12,7 +12,7 @@
 namespace tamis {
 namespace {
 
-constexpr size_t kMaxValueBytes = 200;
+constexpr size_t kMaxParameterBytes = 200;
 constexpr int kMaxParameterSections = 1000;
 
 // Takes the text up to the next ';', without its quotes and comments. White
@@ -94,7 +94,7 @@ std::string MimeValue(std::string_view header) {
   const size_t end = value.find_first_not_of(" \t", value.find('/') + 1);
   value.resize(std::min(value.size(), value.find_first_of(" \t,", end)));
   std::erase_if(value, absl::ascii_isspace);
-  return Lower(Printable(value, kMaxValueBytes));
+  return Lower(Printable(value, kMaxParameterBytes));
 }
 
 std::string MimeParameter(std::string_view header, std::string_view name) {

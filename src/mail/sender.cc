@@ -13,7 +13,7 @@ namespace {
 
 enum RouteSign { kMessageId, kSigner, kFirstServer, kProgram };
 
-constexpr size_t kMaxValueBytes = 1000;
+constexpr size_t kMaxSenderBytes = 1000;
 
 template <typename Short>
 Short ShortHash(std::string_view text) {
@@ -66,7 +66,7 @@ Sender Sender::Of(std::string_view message) {
   bool bulk = false;
   HeaderReader reader(message);
   while (const auto header = reader.NextPastMalformed()) {
-    const std::string_view value = header->value.substr(0, kMaxValueBytes);
+    const std::string_view value = header->value.substr(0, kMaxSenderBytes);
     const auto is = [&](std::string_view name) {
       return EqualsIgnoreCase(header->name, name);
     };

@@ -16,10 +16,6 @@ constexpr uint64_t kIndexBytesPerFeature = 12;
 
 thread_local std::vector<CountTable::Row> found_rows;
 
-int32_t WrappedSum(int32_t sum, int64_t amount) {
-  return static_cast<int32_t>(sum + amount);
-}
-
 Entry& EntryFor(uint32_t label, Entry* row, size_t* size) {
   // A row that has all labels often has them in order.
   if (label < *size && row[label].label == label) return row[label];

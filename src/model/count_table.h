@@ -11,6 +11,11 @@
 
 namespace tamis {
 
+// Sums wrap around, so that taking an amount away always undoes adding it.
+inline int32_t WrappedSum(int32_t sum, int64_t amount) {
+  return static_cast<int32_t>(sum + amount);
+}
+
 // For each feature, a row with an entry for each label that has met it: the sum
 // of the lessons' counts and steps. Sums wrap around, so subtracting a lesson
 // always undoes adding it.

@@ -13,10 +13,6 @@ constexpr float kOneInSlot = 1024;
 
 constexpr uint32_t kUnique = Vocabulary::kUnique;
 
-int32_t WrappedSum(int32_t sum, int64_t amount) {
-  return static_cast<int32_t>(sum + amount);
-}
-
 }  // namespace
 
 void WorkTable::Count(const FitOptions& options) {

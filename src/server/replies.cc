@@ -11,7 +11,7 @@
 namespace tamis {
 namespace {
 
-constexpr auto kInterval = std::chrono::milliseconds(250);
+constexpr auto kReplyInterval = std::chrono::milliseconds(250);
 
 // While Redis or the disk is away, no more than this waits for it.
 constexpr size_t kMaxUnsharedEntries = 200000;
@@ -69,7 +69,7 @@ void Replies::Run(const std::stop_token& stop) {
   };
   do {
     Guarded(work).IgnoreError();
-  } while (Sleep(stop, kInterval));
+  } while (Sleep(stop, kReplyInterval));
   Guarded(work).IgnoreError();
 }
 

@@ -10,7 +10,7 @@
 namespace tamis {
 namespace {
 
-constexpr auto kInterval = std::chrono::seconds(1);
+constexpr auto kWatchInterval = std::chrono::seconds(1);
 constexpr uint64_t kRoundsBetweenSaves = 60;
 
 }  // namespace
@@ -35,7 +35,7 @@ void Watcher::Run(const std::stop_token& stop) {
     Guarded(look).IgnoreError();
     if (++round % kRoundsBetweenSaves == 0) Guarded(save).IgnoreError();
     malloc_trim(0);  // glibc keeps what a replay or a burst has freed.
-  } while (Sleep(stop, kInterval));
+  } while (Sleep(stop, kWatchInterval));
   Guarded(save).IgnoreError();
 }
 

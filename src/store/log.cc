@@ -15,35 +15,36 @@
 namespace tamis {
 namespace {
 
-constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'L', 'O', 'G'};
+constexpr std::array<char, 8> kLogMagic = {'T', 'A', 'M', 'I',
+                                           'S', 'L', 'O', 'G'};
 constexpr size_t kMinMappedBytes = size_t{16} << 20;
 
-struct Header {
-  std::array<char, 8> magic = kMagic;
+struct LogHeader {
+  std::array<char, 8> magic = kLogMagic;
   uint64_t version = kFormatVersion;
   LogPoint end;
   uint64_t checksum = 0;
 };
-static_assert(sizeof(Header) == Log::kHeaderBytes);
+static_assert(sizeof(LogHeader) == Log::kHeaderBytes);
 
-uint64_t Checksum(const Header& header) {
-  return Hash(BytesOf(header).substr(0, offsetof(Header, checksum)));
+uint64_t Checksum(const LogHeader& header) {
+  return Hash(BytesOf(header).substr(0, offsetof(LogHeader, checksum)));
 }
 
-Header HeaderFor(const LogPoint& end, uint64_t version = kFormatVersion) {
-  Header header{.version = version, .end = end};
+LogHeader HeaderFor(const LogPoint& end, uint64_t version = kFormatVersion) {
+  LogHeader header{.version = version, .end = end};
   header.checksum = Checksum(header);
   return header;
 }
 
-absl::StatusOr<Header> ReadHeader(const File& file) {
-  Header header;
+absl::StatusOr<LogHeader> ReadHeader(const File& file) {
+  LogHeader header;
   // A read can catch a writer halfway.
   for (int attempt = 0; attempt < 4; ++attempt) {
     header.magic = {};
     const ssize_t count = pread(file.fd(), &header, sizeof(header), 0);
     if (count < 0) return SystemError("read", file.path());
-    if (count < ssize_t{sizeof(header)} || header.magic != kMagic) {
+    if (count < ssize_t{sizeof(header)} || header.magic != kLogMagic) {
       return Damaged("it does not start like a Tamis log");
     }
     // A newer format may have another header. The checksum of a known format
@@ -77,7 +78,7 @@ absl::StatusOr<Log> Log::Open(const std::string& path) {
 }
 
 absl::Status Log::ReadEnd() {
-  TAMIS_ASSIGN_OR_RETURN(const Header header, ReadHeader(file_));
+  TAMIS_ASSIGN_OR_RETURN(const LogHeader header, ReadHeader(file_));
   TAMIS_ASSIGN_OR_RETURN(const struct stat status, file_.Stat());
   if (static_cast<uint64_t>(status.st_size) < header.end.offset ||
       header.end.offset < kHeaderBytes) {
@@ -184,7 +185,7 @@ void Log::ReleasePages() const {
 
 LogWriter::LogWriter(const std::string& path, NewFile::Owner owner)
     : file_(path, owner), end_{RandomId(), Log::kHeaderBytes, 0} {
-  file_.Append(BytesOf(Header()));
+  file_.Append(BytesOf(LogHeader()));
   // Every commit rewrites the header, which must not make a huge page dirty.
   file_.Flush(/*sync=*/false).IgnoreError();
 }

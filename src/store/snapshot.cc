@@ -11,33 +11,34 @@ namespace tamis {
 namespace {
 
 // Change this with the layout of anything that State::Save() writes.
-constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'S', '0', '6'};
+constexpr std::array<char, 8> kSnapshotMagic = {'T', 'A', 'M', 'I',
+                                                'S', 'S', '0', '6'};
 
 using enum Part;
 
 constexpr size_t Place(Part part) { return static_cast<size_t>(part); }
 
-struct Header {
+struct SnapshotHeader {
   uint64_t DeltaBytes() const {
     return parts[Place(kDelta)].size + parts[Place(kDeltaCounts)].size;
   }
 
-  std::array<char, 8> magic = kMagic;
+  std::array<char, 8> magic = kSnapshotMagic;
   // Of kBase, the smaller files have only the checksum.
   std::array<SealedPart, kSavedParts> parts;
 };
 
 struct OpenFile {
   File file;
-  Header header;
+  SnapshotHeader header;
 };
 
 absl::StatusOr<OpenFile> Open(const std::string& path) {
   OpenFile opened;
   TAMIS_ASSIGN_OR_RETURN(opened.file, File::Open(path, O_RDONLY));
   TAMIS_RETURN_IF_ERROR(opened.file.ReadAt(
-      0, reinterpret_cast<char*>(&opened.header), sizeof(Header)));
-  if (opened.header.magic == kMagic) return opened;
+      0, reinterpret_cast<char*>(&opened.header), sizeof(SnapshotHeader)));
+  if (opened.header.magic == kSnapshotMagic) return opened;
   return Damaged("{} is of another version", path);
 }
 
@@ -126,7 +127,7 @@ void Snapshot::Write(SnapshotFile kind, const State& state,
                      const LogPoint& later,
                      const std::function<uint64_t(uint32_t)>& place,
                      NewFile* file) {
-  Header header;
+  SnapshotHeader header;
   header.parts[Place(kBase)].checksum = base_checksum;
   file->Append(BytesOf(header));
   const auto write = [&](Part part) {

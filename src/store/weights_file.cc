@@ -11,20 +11,21 @@
 namespace tamis {
 namespace {
 
-constexpr std::array<char, 8> kMagic = {'T', 'A', 'M', 'I', 'S', 'W', 'T', 'S'};
+constexpr std::array<char, 8> kWeightsMagic = {'T', 'A', 'M', 'I',
+                                               'S', 'W', 'T', 'S'};
 
 // It has the parts that scoring reads, which come first.
 constexpr size_t kParts = static_cast<size_t>(Part::kDelta) + 1;
 
-struct Header {
-  std::array<char, 8> magic = kMagic;
+struct WeightsHeader {
+  std::array<char, 8> magic = kWeightsMagic;
   uint64_t version = kFormatVersion;
   std::array<SealedPart, kParts> parts;  // Format 2 has only the first.
 };
 
 absl::Status Read(const File& file, bool private_copy, State* state,
                   std::span<Mapping> memory) {
-  Header header;
+  WeightsHeader header;
   TAMIS_RETURN_IF_ERROR(
       file.ReadAt(0, reinterpret_cast<char*>(&header), sizeof(header)));
   TAMIS_RETURN_IF_ERROR(CheckFormatVersion(file.path(), header.version));
@@ -43,7 +44,7 @@ absl::Status Read(const File& file, bool private_copy, State* state,
 
 absl::Status WriteWeightsFile(const State& state, const std::string& path) {
   NewFile file(path, NewFile::Owner::kCaller);
-  Header header;
+  WeightsHeader header;
   file.Append(BytesOf(header));
   for (size_t i = 0; i < kParts; ++i) {
     header.parts[i] = SealedPart::Write(&file, [&](Encoder* out) {
@@ -56,9 +57,9 @@ absl::Status WriteWeightsFile(const State& state, const std::string& path) {
 
 bool IsWeightsFile(const std::string& path) {
   const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
-  std::array<char, kMagic.size()> magic{};
+  std::array<char, kWeightsMagic.size()> magic{};
   return file.ok() && file->ReadAt(0, magic.data(), magic.size()).ok() &&
-         magic == kMagic;
+         magic == kWeightsMagic;
 }
 
 absl::Status ReadWeightsFile(const std::string& path, bool private_copy,

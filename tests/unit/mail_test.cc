@@ -25,7 +25,7 @@ constexpr std::string_view kHtml = "Content-Type: text/html\n\n";
 constexpr std::string_view kMixed =
     "Content-Type: multipart/mixed; boundary=b\n\n";
 
-std::string Repeat(std::string_view text, size_t times) {
+std::string Repeated(std::string_view text, size_t times) {
   std::string repeated;
   while (times-- > 0) repeated += text;
   return repeated;
@@ -163,7 +163,7 @@ TEST(Html, AWordWithDoubtfulLettersIsReadBothWays) {
 }
 
 TEST(Html, PaddingThatSomeClientsHideIsLeftOutOfOneReading) {
-  const std::string padding = Repeat(" word", 20);
+  const std::string padding = Repeated(" word", 20);
   EXPECT_THAT(Readings(Join("text <i hidden>", padding)),
               ElementsAre("text" + padding, "text"));
   // This rule may match nothing, and then no client shows the rest alone.
@@ -230,7 +230,7 @@ TEST(Html, DepthAndAttributesHideNothing) {
   std::string tag = "<span";
   for (int i = 0; i < 100000; ++i) tag += fmt::format(" a{}", i);
   for (const std::string& before :
-       {Repeat("<b>", 1001), Repeat("<wbr>", 20000), tag + "></span>"}) {
+       {Repeated("<b>", 1001), Repeated("<wbr>", 20000), tag + "></span>"}) {
     EXPECT_EQ(Seen(before + "seen<i style=display:none>unseen</i>"), "seen");
   }
   EXPECT_EQ(Seen(tag + " style=display:none>unseen</span>seen"), "seen");
@@ -240,9 +240,10 @@ TEST(Html, PastALimitAllTextIsSeen) {
   std::string formatting;
   for (int i = 0; i < 500; ++i) formatting += fmt::format("<b id={}>", i);
   for (const std::string& before :
-       {Repeat("<div>", 100000), Repeat("<span>", 500) + Repeat("</x>", 5000),
-        Join("<p>", formatting, Repeat("<p> ", 5000)),
-        Join("<style>", Repeat("a,", 30000), "a{color:red}</style>")}) {
+       {Repeated("<div>", 100000),
+        Repeated("<span>", 500) + Repeated("</x>", 5000),
+        Join("<p>", formatting, Repeated("<p> ", 5000)),
+        Join("<style>", Repeated("a,", 30000), "a{color:red}</style>")}) {
     const std::string message = Join(kHtml, "<div style=display:none>", before,
                                      "<style>code</style>text");
     EXPECT_EQ(Body(message), "text");
@@ -251,7 +252,7 @@ TEST(Html, PastALimitAllTextIsSeen) {
 }
 
 TEST(Html, FillerDoesNotUseUpTheText) {
-  const std::string filler = Repeat("&zwnj;&nbsp;\u00ad ", kMaxBodyBytes / 4);
+  const std::string filler = Repeated("&zwnj;&nbsp;\u00ad ", kMaxBodyBytes / 4);
   const std::string body = Parse(Join(kHtml, filler, "text", filler)).body;
   EXPECT_THAT(body, HasSubstr("text"));
   EXPECT_LT(body.size(), 20);
@@ -274,7 +275,7 @@ TEST(Links, HostsAreThoseOfTheUrlStandard) {
         "http://\uff42\u00ad\u3002example"}) {
     EXPECT_EQ(UrlHost(url), "b.example") << url;
   }
-  EXPECT_EQ(UrlHost(Join("http://", Repeat("a", 9999), "@b.example")),
+  EXPECT_EQ(UrlHost(Join("http://", Repeated("a", 9999), "@b.example")),
             "b.example");
   EXPECT_EQ(UrlHost("http://Bücher.example"), "xn--bcher-kva.example");
   for (const char* url : {"http://3221225985", "http://0xc0.0.01001"}) {
@@ -308,9 +309,9 @@ TEST(Mime, ABoundaryThatNeverComes) {
 
 TEST(Mime, HugeHeadersInsideDoNotHideTheText) {
   for (const std::string& header :
-       {"To: " + Repeat("group:", 200000),
-        "Cc : " + Repeat("a@example.org,\n ", 200000) + "b",
-        "Content-Type: text/plain" + Repeat(";\n a=b", 200000)}) {
+       {"To: " + Repeated("group:", 200000),
+        "Cc : " + Repeated("a@example.org,\n ", 200000) + "b",
+        "Content-Type: text/plain" + Repeated(";\n a=b", 200000)}) {
     EXPECT_EQ(Body(Join(kMixed, "--b\nContent-Type: message/rfc822\n\n", header,
                         "\n\ntext\n--b--\n")),
               "text");
@@ -318,7 +319,7 @@ TEST(Mime, HugeHeadersInsideDoNotHideTheText) {
 }
 
 TEST(Mime, AHugePartDoesNotHideTheNext) {
-  EXPECT_TRUE(Parse(Join(kMixed, "--b\n\n", Repeat("filler line\n", 300000),
+  EXPECT_TRUE(Parse(Join(kMixed, "--b\n\n", Repeated("filler line\n", 300000),
                          "--b\n\nlast\n--b--\n"))
                   .body.ends_with("last\n"));
 }
@@ -395,30 +396,31 @@ TEST(Mime, NothingThatComesFirstKeepsTheTextFromBeingRead) {
   for (int i = 0; i < 300; ++i) nested = Multipart("mixed", {nested});
   for (const std::string& message : {
            nested,
-           Join(Repeat(Join(kMixed, "--b\n"), 20000), text),
-           Join(kMixed, Repeat("--b\n\n", 20000), "--b\n", text),
-           Join(kMixed, Repeat("--\n", 100000), "--b\n", text),
-           Join(Repeat("Content-Language: en\n", 100000), text),
+           Join(Repeated(Join(kMixed, "--b\n"), 20000), text),
+           Join(kMixed, Repeated("--b\n\n", 20000), "--b\n", text),
+           Join(kMixed, Repeated("--\n", 100000), "--b\n", text),
+           Join(Repeated("Content-Language: en\n", 100000), text),
            Join(kMixed, "--b\nno header\n", text),
            Join("Content-Type: image/png\nContent-Type: text/plain\n", text),
-           Join(kHtml, "<!--", Repeat("x", 3 << 20), "-->text"),
+           Join(kHtml, "<!--", Repeated("x", 3 << 20), "-->text"),
        }) {
     EXPECT_EQ(Body(message), "text") << message.substr(0, 100);
   }
 }
 
 TEST(Mime, ALimitBecomesAFeature) {
-  EXPECT_THAT(Tags(Join(kMixed, Repeat("--b\n\nx\n", kMaxMimeParts - 1))),
+  EXPECT_THAT(Tags(Join(kMixed, Repeated("--b\n\nx\n", kMaxMimeParts - 1))),
               Not(Contains("limit=parts")));
-  EXPECT_THAT(Tags(Join(kMixed, Repeat("--b\n\nx\n", kMaxMimeParts))),
+  EXPECT_THAT(Tags(Join(kMixed, Repeated("--b\n\nx\n", kMaxMimeParts))),
               Contains("limit=parts"));
   const std::string enclosed =
-      Repeat("Content-Type: message/rfc822\n\n", 10000) + "\ntext";
+      Repeated("Content-Type: message/rfc822\n\n", 10000) + "\ntext";
   EXPECT_THAT(Tags(enclosed), Contains("limit=enclosures"));
   EXPECT_TRUE(Body(enclosed).ends_with("text"));
-  EXPECT_THAT(Tags(Repeat("word ", kMaxBodyBytes / 4)), Contains("limit=text"));
+  EXPECT_THAT(Tags(Repeated("word ", kMaxBodyBytes / 4)),
+              Contains("limit=text"));
   EXPECT_THAT(
-      Tags(Repeat("Subject:\n", 1000) + "Subject: last\nFrom: a@b.org\n"),
+      Tags(Repeated("Subject:\n", 1000) + "Subject: last\nFrom: a@b.org\n"),
       IsSupersetOf({"limit=headers", "subject=last", "sender=b.org"}));
 }
 
@@ -544,7 +546,7 @@ TEST(Headers, EncodedWords) {
   };
   EXPECT_EQ(subject("a =?utf-8?q?b_=C3?=\n =?UTF-8?B?qQ?= c"), "a b é c");
   EXPECT_EQ(subject("=?x =?utf-8?b?a"), "=?x =?utf-8?b?a");
-  EXPECT_EQ(subject(Repeat("=?utf-8?q?_?= ", 5000) + "last"), " last");
+  EXPECT_EQ(subject(Repeated("=?utf-8?q?_?= ", 5000) + "last"), " last");
 }
 
 TEST(Headers, VerdictsAndDeliveryLeaveNoTrace) {
@@ -574,9 +576,9 @@ TEST(Identity, FollowsWhatTheSenderWrote) {
 TEST(Identity, IgnoresWhereAHugeMessageWasCut) {
   const std::string line(1 << 20, 'a');
   const size_t lines = kMaxIdentityBytes / line.size();
-  const uint64_t identity = MessageIdentity(Repeat("\n" + line, lines));
-  EXPECT_EQ(MessageIdentity(Repeat("\r\n" + line, lines + 1)), identity);
-  EXPECT_NE(MessageIdentity(Repeat("\n" + line, lines - 1)), identity);
+  const uint64_t identity = MessageIdentity(Repeated("\n" + line, lines));
+  EXPECT_EQ(MessageIdentity(Repeated("\r\n" + line, lines + 1)), identity);
+  EXPECT_NE(MessageIdentity(Repeated("\n" + line, lines - 1)), identity);
 }
 
 std::string Marked(std::string_view message) {

@@ -156,7 +156,7 @@ absl::Status WriteReport(const std::string& path, const Experiment& experiment,
   return absl::OkStatus();
 }
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunEval(const Arguments& arguments) {
   TAMIS_RETURN_IF_ERROR(CheckMethod(arguments));
   TAMIS_RETURN_IF_ERROR(CheckReportPath(arguments.Get("report")));
   TAMIS_RETURN_IF_ERROR(CheckPredictionsPath(arguments.Get("predictions")));
@@ -246,7 +246,7 @@ Command EvalCommand() {
        ModelOptionGroup()},
       1,
       kAnyNumber,
-      Run};
+      RunEval};
 }
 
 }  // namespace tamis::cli

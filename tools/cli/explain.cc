@@ -11,11 +11,12 @@
 namespace tamis::cli {
 namespace {
 
-constexpr size_t kDefaultTop = 15;
+constexpr size_t kDefaultExplained = 15;
 
-absl::Status Run(const Arguments& arguments) {
-  TAMIS_ASSIGN_OR_RETURN(const size_t top, arguments.GetNumber<size_t>(
-                                               "top", kDefaultTop, 0, 1000000));
+absl::Status RunExplain(const Arguments& arguments) {
+  TAMIS_ASSIGN_OR_RETURN(
+      const size_t top,
+      arguments.GetNumber<size_t>("top", kDefaultExplained, 0, 1000000));
   TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenToScore(arguments));
   TAMIS_ASSIGN_OR_RETURN(const InputOptions inputs,
                          InputOptionsFrom(arguments, *classifier));
@@ -75,7 +76,7 @@ Command ExplainCommand() {
        InputOptionGroup()},
       1,
       kAnyNumber,
-      Run};
+      RunExplain};
 }
 
 }  // namespace tamis::cli

@@ -6,7 +6,7 @@
 namespace tamis::cli {
 namespace {
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunExport(const Arguments& arguments) {
   const bool weights = arguments.Has("weights");
   if (weights != arguments.operands.empty()) {
     return BadUsage("give FILE or --weights FILE");
@@ -43,7 +43,7 @@ Command ExportCommand() {
               "a small file that only scores, and is no backup"}}}},
           0,
           1,
-          Run};
+          RunExport};
 }
 
 }  // namespace tamis::cli

@@ -63,7 +63,7 @@ void PassUnscanned() {
   }).IgnoreError();
 }
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunFilter(const Arguments& arguments) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const auto trust = TrustOptionsFrom(arguments);
   if (!trust.ok()) {
@@ -92,7 +92,7 @@ Command FilterCommand() {
           {{"Options", {kModelOption, kUserOption}}, MailOptionGroup()},
           0,
           0,
-          Run,
+          RunFilter,
           PassUnscanned};
 }
 

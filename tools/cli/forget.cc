@@ -42,7 +42,7 @@ absl::StatusOr<Report> Undo(const Arguments& arguments,
   return classifier->Undo(selector, arguments.Has("dry-run"));
 }
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunForget(const Arguments& arguments) {
   // An unset variable in a script must not select the lessons of no user.
   for (const char* name : {"batch", "user", "since", "until", "id"}) {
     if (arguments.Has(name) && Trim(arguments.Get(name)).empty()) {
@@ -95,7 +95,7 @@ Command ForgetCommand() {
            InputOptionGroup()},
           0,
           kAnyNumber,
-          Run};
+          RunForget};
 }
 
 }  // namespace tamis::cli

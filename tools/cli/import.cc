@@ -4,7 +4,7 @@
 namespace tamis::cli {
 namespace {
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunImport(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const std::string path, ModelPath(arguments));
   const std::string& file = arguments.operands[0];
   const Progress progress("importing");
@@ -32,7 +32,7 @@ Command ImportCommand() {
             {kDirectoryOption, {"force", "", "replace an existing model"}}}},
           1,
           1,
-          Run};
+          RunImport};
 }
 
 }  // namespace tamis::cli

@@ -20,7 +20,7 @@ std::string FormatRecent(const RecentVerdicts& recent) {
   return text;
 }
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunInfo(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenModel(arguments));
   TAMIS_ASSIGN_OR_RETURN(ModelInfo info, classifier->Describe(/*full=*/true));
   const RecentVerdicts recent = RecentVerdicts::Load(*ModelPath(arguments));
@@ -50,7 +50,7 @@ Command InfoCommand() {
           {{"Options", {kModelOption, {"json", "", "print one JSON object"}}}},
           0,
           0,
-          Run};
+          RunInfo};
 }
 
 }  // namespace tamis::cli

@@ -37,7 +37,7 @@ absl::Status CreateFrom(const std::string& source, const std::string& path,
   return absl::OkStatus();
 }
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunInit(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const std::string path, ModelPath(arguments));
   if (arguments.Has("from")) {
     return CreateFrom(arguments.Get("from"), path, arguments);
@@ -78,7 +78,7 @@ Command InitCommand() {
            ModelOptionGroup()},
           0,
           0,
-          Run};
+          RunInit};
 }
 
 }  // namespace tamis::cli

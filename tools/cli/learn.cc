@@ -280,7 +280,7 @@ class Teacher final : public BatchFiller {
   Clock::time_point last_wait_ = Clock::now();
 };
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunLearn(const Arguments& arguments) {
   TAMIS_RETURN_IF_ERROR(CheckNames(arguments));
   if (arguments.Has("unlabelled")) return LearnUnlabelled(arguments);
   TAMIS_ASSIGN_OR_RETURN(const Batch::Overlap overlap, OverlapFrom(arguments));
@@ -334,7 +334,7 @@ Command LearnCommand() {
        ModelOptionGroup()},
       1,
       kAnyNumber,
-      Run};
+      RunLearn};
 }
 
 }  // namespace tamis::cli

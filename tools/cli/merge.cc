@@ -4,7 +4,7 @@
 namespace tamis::cli {
 namespace {
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunMerge(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const std::string path, ModelPath(arguments));
   const Progress progress("merging");
   auto classifier = OpenModel(arguments, /*changes=*/true);
@@ -33,7 +33,7 @@ Command MergeCommand() {
       {{"Options", {kDirectoryOption, kSharedLogOption}}},
       1,
       kAnyNumber,
-      Run};
+      RunMerge};
 }
 
 }  // namespace tamis::cli

@@ -4,7 +4,7 @@
 namespace tamis::cli {
 namespace {
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunRebuild(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const std::string path, ModelPath(arguments));
   const Progress progress("rebuilding");
   const bool salvage = arguments.Has("salvage");
@@ -44,7 +44,7 @@ Command RebuildCommand() {
              kSharedLogOption}}},
           0,
           0,
-          Run};
+          RunRebuild};
 }
 
 }  // namespace tamis::cli

@@ -39,7 +39,7 @@ struct Verdicts {
 
 thread_local Verdicts verdicts;
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunScore(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const ResultTable::Style style, StyleFrom(arguments));
   Pipeline pipeline;
   TAMIS_ASSIGN_OR_RETURN(
@@ -150,7 +150,7 @@ Command ScoreCommand() {
            InputOptionGroup()},
           1,
           kAnyNumber,
-          Run};
+          RunScore};
 }
 
 }  // namespace tamis::cli

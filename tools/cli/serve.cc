@@ -198,7 +198,7 @@ void Announce(const Service& service, const std::vector<Address>& addresses) {
   Say("the page is at " + page + tokens);
 }
 
-absl::Status Run(const Arguments& given) {
+absl::Status RunServe(const Arguments& given) {
   const Arguments arguments = WithDefaults(given);
   TAMIS_ASSIGN_OR_RETURN(const ServerOptions server,
                          ServerOptionsFrom(arguments));
@@ -276,7 +276,7 @@ Command ServeCommand() {
           "for a request to arrive (default: 120)"}}}},
       0,
       kAnyNumber,
-      Run};
+      RunServe};
 }
 
 }  // namespace tamis::cli

@@ -24,7 +24,7 @@ class TalkingSuggester final : public Suggester {
   Problems problems_;
 };
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunSuggest(const Arguments& arguments) {
   TAMIS_ASSIGN_OR_RETURN(const ResultTable::Style style, StyleFrom(arguments));
   TAMIS_ASSIGN_OR_RETURN(
       const size_t count,
@@ -73,7 +73,7 @@ Command SuggestCommand() {
            InputOptionGroup()},
           1,
           kAnyNumber,
-          Run};
+          RunSuggest};
 }
 
 }  // namespace tamis::cli

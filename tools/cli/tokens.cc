@@ -20,7 +20,7 @@ void AddFeatures(const Featurizer::Named& named, JsonWriter* json) {
   json->Close('}');
 }
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunTokens(const Arguments& arguments) {
   ModelOptions base;
   if (arguments.Has("model")) {
     TAMIS_ASSIGN_OR_RETURN(const auto classifier, OpenToScore(arguments));
@@ -63,7 +63,7 @@ Command TokensCommand() {
            ModelOptionGroup()},
           1,
           kAnyNumber,
-          Run};
+          RunTokens};
 }
 
 }  // namespace tamis::cli

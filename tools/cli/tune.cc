@@ -89,7 +89,7 @@ std::string RankingJson(const SearchResult& result, const Corpus& corpus,
   return text + "\n";
 }
 
-absl::Status Run(const Arguments& arguments) {
+absl::Status RunTune(const Arguments& arguments) {
   Progress progress("tuning");
   Problems problems;
   TAMIS_ASSIGN_OR_RETURN(const Experiment experiment,
@@ -129,7 +129,7 @@ Command TuneCommand() {
            ModelOptionGroup()},
           1,
           kAnyNumber,
-          Run};
+          RunTune};
 }
 
 }  // namespace tamis::cli

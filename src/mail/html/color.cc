@@ -75,7 +75,7 @@ constexpr Keywords kNames(std::to_array<Keyword<uint32_t>>({
 }));
 // clang-format on
 
-std::optional<Color> Named(std::string_view name) {
+std::optional<Color> NamedColor(std::string_view name) {
   const uint32_t* rgb = kNames.Find(name);
   if (rgb == nullptr) return std::nullopt;
   return Color{static_cast<uint8_t>(*rgb >> 16),
@@ -122,14 +122,14 @@ std::optional<Color> FromRgb(std::string_view text) {
 std::optional<Color> ParseCssColor(std::string_view text) {
   if (text.starts_with('#')) return FromHex(text);
   const auto channels = Arguments(text, "rgb");
-  return channels ? FromRgb(*channels) : Named(text);
+  return channels ? FromRgb(*channels) : NamedColor(text);
 }
 
 // The "rules for parsing a legacy colour value" of the HTML Standard.
 std::optional<Color> ParseLegacyColor(std::string_view text) {
   text = Trim(text);
   if (text.empty() || IsWord(text, "transparent")) return std::nullopt;
-  if (const auto color = Named(text)) return color;
+  if (const auto color = NamedColor(text)) return color;
   if (const auto color = FromHex(text)) return color;
   text = text.substr(0, 128);
   std::string digits(text.substr(text.starts_with('#') ? 1 : 0));
