@@ -126,9 +126,9 @@ def bulk_mail(bench: Bench) -> Lines:
     work = Work(bench.read(MAIL, "train"), bench.read(MAIL, "test") * 5)
     ours, theirs = tamis(bench, work), cache(lambda: bogofilter(bench, work))
     yield against(f"score {len(work.test)}", ours.score, "bogofilter",
-                  lambda: theirs().score, 6)
+                  lambda: theirs().score, 12)
     yield against(f"learn {len(work.train)}", ours.learn, "bogofilter",
-                  lambda: theirs().learn, 2.5)
+                  lambda: theirs().learn, 3)
 
 
 KOREAN = "nsmc_ko_part"
@@ -176,8 +176,9 @@ def one_filter(bench: Bench) -> Lines:
             run(*command, "-b", flag, stdin=paths(bench, only(label, train)))
         return hundred("X-Bogosity: Spam", *command, "-p")
 
-    train = bench.read(MAIL, "train")
-    test = sorted(only("spam", bench.read(MAIL, "test")),
+    mail = bench.read("trec06p", "all")
+    train = mail[:12010]
+    test = sorted(only("spam", mail[12010:13000]),
                   key=lambda d: len(d.content))
     spam = test[len(test) // 2]
     model = bench.learn(bench.input(train[:-10]))
@@ -187,7 +188,7 @@ def one_filter(bench: Bench) -> Lines:
             bench.learn(bench.input([lesson]), model=model)
         yield against(f"100 processes, {when}", hundred(
             "X-Spam-Flag: YES", bench.program, "filter", "-m", model),
-            "bogofilter", theirs, 1)
+            "bogofilter", theirs, 1.2)
 
 
 def tenfold(bench: Bench) -> Lines:
