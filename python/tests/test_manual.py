@@ -5,7 +5,18 @@ import subprocess
 
 import pytest
 
+from daemon import Daemon
 from program import BUILD, ROOT
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text()
+    return "".join(re.findall(f"```{language}\n(.*?)```", text, re.S))
+
+
+def run_shell(script):
+    return subprocess.check_output(
+        ["bash", "-e", "-o", "pipefail", "-c", script], text=True)
 
 
 @pytest.fixture
@@ -15,23 +26,31 @@ def follow(tamis, capsys):
     for name, place in (("build", BUILD), ("corpora", ROOT / "corpora")):
         (tamis.folder / name).symlink_to(place)
 
-    def run(page):
-        text = (ROOT / "docs" / page).read_text()
-        shell, python = (
-            "".join(re.findall(f"```{name}\n(.*?)```", text, re.S))
-            for name in ("sh", "python"))
-        output = subprocess.check_output(
-            ["bash", "-e", "-o", "pipefail", "-c", shell], text=True)
-        exec(python, {})
+    def run(page, before=""):
+        output = run_shell(blocks(page, "sh"))
+        exec(before + blocks(page, "python"), {})
         return output, capsys.readouterr().out
 
     return run
 
 
+def test_programmer(follow, tamis, capsys):
+    exec(blocks("programmer.md", "python"), {})
+    accuracy, predicted, wrong, right = capsys.readouterr().out.splitlines()
+    assert float(accuracy) > 0.9
+    assert (predicted, wrong) == ("['negative']", "negative")
+    assert right.startswith("positive 0.9") and right.endswith(" sure")
+    with Daemon(tamis, "-m", "reviews") as daemon:
+        replies = run_shell(blocks("programmer.md", "sh").replace(
+            ":7830", f":{daemon.port}"))
+    assert re.search('"label":"positive".*"outcome":"learned".*'
+                     '"outcome":"forgotten"', replies, re.S)
+    assert tamis.info("reviews")["lessons"] == {"negative": 60, "positive": 60}
+
+
 def test_python(follow, tamis):
-    lines = follow("python.md")[1].splitlines()
-    assert float(lines[0]) > 0.8
-    assert lines[2].startswith("positive 0.9")
+    first_steps = blocks("programmer.md", "python")
+    lines = follow("python.md", first_steps)[1].splitlines()
     assert lines[-1] == "cherry"
     assert tamis.info("reviews.tamis")["lessons"] == {
         "negative": 60, "positive": 60}

@@ -83,9 +83,11 @@ def private_network(*addresses):
 
 
 def recipe(heading):
-    """The blocks of code under a heading of docs/mail.md."""
-    page = (ROOT / "docs/mail.md").read_text()
-    section = re.search(rf"^##+ {heading}\n(.*?)(?=^##|\Z)", page, re.M | re.S)
+    """The blocks of code under a heading of docs/mail.md or postmaster.md."""
+    pages = "".join((ROOT / "docs" / name).read_text()
+                    for name in ("mail.md", "postmaster.md"))
+    section = re.search(rf"^##+ (?:\d\. )?{heading}\n(.*?)(?=^##|\Z)", pages,
+                        re.M | re.S)
     return re.findall(r"^```\w*\n(.*?)^```", section[1], re.M | re.S)
 
 

@@ -183,9 +183,9 @@ def test_the_timer_learns_only_old_read_mail(tamis):
 
 
 def build_consumer(folder, snippet, *options):
-    """Builds the example against one of the snippets in docs/install.md."""
+    """Builds the example against a snippet in docs/programmer.md."""
     snippets = re.findall(r"```cmake\n(.*?)```",
-                          (ROOT / "docs/install.md").read_text(), re.S)
+                          (ROOT / "docs/programmer.md").read_text(), re.S)
     source, = (ROOT / "tests/example").glob("*.cc")
     shutil.copy(source, folder / "main.cc")
     (folder / "CMakeLists.txt").write_text(

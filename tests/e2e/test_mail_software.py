@@ -1,4 +1,4 @@
-"""The recipes of docs/mail.md, with the real programs."""
+"""The recipes of docs/mail.md and postmaster.md, with the real programs."""
 
 import imaplib
 import json
@@ -211,7 +211,7 @@ def start_postfix(machine, more=""):
     # Debian's own services, with smtpd in a chroot.
     machine.run("cp /usr/share/postfix/master.cf.dist /etc/postfix/master.cf\n"
                 "install -d -o postfix /var/lib/postfix\n"
-                "postfix start\n" + recipe("Postfix")[0])
+                "postfix start\n" + recipe("Connect Postfix")[0])
 
 
 def start_rspamd(machine, more=""):
@@ -233,6 +233,28 @@ def start_exim(machine, address, recipient="", signature=""):
                 "chmod u+s /usr/sbin/exim4\n"
                 "exim4 -bd")
     wait_for_port(25)
+
+
+def test_the_postmasters_first_steps(machine):
+    machine.run(f"rm -r {machine.MODEL}\n"
+                f"tamis init -m {machine.MODEL} --profile mail")
+    for folder, label, count in (("", "ham", 60), (".Junk", "spam", 20)):
+        cur = machine.path(f"/home/bob/Maildir/{folder}/cur")
+        cur.mkdir(parents=True)
+        for number in range(count):
+            (cur / f"{number}:2,S").write_bytes(message(label, number))
+    machine.write("spam.eml", SPAM)
+    machine.write("wanted.eml", HAM)
+    with machine.serve():
+        out = machine.run(recipe("Teach it your mail")[0]).out
+        assert re.search("^status +ready$", out, re.M)
+        wait_until(lambda: "X-Spam-Flag: YES" in machine.run(
+            recipe("Check that it works")[0]).out)
+        said = machine.run(f"export TAMIS_MODEL={machine.MODEL}\n"
+                           "tamis learn --label spam --user bob spam.eml\n"
+                           + recipe("Undo a mistake")[0]).stderr
+    assert b"spam: 1 forgotten" in said and b"ham: 60 forgotten" in said
+    assert machine.lessons() == {"ham": 61, "spam": 21}
 
 
 def test_postfix_marks_mail(machine):
@@ -568,7 +590,8 @@ def test_dovecot_learns_from_moves(machine):
         (uid,) = imap.uid("SEARCH", "ALL")[1][0].split()
         assert imap.uid("MOVE", uid, target)[0] == "OK"
 
-    install = for_dovecot(machine, *recipe("Dovecot")[0].splitlines()[:2])
+    install = for_dovecot(
+        machine, *recipe("Connect the Junk folder")[0].splitlines()[:2])
     machine.run("mkdir /etc/dovecot/conf.d\n" + install)
     start_dovecot(machine)
     log = machine.path("/var/log/dovecot")
@@ -612,7 +635,8 @@ def test_a_users_moves_in_dovecot_decide_their_mail_in_postfix(machine):
         (uid,) = wait_until(lambda: uids() - before)
         return uid, b"X-Spam-Flag" in imap.uid("FETCH", uid, "RFC822")[1][0][1]
 
-    install = for_dovecot(machine, *recipe("Dovecot")[0].splitlines()[:2])
+    install = for_dovecot(
+        machine, *recipe("Connect the Junk folder")[0].splitlines()[:2])
     machine.run("mkdir /etc/dovecot/conf.d\n" + install)
     start_dovecot(machine)
     start_postfix(machine, "recipient_delimiter = +\nvirtual_alias_maps =\n"
@@ -718,7 +742,8 @@ def test_delivery_agents(machine, set_up):
 
 def test_sieve_files_marked_spam(machine):
     agent = set_up_sieve(machine)
-    machine.write("~/.dovecot.sieve", recipe("Dovecot")[1], "bob")
+    machine.write("~/.dovecot.sieve", recipe("Connect the Junk folder")[1],
+                  "bob")
     marked = machine.run(f"tamis filter -m {machine.MODEL}", SPAM).stdout
     machine.run(agent, marked, user="bob")
     assert body(machine.delivered("/home/bob/Maildir/.Junk")) == body(SPAM)
