@@ -49,6 +49,9 @@ struct ModelOptions {
   // The version of the features and tuning. A model of an earlier recipe moves
   // to this one at its first change.
   std::string recipe = "standard-2";
+  // Set by that move. Such a model goes on reading Korean as its lessons were
+  // read, by words and not by syllables.
+  bool korean_by_words = false;
 
   // These can be changed at any time.
 

@@ -210,7 +210,8 @@ Vectorizer::Options Featurizer::Reader::How(Vectorizer::Names names) const {
           names,
           options.kind == Kind::kCorrected && !listing
               ? featurizer_.recipe_.cell_copies
-              : 1};
+              : 1,
+          !featurizer_.recipe_.earlier && !options.korean_by_words};
 }
 
 }  // namespace tamis

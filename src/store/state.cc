@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/recipe.h"
 #include "tamis/settings.h"
 #include "util/hash.h"
 #include "util/status.h"
@@ -46,7 +47,10 @@ void State::SetOptions(ModelOptions options) {
 
 absl::Status State::ApplyOptions(std::string_view text) {
   TAMIS_ASSIGN_OR_RETURN(ModelOptions options, ParseOptions(text));
-  if (has_base_) options.recipe = options_.recipe;  // Only a fit changes it.
+  if (has_base_) {  // Only a fit changes these.
+    options.recipe = options_.recipe;
+    options.korean_by_words = options_.korean_by_words;
+  }
   if (!ledger_.entries().empty()) {
     // Another writer's first lesson may have decided the profile meanwhile.
     if (!CheckSameModel(options_, options).ok()) return absl::OkStatus();
@@ -169,6 +173,7 @@ absl::Status State::Fit(const FitOptions& options) {
     return Damaged("it has too many labels");
   }
   ModelOptions current = options_;
+  current.korean_by_words |= RecipeOf(current).earlier;
   current.recipe = ModelOptions().recipe;
   SetOptions(std::move(current));
   model_ = std::make_unique<Model>(options_);

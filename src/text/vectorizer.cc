@@ -1,5 +1,7 @@
 #include "text/vectorizer.h"
 
+#include <unicode/utf8.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -21,7 +23,7 @@ constexpr size_t kMaxGramWordBytes = 40;
 constexpr size_t kGramsAtOnce = 7;
 
 // Each family of features is mixed with its own number.
-enum Family : uint64_t { kGram = 1, kTag, kFirst, kLast, kNegated, kCell };
+enum Family : uint64_t { kGram = 1, kTag, kFirst, kLast, kNegated, kCell, kSyllables };
 
 using Padded = std::array<uint64_t, 2>;
 constexpr size_t kWidth = Tokenizer::kPadding;
@@ -110,6 +112,33 @@ inline size_t WriteAsciiGrams(std::string_view word, Padded* grams) {
   return (last + 2) & -static_cast<size_t>(word.size() >= 3);
 }
 
+// Korean puts its endings and particles on a word, so few words come twice.
+bool IsKorean(std::string_view word) {
+  const auto is_syllable = [](const char* bytes) {
+    const int lead = static_cast<uint8_t>(bytes[0]) << 8 | static_cast<uint8_t>(bytes[1]);
+    return lead >= 0xeab0 && lead <= 0xed9e;  // From U+AC00 to U+D7BF.
+  };
+  return word.size() >= 3 &&
+         (is_syllable(word.data()) || is_syllable(&word[word.size() - 3]));
+}
+
+std::string_view FirstCharacter(std::string_view word) {
+  return word.substr(0, 1 + U8_COUNT_TRAIL_BYTES_UNSAFE(word[0]));
+}
+
+// Its bytes as one number. REQUIRES: four bytes can be read.
+inline uint64_t NumberOf(std::string_view character) {
+  uint32_t bytes = 0;
+  std::memcpy(&bytes, character.data(), sizeof(bytes));
+  return bytes & ((uint64_t{1} << 8 * character.size()) - 1);
+}
+
+std::string_view LastCharacter(std::string_view word) {
+  size_t start = word.size() - 1;
+  while (start > 0 && U8_IS_TRAIL(word[start])) --start;
+  return word.substr(start);
+}
+
 std::string NameIn(std::string_view field, std::string_view word) {
   return std::string(field).append(field.empty() ? "" : ":").append(word);
 }
@@ -144,9 +173,17 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
     AddRuns("", 1, std::exchange(first, word + 1), word);
   }
   AddRuns("", 1, first, size);
-  if (options.ngrams >= 2) AddRuns("", 2, 0, size);
+  syllables_ = options.syllables && options.ngrams >= 3 && !tokens_.ascii();
+  // Pairs and triples end at a word that is read by its syllables.
+  for (first = 0; first < size && options.ngrams >= 2;) {
+    size_t last = syllables_ ? first : size;
+    while (last < size && !IsReadBySyllables(last)) ++last;
+    AddRuns("", 2, first, last);
+    if (fine) AddRuns("", 3, first, last);
+    if (last < size) AddSyllablePairs(last);
+    first = last + 1;
+  }
   if (fine) {
-    AddRuns("", 3, 0, size);
     AddCharacterGrams("", size, reversed);
     AddMarked(kFirst, "first", 0);
     if (reversed >> (size - 1) == 0) AddMarked(kLast, "last", size - 1);
@@ -174,6 +211,7 @@ SparseVector Vectorizer::FromMail(const Fields& fields,
 
 void Vectorizer::Start(const Options& options, bool sections) {
   options_ = options;
+  syllables_ = false;
   disguises_ = {};
   keys_.Start(options.bits, sections);
   names_.clear();
@@ -223,7 +261,7 @@ void Vectorizer::AddCharacterGrams(std::string_view field, size_t words,
   size_t count = 0;
   for (size_t w = 0; w < words; ++w, reversed >>= 1) {
     const std::string_view word = tokens_[w];
-    if (word.size() > kMaxGramWordBytes) continue;
+    if (word.size() > kMaxGramWordBytes || IsReadBySyllables(w)) continue;
     const size_t first = count;
     count += ascii ? WriteAsciiGrams(word, grams + first)
                    : WriteGrams(word, grams + first);
@@ -246,6 +284,34 @@ void Vectorizer::AddCharacterGrams(std::string_view field, size_t words,
   for (size_t i = 0; i < count; ++i) {
     out[i] = Mix(kGram, XXH3_64bits(grams[i].data(), kWidth));
   }
+}
+
+inline bool Vectorizer::IsReadBySyllables(size_t word) const {
+  return syllables_ && IsKorean(tokens_[word]);
+}
+
+// Writers differ on where spaces go, so the pairs reach across them.
+void Vectorizer::AddSyllablePairs(size_t word) {
+  const std::string_view text = tokens_[word];
+  const size_t first = hash_count_;
+  uint64_t* const out = Extend(text.size() + 2);
+  size_t count = 0;
+  const auto add = [&](std::string_view left, std::string_view right) {
+    out[count++] = Mix(Mix(kSyllables, NumberOf(left)), NumberOf(right));
+    if (options_.names == Names::kNone) return;
+    hash_names_.push_back(options_.names == Names::kWords ? std::string(text) : NameIn("syllables", left).append(right));
+  };
+  std::string_view left = FirstCharacter(text);
+  add({"<\0\0", 1}, left);
+  if (word > 0) add(LastCharacter(tokens_[word - 1]), left);
+  for (size_t i = left.size(); i < text.size(); i += left.size()) {
+    const std::string_view right = FirstCharacter(text.substr(i));
+    add(std::exchange(left, right), right);
+  }
+  if (word + 1 < tokens_.size() && !IsReadBySyllables(word + 1)) {
+    add(left, FirstCharacter(tokens_[word + 1]));
+  }
+  hash_count_ = first + count;
 }
 
 void Vectorizer::AddMarked(uint64_t family, std::string_view mark,

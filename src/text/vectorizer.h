@@ -57,6 +57,9 @@ class Vectorizer {
     bool exact_counts = false;  // Whether to give `counts`, or `repeats`.
     Names names = Names::kNone;
     size_t cell_copies = 1;  // As in Recipe.
+    // Whether, with `ngrams` 3, a Korean word in running text gives its pairs
+    // of syllables in place of pairs of words, triples and 4-grams.
+    bool syllables = true;
   };
 
   // The features of running text and of any `tags` on it, in one section.
@@ -79,6 +82,8 @@ class Vectorizer {
                size_t last);
   void AddCharacterGrams(std::string_view field, size_t words,
                          uint64_t reversed = 0);
+  bool IsReadBySyllables(size_t word) const;
+  void AddSyllablePairs(size_t word);
   void AddMarked(uint64_t family, std::string_view mark, size_t token);
   uint64_t NegatedWords(size_t reach) const;
   void AddMailBody(std::string_view body);
@@ -94,6 +99,7 @@ class Vectorizer {
 
   Options options_;
   Tokenizer tokens_;
+  bool syllables_ = false;  // Whether any of the tokens may be read by them.
   Disguises disguises_;
   std::vector<uint64_t> token_hashes_;
 
