@@ -42,7 +42,7 @@ absl::Status LabelSpellings::Use(std::string_view label) {
   auto variant = variants_.find(ToAbsl(label));
   if (variant == variants_.end()) {
     TAMIS_RETURN_IF_ERROR(CheckName("label", label));
-    std::string key = LabelKey(label);
+    const std::string key = LabelKey(label);
     if (key.empty()) return BadData("the label is empty");
     const auto known = by_key_.find(key);
     if (known == by_key_.end() || !known->second.counted) {
@@ -59,12 +59,12 @@ absl::Status LabelSpellings::Use(std::string_view label) {
       by_key_[key].counted = true;
       ++size_;
     }
-    variant = variants_.emplace(label, Variant{std::move(key)}).first;
+    variant = variants_.emplace(label, Variant{&by_key_[key]}).first;
   }
-  Best& best = by_key_[variant->second.key];
+  Best& best = *variant->second.best;
   if (++variant->second.uses > best.uses) {
     best.uses = variant->second.uses;
-    if (!best.fixed) best.spelling = TidyLabel(label);
+    if (!best.fixed && best.spelling != label) best.spelling = TidyLabel(label);
   }
   return absl::OkStatus();
 }
@@ -80,9 +80,8 @@ absl::Status LabelSpellings::UseAll(std::string_view labels) {
 std::string_view LabelSpellings::Spelling(std::string_view label) const {
   label = Trim(label);
   const auto variant = variants_.find(ToAbsl(label));
-  const auto best = variant != variants_.end()
-                        ? by_key_.find(variant->second.key)
-                        : by_key_.find(LabelKey(label));
+  if (variant != variants_.end()) return variant->second.best->spelling;
+  const auto best = by_key_.find(LabelKey(label));
   return best == by_key_.end() ? label : best->second.spelling;
 }
 

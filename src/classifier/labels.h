@@ -19,6 +19,7 @@ class LabelSpellings {
  public:
   // "ham", "spam" and the model's declared labels are fixed from the start.
   explicit LabelSpellings(const ModelOptions& options);
+  LabelSpellings(const LabelSpellings&) = delete;
 
   void Fix(std::string_view label);
 
@@ -42,7 +43,7 @@ class LabelSpellings {
   };
 
   struct Variant {
-    std::string key;
+    Best* best;  // In by_key_.
     uint64_t uses = 0;
   };
 

@@ -1,7 +1,9 @@
 #include "model/examples.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 #include <tuple>
 
 #include "model/copies.h"
@@ -27,6 +29,26 @@ uint64_t Median(std::span<uint64_t> weights) {
   const auto middle = weights.begin() + (std::ssize(weights) - 1) / 2;
   std::ranges::nth_element(weights, middle);
   return *middle;
+}
+
+using HashedPlace = std::pair<uint64_t, uint32_t>;  // A hash, and a lesson's place.
+
+// Hashes are spread evenly, so dealing them out by their top bits leaves little
+// to compare.
+template <typename Less>
+void SortByHash(std::vector<HashedPlace>* ranks, Less less) {
+  const int shift = 63 - static_cast<int>(std::bit_width(ranks->size() / 2));
+  std::vector<uint32_t> ends((UINT64_MAX >> shift) + 2);
+  for (const HashedPlace& rank : *ranks) ++ends[(rank.first >> shift) + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  std::vector<HashedPlace> dealt(ranks->size());
+  for (const HashedPlace& rank : *ranks) dealt[ends[rank.first >> shift]++] = rank;
+  uint32_t first = 0;
+  for (const uint32_t end : ends) {
+    if (end > first + 1) std::sort(&dealt[first], dealt.data() + end, less);
+    first = end;
+  }
+  ranks->swap(dealt);
 }
 
 }  // namespace
@@ -56,7 +78,7 @@ Examples::Examples(std::span<const Sample> lessons, const Tuning* tuning,
   }
   Arrange(uses_probes);
 
-  examples_.reserve(groups_.size());
+  examples_.Reserve(groups_.size());
   const size_t real = weights.size();
   const auto early = static_cast<size_t>(
       (tuning == nullptr ? 0 : tuning->early_share) *
@@ -67,12 +89,11 @@ Examples::Examples(std::span<const Sample> lessons, const Tuning* tuning,
       PrefetchBytes(lessons_.subspan(order_[groups_[later].first], 1));
     }
     if (tuning == nullptr) {
-      examples_.push_back(lessons_[order_[group.first]]);
-      *examples_.back().trace = {};
+      *examples_.Append(lessons_[order_[group.first]]).trace = {};
     } else {
       AddExample(group, *tuning);
     }
-    examples_.back().trace->set_stage(examples_.size() <= early
+    all().back().trace->set_stage(examples_.size() <= early
                                           ? Trace::Stage::kFittedOnly
                                           : Trace::Stage::kFitted);
   }
@@ -80,7 +101,7 @@ Examples::Examples(std::span<const Sample> lessons, const Tuning* tuning,
 
 // Within a group, lessons with the same labels end up side by side.
 void Examples::Sort(bool by_document) {
-  std::vector<std::pair<uint64_t, uint32_t>> ranks;
+  std::vector<HashedPlace> ranks;
   ranks.reserve(lessons_.size());
   for (uint32_t i = 0; i < lessons_.size(); ++i) {
     const Sample& lesson = lessons_[i];
@@ -100,7 +121,7 @@ void Examples::Sort(bool by_document) {
     return std::tuple(lesson.label_names, lesson.origin, lesson.contested,
                       lesson.content, lesson.weight);
   };
-  std::ranges::sort(ranks, [&](const auto& a, const auto& b) {
+  SortByHash(&ranks, [&](const HashedPlace& a, const HashedPlace& b) {
     return a.first != b.first ? a.first < b.first
                               : details(a.second) < details(b.second);
   });
@@ -172,7 +193,7 @@ void Examples::AddExample(const Group& group, const Tuning& tuning) {
     return std::pair(vote.second,
                      Hash(vote.first->label_names, group.fingerprint));
   });
-  Sample& example = examples_.emplace_back(*votes[0].first);
+  Sample& example = examples_.Append(*votes[0].first);
   example.weight = group.weight;
   uint64_t majority = votes[0].second;
   if (votes.size() > 1) {

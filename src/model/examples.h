@@ -8,6 +8,7 @@
 
 #include "model/recipe.h"
 #include "model/sample.h"
+#include "util/array.h"
 
 namespace tamis {
 
@@ -21,7 +22,7 @@ class Examples {
   Examples(std::span<const Sample> lessons, const Tuning* tuning,
            bool uses_probes);
 
-  std::span<const Sample> all() const { return examples_; }
+  std::span<const Sample> all() const { return examples_.values(); }
 
   // The lessons that an example stands for, as places in `lessons`.
   std::span<const uint32_t> LessonsOf(size_t example) const;
@@ -56,7 +57,7 @@ class Examples {
   const std::span<const Sample> lessons_;
   std::vector<uint32_t> order_;
   std::vector<Group> groups_;  // One for each example.
-  std::vector<Sample> examples_;
+  Array<Sample> examples_;
   std::deque<std::vector<uint32_t>>
       labels_;  // Of examples whose copies differ.
   bool only_probes_ = false;

@@ -20,26 +20,26 @@ struct Sum {
   int32_t fitted_steps, live_steps;
 };
 
-// Valid until this thread's next call.
-std::span<const Sum> Merge(CountTable::Row fitted, CountTable::Row live) {
-  thread_local std::vector<Sum> sums;
-  // By label. What other rows have left here points at no entry of that label.
-  thread_local std::vector<uint16_t> places(kMaxLabelNumbers);
-  GrowTo(fitted.size() + live.size(), &sums);
+// Returns the start of `room`, which has a place for each label.
+std::span<const Sum> Merge(CountTable::Row fitted, CountTable::Row live,
+                           Sum* room) {
   size_t size = 0;
   for (const CountTable::Entry& entry : fitted) {
-    places[entry.label] = size;
-    sums[size++] = {entry.label, entry.count, entry.steps, 0};
+    room[size++] = {entry.label, entry.count, entry.steps, 0};
   }
+  if (live.empty()) return {room, size};
+  // By label. What other rows have left here points at no entry of that label.
+  thread_local std::array<uint16_t, kMaxLabelNumbers> places;
+  for (size_t i = 0; i < size; ++i) places[room[i].label] = i;
   for (const CountTable::Entry& entry : live) {
     size_t place = places[entry.label];
-    if (place >= size || sums[place].label != entry.label) {
-      sums[place = size++] = {entry.label};
+    if (place >= size || room[place].label != entry.label) {
+      room[place = size++] = {entry.label};
     }
-    sums[place].count += entry.count;
-    sums[place].live_steps = entry.steps;
+    room[place].count += entry.count;
+    room[place].live_steps = entry.steps;
   }
-  return {sums.data(), size};
+  return {room, size};
 }
 
 }  // namespace
@@ -166,7 +166,8 @@ float Formula::Fold(CountTable::Row fitted, CountTable::Row live,
     }
     return Gain(spread.Width(), rarity);
   };
-  const std::span<const Sum> sums = Merge(fitted, live);
+  std::array<Sum, kMaxLabelNumbers> room;
+  const std::span<const Sum> sums = Merge(fitted, live, room.data());
   const int rarity = Rarity(lessons);
   const float g = BayesShare(rarity);
   const float q = gain_of(sums, rarity);

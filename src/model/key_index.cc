@@ -18,7 +18,7 @@ constexpr double kMaxLoad = 5.6;
 
 // A bucket is asked for this many keys before it is read.
 constexpr size_t kLookAhead = 48;
-constexpr size_t kStretch = 512;
+constexpr size_t kStretch = 2048;
 
 uint32_t Home(uint32_t key, uint32_t buckets) {
   return static_cast<uint32_t>(uint64_t{key * 0x9e3779b1U} * buckets >> 32);

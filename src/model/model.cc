@@ -68,7 +68,7 @@ Model::Model(const ModelOptions& options)
 
 Model::~Model() = default;
 
-void Model::Fit(std::vector<Sample> samples, FitOptions options) {
+void Model::Fit(std::span<Sample> samples, FitOptions options) {
   // They are sorted into shared, assisting and personal samples, and the
   // assisting ones into labelled and unlabelled.
   const auto first_personal =
@@ -118,7 +118,7 @@ void Model::Fit(std::vector<Sample> samples, FitOptions options) {
   copies_.FinishFit();
 
   records_ = Array<LabelRecord>(labels_.size());
-  const std::span records(records_.mutable_data(), records_.size());
+  const std::span records = records_.mutable_values();
   std::ranges::fill(records, LabelRecord());
   for (uint32_t c = 0; c < records.size(); ++c) {
     records[c].emphasis = examples.EmphasisOf(c);
@@ -144,7 +144,7 @@ void Model::MakeAssistant() {
   assistant_ = std::make_unique<Assistant>(options_, &labels_, corrected_);
 }
 
-bool Model::Restore(std::vector<Sample> samples, Decoder* fit) {
+bool Model::Restore(std::span<Sample> samples, Decoder* fit) {
   if (!Load(Part::kFit, fit)) return false;
   for (Sample& sample : samples) {
     if (sample.origin == Origin::kGuess) continue;

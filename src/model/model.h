@@ -34,11 +34,11 @@ class Model {
   // Learns a set of lessons into a new model, and fills in their traces. The
   // result does not depend on their order. If it is stopped, the model is
   // unusable. `options.held_out` is not used.
-  void Fit(std::vector<Sample> samples, FitOptions options);
+  void Fit(std::span<Sample> samples, FitOptions options);
 
   // Makes a new model the same as one that saved `fit` as its Part::kFit, from
   // all the lessons that count. It returns false if these do not agree.
-  bool Restore(std::vector<Sample> samples, Decoder* fit);
+  bool Restore(std::span<Sample> samples, Decoder* fit);
   // Whether a lesson's stored trace is safe to use.
   bool Accepts(const Sample& sample) const;
 

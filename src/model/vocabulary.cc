@@ -42,23 +42,61 @@ uint32_t* Vocabulary::Room(size_t first, size_t size) {
   return lists_.mutable_data() + first;
 }
 
-void Vocabulary::Number(std::span<const uint32_t> keys, uint32_t* numbers) {
-  GrowTo(keys.size(), &new_keys_);
-  GrowTo(keys.size(), &new_places_);
-  GrowTo(keys.size(), &opened_);
-  std::fill_n(numbers, keys.size(), 0);
-  index_.Find(keys, numbers);
+// Numbers the keys of the lessons from `first` on, as many as make looking them
+// up together worthwhile, and returns where it stopped. The numbers go to the
+// lists, from `place` on.
+size_t Vocabulary::Number(size_t first, size_t place) {
+  constexpr size_t kKeysAtOnce = 1500;
+  keys_.clear();
+  size_t last = first;
+  for (; last < samples_.size() && keys_.size() < kKeysAtOnce; ++last) {
+    PrefetchKeys(samples_, last + 4);
+    const std::span<const uint32_t> keys = samples_[last].features.vector.keys;
+    keys_.insert(keys_.end(), keys.begin(), keys.end());
+  }
+  GrowTo(keys_.size(), &new_places_);
+  GrowTo(keys_.size(), &opened_);
+  uint32_t* const numbers = Room(place, keys_.size());
+  std::fill_n(numbers, keys_.size(), 0);
+  index_.Find(keys_, numbers);
   size_t count = 0;
-  for (uint32_t i = 0; i < keys.size(); ++i) {
-    new_keys_[count] = keys[i];
+  for (uint32_t i = 0; i < keys_.size(); ++i) {
+    keys_[count] = keys_[i];
     new_places_[count] = i;
     count += numbers[i] == 0 ? 1 : 0;
     __builtin_prefetch(&values_[numbers[i]]);
   }
-  index_.Open({new_keys_.data(), count}, opened_.data());
-  const size_t first = values_.Extend(count);
+  index_.Open({keys_.data(), count}, opened_.data());
+  auto next = static_cast<uint32_t>(values_.size());
   for (size_t i = 0; i < count; ++i) {
-    *opened_[i] = numbers[new_places_[i]] = static_cast<uint32_t>(first + i);
+    uint32_t& number = *opened_[i];  // Two of these lessons may bring it.
+    const auto fresh = static_cast<uint32_t>(number == 0);
+    numbers[new_places_[i]] = number |= next & -fresh;
+    next += fresh;
+  }
+  values_.Extend(next - values_.size());
+  return last;
+}
+
+// Counts one section of a lesson, whose features have these numbers.
+void Vocabulary::CountSection(size_t lesson, int section,
+                              std::span<const uint32_t> numbers,
+                              Totals* totals) {
+  uint32_t* const values = values_.mutable_data();
+  uint32_t highest = 0;
+  for (const uint32_t number : numbers) {
+    // As a signed number, a value with kUnique is below that of one lesson.
+    values[number] = kSections + std::max(static_cast<int32_t>(values[number]),
+                                          kSections + section);
+    highest = std::max(highest, number);
+  }
+  // The features that are new have the next numbers.
+  const size_t met = totals->vocabulary[kBody] + totals->vocabulary[kHeaders];
+  const size_t fresh = std::max<size_t>(highest, met) - met;
+  std::fill_n(values + met + 1, fresh, kUnique + lesson * kSections + section);
+  totals->vocabulary[section] += fresh;
+  for (const uint32_t c : samples_[lesson].labels) {
+    totals->sizes[c][section] += numbers.size();
   }
 }
 
@@ -75,39 +113,22 @@ void Vocabulary::Count(const FitOptions& options, Totals* totals) {
   repeats_.Reserve(max_listed + max_listed / 8);
 
   size_t end = 0;
-  for (size_t lesson = 0; lesson < samples_.size(); ++lesson) {
+  for (size_t lesson = 0; lesson < samples_.size();) {
     if (options.stop.stop_requested()) return;
-    const Sample& sample = samples_[lesson];
-    const SparseVector& vector = sample.features.vector;
-    PrefetchKeys(samples_, lesson + 2);
-    for (int section = 0; section < kSections; ++section) {
-      const auto keys = vector.Part(section, vector.keys);
-      const auto place = static_cast<uint32_t>(lesson * kSections + section);
-      const std::span numbers(Room(end, keys.size()), keys.size());
-      if (listed_ == place && end + keys.size() <= max_listed) {
-        end += keys.size();
-        ++listed_;
+    size_t next = end;
+    for (const size_t last = Number(lesson, end); lesson < last; ++lesson) {
+      const SparseVector& vector = samples_[lesson].features.vector;
+      for (int section = 0; section < kSections; ++section) {
+        const size_t size = vector.Part(section, vector.keys).size();
+        if (size > 0) CountSection(lesson, section, {&lists_[next], size}, totals);
+        next += size;
+        if (listed_ == lesson * kSections + section && next <= max_listed) {
+          end = next;
+          ++listed_;
+        }
       }
-      if (keys.empty()) continue;
-      const size_t first_new = values_.size();
-      Number(keys, numbers.data());
-      if (&sample != &samples_.back()) {
-        index_.Prefetch((&sample + 1)->features.vector.keys);
-      }
-      uint32_t* const values = values_.mutable_data();
-      for (const uint32_t number : numbers) {
-        // As a signed number, a value with kUnique is below that of one lesson.
-        values[number] =
-            kSections +
-            std::max(static_cast<int32_t>(values[number]), kSections + section);
-      }
-      std::fill(values + first_new, values + values_.size(), kUnique + place);
-      totals->vocabulary[section] += values_.size() - first_new;
-      for (const uint32_t c : sample.labels) {
-        totals->sizes[c][section] += keys.size();
-      }
+      totals->lessons += samples_[lesson].labels.size();
     }
-    totals->lessons += sample.labels.size();
   }
   // A mapped file can be overwritten, and its lessons then have unknown keys.
   values_.mutable_data()[0] = kUnique;

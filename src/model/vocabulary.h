@@ -57,12 +57,13 @@ class Vocabulary {
  private:
   void CountFurtherLabels(const Sample& sample);
   uint32_t* Room(size_t first, size_t size);
-  void Number(std::span<const uint32_t> keys, uint32_t* numbers);
+  size_t Number(size_t first, size_t place);
+  void CountSection(size_t lesson, int section, std::span<const uint32_t> numbers, Totals* totals);
 
   const std::span<const Sample> samples_;
   KeyIndex index_;             // Gives the numbers.
   Array<uint32_t> values_{1};  // By number. No feature has the number 0.
-  std::vector<uint32_t> new_keys_, new_places_;
+  std::vector<uint32_t> keys_, new_places_;
   std::vector<uint32_t*> opened_;
 
   // The features of the first `listed_` sections. Count() lists their numbers,

@@ -99,17 +99,17 @@ Sample State::SampleOf(uint32_t entry) {
   return sample;
 }
 
-std::vector<Sample> State::CountedSamples() {
+Array<Sample> State::CountedSamples() {
   constexpr uint32_t kLookAhead = 8;
-  std::vector<Sample> samples;
-  samples.reserve(ledger_.all().counted);
+  Array<Sample> samples;
+  samples.Reserve(ledger_.all().counted);
   for (uint32_t i = 0; i < ledger_.entries().size(); ++i) {
     if (i + kLookAhead < ledger_.entries().size()) {
       const Ledger::Entry& later = ledger_.entry(i + kLookAhead);
       __builtin_prefetch(later.record.data());
       __builtin_prefetch(later.record.data() + 64);
     }
-    if (ledger_.entry(i).counted()) samples.push_back(SampleOf(i));
+    if (ledger_.entry(i).counted()) samples.Append(SampleOf(i));
   }
   return samples;
 }
@@ -177,7 +177,7 @@ absl::Status State::Fit(const FitOptions& options) {
   current.recipe = ModelOptions().recipe;
   SetOptions(std::move(current));
   model_ = std::make_unique<Model>(options_);
-  model_->Fit(CountedSamples(), options);
+  model_->Fit(CountedSamples().mutable_values(), options);
   if (options.stop.stop_requested()) return absl::OkStatus();
   has_base_ = following_ = true;
   Prepare();
@@ -220,7 +220,7 @@ absl::Status State::ApplyBase(const Record& record) {
     ledger_.entry(i).trace = in.Get<Trace>();
   }
   if (format_version_ >= 3) ledger_.LoadRetired(&in);
-  bool usable = model_->Restore(CountedSamples(), &in);
+  bool usable = model_->Restore(CountedSamples().mutable_values(), &in);
   for (uint32_t i = 0; i < ledger_.entries().size() && usable; ++i) {
     usable = ledger_.entry(i).counted() || model_->Accepts(SampleOf(i));
   }

@@ -107,7 +107,7 @@ class State {
   absl::Status ApplyBase(const Record& record);
   absl::Status Follow(const Ledger::Swap& swap);
   Sample SampleOf(uint32_t entry);
-  std::vector<Sample> CountedSamples();
+  Array<Sample> CountedSamples();
   absl::Status LoadOptions(Decoder* in);
   absl::Status LoadHistory(Decoder* in);
 

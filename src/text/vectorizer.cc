@@ -1,7 +1,5 @@
 #include "text/vectorizer.h"
 
-#include <unicode/utf8.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -113,7 +111,7 @@ inline size_t WriteAsciiGrams(std::string_view word, Padded* grams) {
 }
 
 // Korean puts its endings and particles on a word, so few words come twice.
-bool IsKorean(std::string_view word) {
+inline bool IsKorean(std::string_view word) {
   const auto is_syllable = [](const char* bytes) {
     const int lead = static_cast<uint8_t>(bytes[0]) << 8 | static_cast<uint8_t>(bytes[1]);
     return lead >= 0xeab0 && lead <= 0xed9e;  // From U+AC00 to U+D7BF.
@@ -122,8 +120,16 @@ bool IsKorean(std::string_view word) {
          (is_syllable(word.data()) || is_syllable(&word[word.size() - 3]));
 }
 
-std::string_view FirstCharacter(std::string_view word) {
-  return word.substr(0, 1 + U8_COUNT_TRAIL_BYTES_UNSAFE(word[0]));
+// REQUIRES for these two: the word is valid UTF-8, as tokens are.
+inline std::string_view FirstCharacter(std::string_view word) {
+  const auto lead = static_cast<uint8_t>(word[0]);
+  return {word.data(), static_cast<size_t>(std::max(std::countl_one(lead), 1))};
+}
+
+inline std::string_view LastCharacter(std::string_view word) {
+  const char* start = &word.back();
+  while ((*start & 0xc0) == 0x80) --start;
+  return {start, word.end()};
 }
 
 // Its bytes as one number. REQUIRES: four bytes can be read.
@@ -131,12 +137,6 @@ inline uint64_t NumberOf(std::string_view character) {
   uint32_t bytes = 0;
   std::memcpy(&bytes, character.data(), sizeof(bytes));
   return bytes & ((uint64_t{1} << 8 * character.size()) - 1);
-}
-
-std::string_view LastCharacter(std::string_view word) {
-  size_t start = word.size() - 1;
-  while (start > 0 && U8_IS_TRAIL(word[start])) --start;
-  return word.substr(start);
 }
 
 std::string NameIn(std::string_view field, std::string_view word) {
@@ -178,8 +178,8 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
   for (first = 0; first < size && options.ngrams >= 2;) {
     size_t last = syllables_ ? first : size;
     while (last < size && !IsReadBySyllables(last)) ++last;
-    AddRuns("", 2, first, last);
-    if (fine) AddRuns("", 3, first, last);
+    if (last > first) AddRuns("", 2, first, last);
+    if (last > first && fine) AddRuns("", 3, first, last);
     if (last < size) AddSyllablePairs(last);
     first = last + 1;
   }
@@ -293,25 +293,29 @@ inline bool Vectorizer::IsReadBySyllables(size_t word) const {
 // Writers differ on where spaces go, so the pairs reach across them.
 void Vectorizer::AddSyllablePairs(size_t word) {
   const std::string_view text = tokens_[word];
-  const size_t first = hash_count_;
-  uint64_t* const out = Extend(text.size() + 2);
-  size_t count = 0;
-  const auto add = [&](std::string_view left, std::string_view right) {
-    out[count++] = Mix(Mix(kSyllables, NumberOf(left)), NumberOf(right));
-    if (options_.names == Names::kNone) return;
-    hash_names_.push_back(options_.names == Names::kWords ? std::string(text) : NameIn("syllables", left).append(right));
+  const auto for_each_pair = [&](auto visit) {
+    std::string_view left = FirstCharacter(text);
+    visit({"<   ", 1}, left);
+    if (word > 0) visit(LastCharacter(tokens_[word - 1]), left);
+    for (const char* next = left.end(); next < text.end(); next = left.end()) {
+      const std::string_view right = FirstCharacter({next, text.end()});
+      visit(std::exchange(left, right), right);
+    }
+    if (word + 1 < tokens_.size() && !IsReadBySyllables(word + 1)) {
+      visit(left, FirstCharacter(tokens_[word + 1]));
+    }
   };
-  std::string_view left = FirstCharacter(text);
-  add({"<\0\0", 1}, left);
-  if (word > 0) add(LastCharacter(tokens_[word - 1]), left);
-  for (size_t i = left.size(); i < text.size(); i += left.size()) {
-    const std::string_view right = FirstCharacter(text.substr(i));
-    add(std::exchange(left, right), right);
-  }
-  if (word + 1 < tokens_.size() && !IsReadBySyllables(word + 1)) {
-    add(left, FirstCharacter(tokens_[word + 1]));
-  }
-  hash_count_ = first + count;
+  uint64_t* out = Extend(text.size() + 2);
+  for_each_pair([&out](std::string_view left, std::string_view right) {
+    *out++ = Mix(Mix(kSyllables, NumberOf(left)), NumberOf(right));
+  });
+  hash_count_ = static_cast<size_t>(out - hashes_.data());
+  if (options_.names == Names::kNone) return;
+  for_each_pair([&](std::string_view left, std::string_view right) {
+    hash_names_.push_back(options_.names == Names::kWords
+                              ? std::string(text)
+                              : NameIn("syllables", left).append(right));
+  });
 }
 
 void Vectorizer::AddMarked(uint64_t family, std::string_view mark,

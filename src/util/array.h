@@ -46,6 +46,13 @@ class Array {
     values_ = {moved, size()};
   }
 
+  std::span<T> mutable_values() { return {mutable_data(), size()}; }
+
+  T& Append(const T& value) {
+    const size_t place = Extend(1);
+    return mutable_data()[place] = value;
+  }
+
   // Appends zeros, and returns the place of the first.
   size_t Extend(size_t count) {
     const size_t first = size();
