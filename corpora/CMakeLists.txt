@@ -3,7 +3,7 @@
 
 add_executable(make_starter make_starter.cc)
 target_include_directories(make_starter PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(make_starter PRIVATE tamis_library fmt::fmt simdjson::simdjson)
+target_link_libraries(make_starter PRIVATE tamis_library fmt::fmt-header-only simdjson::simdjson)
 
 find_program(Python_EXECUTABLE python3 HINTS /usr/bin REQUIRED)
 set(lessons sentences.jsonl words.jsonl adjectives.jsonl)

@@ -15,7 +15,7 @@ Python_add_library(tamis_python MODULE WITH_SOABI ${sources} ${shared})
 tamis_compile_by_folder(tamis_python)
 target_include_directories(tamis_python PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tamis_python PRIVATE
-  tamis_library absl::flat_hash_set absl::time fmt::fmt nlohmann_json::nlohmann_json
+  tamis_library absl::flat_hash_set absl::time fmt::fmt-header-only nlohmann_json::nlohmann_json
   pybind11::headers simdjson::simdjson)
 # Most archives cannot go into a module. This one keeps LGPL libraries out of it.
 tamis_link_archives(tamis_python psl)

@@ -18,7 +18,7 @@ target_include_directories(tamis_library
 target_link_libraries(tamis_library
   PUBLIC absl::status absl::statusor
   PRIVATE absl::btree absl::flat_hash_map absl::flat_hash_set absl::strings
-          absl::time fmt::fmt simdjson::simdjson PkgConfig::tamis_libraries
+          absl::time fmt::fmt-header-only simdjson::simdjson PkgConfig::tamis_libraries
           Threads::Threads)
 if(TAMIS_XXHASH_DISPATCH)
   set_source_files_properties(util/hash.cc PROPERTIES
@@ -43,5 +43,5 @@ target_include_directories(tamis_front PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 target_compile_definitions(tamis_front PUBLIC TAMIS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tamis_front PUBLIC
   tamis_library absl::flat_hash_map absl::strings absl::time Boost::headers
-  fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson
+  fmt::fmt-header-only nlohmann_json::nlohmann_json simdjson::simdjson
   PkgConfig::tamis_compression PkgConfig::tamis_libraries Threads::Threads)

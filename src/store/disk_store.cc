@@ -308,20 +308,6 @@ absl::StatusOr<std::unique_ptr<State>> DiskStore::RewriteLog(
   return state;
 }
 
-// Loads aside first, so that writers wait only for the last few records.
-absl::Status DiskStore::AdoptRewritten() {
-  auto replica = LoadAside({.snapshot = {options_.private_copy}});
-  const std::scoped_lock writing(write_mutex_);
-  if (replica.ok()) {
-    // Readers must never go back to an earlier state.
-    Replica& fresh = **replica;
-    if (fresh.log.Poll().value_or(false) && fresh.Advance().ok()) {
-      Adopt(*std::move(replica));
-    }
-  }
-  return CatchUp(/*locked=*/false);
-}
-
 absl::StatusOr<File> DiskStore::LockToRebase(
     const std::stop_token& stop) const {
   if (options_.long_lived || !stop.stop_possible()) {
@@ -349,7 +335,7 @@ absl::Status DiskStore::Rebase(const Plan& plan, const std::stop_token& stop) {
     return Unavailable("other writers keep bringing new labels");
   };
   TAMIS_RETURN_IF_ERROR(BlameLog(directory_, rebase()));
-  AdoptRewritten().IgnoreError();  // As in Append().
+  Refresh().IgnoreError();  // As in Append().
   return absl::OkStatus();
 }
 
@@ -391,7 +377,7 @@ absl::Status DiskStore::DoUpkeep(const std::stop_token& stop) {
     TAMIS_ASSIGN_OR_RETURN(const auto replica, LoadAside({.to_replay = true}));
     TAMIS_RETURN_IF_ERROR(RewriteLog(replica.get(), {}, stop).status());
   }
-  return AdoptRewritten();
+  return Refresh();
 }
 
 absl::Status DiskStore::Maintain(const std::stop_token& stop) {
@@ -412,7 +398,7 @@ absl::Status DiskStore::ReplayAsRequested(
       TAMIS_ASSIGN_OR_RETURN(
           const auto replica,
           LoadAside({.stop_at_request = true, .to_replay = true}));
-      if (!replica->state->replay_requested()) return AdoptRewritten();
+      if (!replica->state->replay_requested()) return Refresh();
       TAMIS_ASSIGN_OR_RETURN(const auto state,
                              RewriteLog(replica.get(), {}, stop));
       replayed(*state);

@@ -74,7 +74,6 @@ class DiskStore final : public Store {
   absl::StatusOr<File> LockToRebase(const std::stop_token& stop) const;
   absl::Status DoUpkeep(const std::stop_token& stop);
   absl::Status NoteUpkeep(const std::function<absl::Status()>& work);
-  absl::Status AdoptRewritten();
   void NoteChange();
 
   const std::string directory_;

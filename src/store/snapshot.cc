@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "store/check_note.h"
 #include "store/sealed_part.h"
 #include "util/status.h"
 
@@ -31,11 +32,16 @@ struct SnapshotHeader {
 struct OpenFile {
   File file;
   SnapshotHeader header;
+  // On the largest part that scoring reads of this file.
+  std::optional<CheckNote> note;
+  Part noted;
 };
 
-absl::StatusOr<OpenFile> Open(const std::string& path) {
-  OpenFile opened;
+absl::StatusOr<OpenFile> Open(const std::string& directory, SnapshotFile kind, const Snapshot::Options& options) {
+  const std::string path = SnapshotPath(directory, kind);
+  OpenFile opened{.noted = kind == SnapshotFile::kWhole ? kBase : kDelta};
   TAMIS_ASSIGN_OR_RETURN(opened.file, File::Open(path, O_RDONLY));
+  if (options.only_scoring && !options.private_copy) opened.note.emplace(opened.file);
   TAMIS_RETURN_IF_ERROR(opened.file.ReadAt(
       0, reinterpret_cast<char*>(&opened.header), sizeof(SnapshotHeader)));
   if (opened.header.magic == kSnapshotMagic) return opened;
@@ -46,8 +52,9 @@ absl::StatusOr<OpenFile> Open(const std::string& path) {
 struct Reading {
   absl::Status Read(const OpenFile& opened, Part part) {
     // All users' reports would take long to check, and one message reads few.
-    const bool check =
-        part != kReports || !snapshot.only_scoring || options.private_copy;
+    const bool reports = part == kReports && snapshot.only_scoring;
+    const bool noted = part == opened.noted && opened.note && opened.note->fresh();
+    const bool check = options.private_copy || !(reports || noted);
     TAMIS_ASSIGN_OR_RETURN(decoders[Place(part)],
                            opened.header.parts[Place(part)].Read(
                                opened.file, options.private_copy,
@@ -90,18 +97,21 @@ std::string SnapshotPath(const std::string& directory, SnapshotFile file) {
 absl::StatusOr<Snapshot> Snapshot::Read(const std::string& directory, Log* log,
                                         const Options& options, State* state) {
   using enum SnapshotFile;
-  TAMIS_ASSIGN_OR_RETURN(const OpenFile whole, Open(SnapshotPath(directory)));
+  TAMIS_ASSIGN_OR_RETURN(const OpenFile whole, Open(directory, kWhole, options));
   Reading reading{options};
   Snapshot& snapshot = reading.snapshot;
   snapshot.base_checksum = whole.header.parts[Place(kBase)].checksum;
   const auto is_usable = [&](SnapshotFile kind) {
-    const absl::StatusOr<OpenFile> later = Open(SnapshotPath(directory, kind));
-    return later.ok() && reading.ReadDelta(*later, kind, log).ok();
+    const absl::StatusOr<OpenFile> later = Open(directory, kind, options);
+    if (!later.ok() || !reading.ReadDelta(*later, kind, log).ok()) return false;
+    if (later->note) later->note->Leave();
+    return true;
   };
   if (!(options.only_scoring && is_usable(kScoring)) && !is_usable(kUpdate)) {
     TAMIS_RETURN_IF_ERROR(reading.ReadDelta(whole, kWhole, log));
   }
   TAMIS_RETURN_IF_ERROR(reading.Read(whole, kBase));
+  if (whole.note) whole.note->Leave();
   TAMIS_RETURN_IF_ERROR(reading.Read(whole, kReports));
   if (!snapshot.only_scoring) {
     TAMIS_RETURN_IF_ERROR(reading.Read(whole, kBaseCounts));
