@@ -31,7 +31,8 @@ uint64_t Median(std::span<uint64_t> weights) {
   return *middle;
 }
 
-using HashedPlace = std::pair<uint64_t, uint32_t>;  // A hash, and a lesson's place.
+using HashedPlace =
+    std::pair<uint64_t, uint32_t>;  // A hash, and a lesson's place.
 
 // Hashes are spread evenly, so dealing them out by their top bits leaves little
 // to compare.
@@ -42,7 +43,8 @@ void SortByHash(std::vector<HashedPlace>* ranks, Less less) {
   for (const HashedPlace& rank : *ranks) ++ends[(rank.first >> shift) + 1];
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   std::vector<HashedPlace> dealt(ranks->size());
-  for (const HashedPlace& rank : *ranks) dealt[ends[rank.first >> shift]++] = rank;
+  for (const HashedPlace& rank : *ranks)
+    dealt[ends[rank.first >> shift]++] = rank;
   uint32_t first = 0;
   for (const uint32_t end : ends) {
     if (end > first + 1) std::sort(&dealt[first], dealt.data() + end, less);
@@ -94,8 +96,8 @@ Examples::Examples(std::span<const Sample> lessons, const Tuning* tuning,
       AddExample(group, *tuning);
     }
     all().back().trace->set_stage(examples_.size() <= early
-                                          ? Trace::Stage::kFittedOnly
-                                          : Trace::Stage::kFitted);
+                                      ? Trace::Stage::kFittedOnly
+                                      : Trace::Stage::kFitted);
   }
 }
 

@@ -22,8 +22,8 @@ struct Bend {
   // The knot at or below some log odds, and how far they are towards the next.
   static std::pair<size_t, double> Place(double log_odds) {
     const double place = std::clamp(log_odds - kFirstKnot, 0.0, kKnots - 1.001);
-    const auto knot = static_cast<size_t>(place);
-    return {knot, place - static_cast<double>(knot)};
+    const int knot = static_cast<int>(place);
+    return {knot, place - knot};
   }
 
   double Apply(double log_odds) const {

@@ -23,7 +23,8 @@ constexpr std::array<std::string_view, 3> kProfiles = {"undecided", "text",
 constexpr auto kAdjustable = std::to_array<std::string_view>(
     {"protect", "threshold", "precision", "priors", "max-memory", "max-disk",
      "map-label", "text-column", "feature-column", "label-column",
-     "indicator-column", "label-separator", "decimal-mark", "recipe", "korean-by-words"});
+     "indicator-column", "label-separator", "decimal-mark", "recipe",
+     "korean-by-words"});
 constexpr uint64_t kMinLimitBytes = 16 << 10;
 
 template <typename Enum, typename Names>
@@ -158,7 +159,8 @@ absl::Status Set(std::string_view name, std::string_view value,
   if (name == "map-label") return SetLabelMap(value, &options->label_map);
   if (name == "per-user") return SetFlag(value, &options->per_user);
   if (name == "multi-label") return SetFlag(value, &options->multi_label);
-  if (name == "korean-by-words") return SetFlag(value, &options->korean_by_words);
+  if (name == "korean-by-words")
+    return SetFlag(value, &options->korean_by_words);
   if (name == "recipe") {
     options->recipe = value;
     if (FindRecipe(value) != nullptr) return absl::OkStatus();

@@ -120,7 +120,8 @@ void Vocabulary::Count(const FitOptions& options, Totals* totals) {
       const SparseVector& vector = samples_[lesson].features.vector;
       for (int section = 0; section < kSections; ++section) {
         const size_t size = vector.Part(section, vector.keys).size();
-        if (size > 0) CountSection(lesson, section, {&lists_[next], size}, totals);
+        if (size > 0)
+          CountSection(lesson, section, {&lists_[next], size}, totals);
         next += size;
         if (listed_ == lesson * kSections + section && next <= max_listed) {
           end = next;

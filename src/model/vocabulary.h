@@ -58,7 +58,8 @@ class Vocabulary {
   void CountFurtherLabels(const Sample& sample);
   uint32_t* Room(size_t first, size_t size);
   size_t Number(size_t first, size_t place);
-  void CountSection(size_t lesson, int section, std::span<const uint32_t> numbers, Totals* totals);
+  void CountSection(size_t lesson, int section,
+                    std::span<const uint32_t> numbers, Totals* totals);
 
   const std::span<const Sample> samples_;
   KeyIndex index_;             // Gives the numbers.

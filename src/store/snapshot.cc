@@ -37,11 +37,13 @@ struct OpenFile {
   Part noted;
 };
 
-absl::StatusOr<OpenFile> Open(const std::string& directory, SnapshotFile kind, const Snapshot::Options& options) {
+absl::StatusOr<OpenFile> Open(const std::string& directory, SnapshotFile kind,
+                              const Snapshot::Options& options) {
   const std::string path = SnapshotPath(directory, kind);
   OpenFile opened{.noted = kind == SnapshotFile::kWhole ? kBase : kDelta};
   TAMIS_ASSIGN_OR_RETURN(opened.file, File::Open(path, O_RDONLY));
-  if (options.only_scoring && !options.private_copy) opened.note.emplace(opened.file);
+  if (options.only_scoring && !options.private_copy)
+    opened.note.emplace(opened.file);
   TAMIS_RETURN_IF_ERROR(opened.file.ReadAt(
       0, reinterpret_cast<char*>(&opened.header), sizeof(SnapshotHeader)));
   if (opened.header.magic == kSnapshotMagic) return opened;
@@ -53,7 +55,8 @@ struct Reading {
   absl::Status Read(const OpenFile& opened, Part part) {
     // All users' reports would take long to check, and one message reads few.
     const bool reports = part == kReports && snapshot.only_scoring;
-    const bool noted = part == opened.noted && opened.note && opened.note->fresh();
+    const bool noted =
+        part == opened.noted && opened.note && opened.note->fresh();
     const bool check = options.private_copy || !(reports || noted);
     TAMIS_ASSIGN_OR_RETURN(decoders[Place(part)],
                            opened.header.parts[Place(part)].Read(
@@ -97,7 +100,8 @@ std::string SnapshotPath(const std::string& directory, SnapshotFile file) {
 absl::StatusOr<Snapshot> Snapshot::Read(const std::string& directory, Log* log,
                                         const Options& options, State* state) {
   using enum SnapshotFile;
-  TAMIS_ASSIGN_OR_RETURN(const OpenFile whole, Open(directory, kWhole, options));
+  TAMIS_ASSIGN_OR_RETURN(const OpenFile whole,
+                         Open(directory, kWhole, options));
   Reading reading{options};
   Snapshot& snapshot = reading.snapshot;
   snapshot.base_checksum = whole.header.parts[Place(kBase)].checksum;

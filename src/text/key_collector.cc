@@ -20,13 +20,11 @@ namespace tamis::HWY_NAMESPACE {
 
 void CutToKeys(const uint64_t* hashes, size_t size, int bits,
                uint32_t kept_bits, uint32_t section, uint32_t* keys) {
-  for (size_t first = 0; first < size; first += kMaxLanes) {
-    for (size_t i = first; i < first + kMaxLanes; ++i) {
-      const uint32_t key =
-          (static_cast<uint32_t>(hashes[i] >> (64 - bits)) & kept_bits) |
-          section;
-      keys[i] = key == 0 ? 2 : key;
-    }
+  // The compiler turns this loop into vector instructions.
+  for (size_t i = 0; i < (size + kMaxLanes - 1) / kMaxLanes * kMaxLanes; ++i) {
+    const auto top = static_cast<uint32_t>(hashes[i] >> 32);
+    const uint32_t key = (top >> (32 - bits) & kept_bits) | section;
+    keys[i] = key == 0 ? 2 : key;
   }
 }
 
@@ -122,7 +120,8 @@ void KeyCollector::Add(std::span<const uint64_t> hashes, Section section) {
   const size_t count = hashes.size();
   const size_t room = count + kMaxLanes;
   // Spare slots make collisions rare, but a long text's would leave the cache.
-  const size_t slots = std::bit_ceil(count * (count < 2048 ? 6 : 2) + 2);
+  const size_t slots =
+      std::bit_ceil(std::clamp<size_t>(4000, 2 * count, 16 * count) + 2);
   GrowTo(size_ + room, &keys_);
   GrowTo(size_ + room, &counts_);
   GrowTo(repeat_count_ + room, &repeats_);

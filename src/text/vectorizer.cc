@@ -21,7 +21,15 @@ constexpr size_t kMaxGramWordBytes = 40;
 constexpr size_t kGramsAtOnce = 7;
 
 // Each family of features is mixed with its own number.
-enum Family : uint64_t { kGram = 1, kTag, kFirst, kLast, kNegated, kCell, kSyllables };
+enum Family : uint64_t {
+  kGram = 1,
+  kTag,
+  kFirst,
+  kLast,
+  kNegated,
+  kCell,
+  kSyllables
+};
 
 using Padded = std::array<uint64_t, 2>;
 constexpr size_t kWidth = Tokenizer::kPadding;
@@ -113,7 +121,8 @@ inline size_t WriteAsciiGrams(std::string_view word, Padded* grams) {
 // Korean puts its endings and particles on a word, so few words come twice.
 inline bool IsKorean(std::string_view word) {
   const auto is_syllable = [](const char* bytes) {
-    const int lead = static_cast<uint8_t>(bytes[0]) << 8 | static_cast<uint8_t>(bytes[1]);
+    const int lead =
+        static_cast<uint8_t>(bytes[0]) << 8 | static_cast<uint8_t>(bytes[1]);
     return lead >= 0xeab0 && lead <= 0xed9e;  // From U+AC00 to U+D7BF.
   };
   return word.size() >= 3 &&
@@ -165,8 +174,9 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
   const Lengths& lengths = options.lengths;
   const bool fine =
       options.ngrams >= 3 && size > 0 && size <= lengths.short_text;
-  const uint64_t negated = fine ? NegatedWords(lengths.negation) : 0;
-  const uint64_t reversed = negated != 0 ? NegatedWords(lengths.reversal) : 0;
+  const uint64_t negations = fine ? Negations() : 0;
+  const uint64_t negated = NegatedWords(negations, lengths.negation);
+  const uint64_t reversed = NegatedWords(negations, lengths.reversal);
   size_t first = 0;
   for (uint64_t left = reversed; left != 0; left &= left - 1) {
     const auto word = static_cast<size_t>(std::countr_zero(left));
@@ -326,33 +336,39 @@ void Vectorizer::AddMarked(uint64_t family, std::string_view mark,
   hash_names_.push_back(NameIn(plain ? "" : mark, tokens_[token]));
 }
 
-// A bit for each token that is within `reach` of a negation, and in its clause.
-// REQUIRES: there are at most 64.
-uint64_t Vectorizer::NegatedWords(size_t reach) const {
+// A bit for each token that is one. REQUIRES: there are at most 64.
+uint64_t Vectorizer::Negations() const {
   // "t" is what the tokenizer leaves of "n't".
   static const auto kNegations =
       HashTokens<12>({"not", "no", "t", "never", "nicht", "kein", "pas", "non",
                       "não", "не", "不", "没"});
   static const auto kMayNegate = [] {
-    std::array<bool, 512> may{};
+    std::array<bool, 4096> may{};
     for (const uint64_t hash : kNegations) may[hash % may.size()] = true;
     return may;
   }();
-  uint64_t negated = 0;
-  size_t left = 0;
+  uint64_t negations = 0;
   for (size_t i = 0; i < tokens_.size(); ++i) {
-    const char first = tokens_[i].front();
     if (kMayNegate[token_hashes_[i] % kMayNegate.size()] &&
         std::ranges::count(kNegations, token_hashes_[i]) > 0) {
-      left = reach;
-    } else if (left > 0 && (first == '.' || first == ',' || first == '!')) {
-      left = 0;
-    } else if (left > 0) {
-      --left;
+      negations |= uint64_t{1} << i;
+    }
+  }
+  return negations;
+}
+
+// A bit for each word within `reach` of a negation, and in its clause.
+uint64_t Vectorizer::NegatedWords(uint64_t negations, size_t reach) const {
+  uint64_t negated = 0;
+  for (uint64_t left = negations; left != 0; left &= left - 1) {
+    const size_t first = std::countr_zero(left) + 1;
+    for (size_t i = first; i < std::min(first + reach, tokens_.size()); ++i) {
+      const char c = tokens_[i].front();
+      if (c == '.' || c == ',' || c == '!') break;
       negated |= uint64_t{1} << i;
     }
   }
-  return negated;
+  return negated & ~negations;
 }
 
 void Vectorizer::AddMailBody(std::string_view body) {

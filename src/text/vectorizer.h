@@ -85,7 +85,8 @@ class Vectorizer {
   bool IsReadBySyllables(size_t word) const;
   void AddSyllablePairs(size_t word);
   void AddMarked(uint64_t family, std::string_view mark, size_t token);
-  uint64_t NegatedWords(size_t reach) const;
+  uint64_t Negations() const;
+  uint64_t NegatedWords(uint64_t negations, size_t reach) const;
   void AddMailBody(std::string_view body);
   void AddTag(std::string_view name, std::string_view text);
   void AddCell(std::string_view name, std::string_view text);
