@@ -82,7 +82,7 @@ def read(data):
         for versions in documents.values() if versions]
 
 
-def write(typed_payloads):
+def write(typed_payloads, version=3):
     """A log of these (type, payload) pairs."""
     body, chain = b"", 0
     for kind, payload in typed_payloads:
@@ -91,5 +91,6 @@ def write(typed_payloads):
         checksum = xxh3(padded) ^ int.from_bytes(start, "little")
         body += start + struct.pack("<Q", checksum) + padded
         chain = mix(chain, checksum)
-    header = struct.pack("<8s4Q", b"TAMISLOG", 3, 1, 48 + len(body), chain)
+    header = struct.pack("<8s4Q", b"TAMISLOG", version, 1, 48 + len(body),
+                         chain)
     return header + struct.pack("<Q", xxh3(header)) + body

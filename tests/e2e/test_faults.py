@@ -301,10 +301,19 @@ def test_a_damaged_snapshot_is_made_again(tamis):
     small_model(tamis)
     expected = tamis.score("reviews.tsv")
     snapshot = tamis.folder / "model/snapshot"
-    for data in damaged(snapshot.read_bytes(), [0, 8, 64, 72]):
+    whole = snapshot.read_bytes()
+
+    def without_gaps(data):
+        """The parts start on cache lines, and nothing reads between them."""
+        return [data[:128], *(data[offset:offset + size] for offset, size, _
+                              in struct.iter_unpack("<3Q", whole[8:128]))]
+
+    for data in damaged(whole, [0, 8, 64, 72]):
+        snapshot.with_name("snapshot-scoring").unlink(missing_ok=True)
         snapshot.write_bytes(data)
         assert tamis.score("reviews.tsv") == expected
-        assert snapshot.read_bytes() != data
+        assert (snapshot.read_bytes() != data) == (
+            without_gaps(data) != without_gaps(whole))
 
 
 def test_a_snapshot_of_another_history_is_ignored(tamis):

@@ -1,5 +1,6 @@
 """`tamis filter`, which must never lose the mail."""
 
+import os
 import subprocess
 
 import pytest
@@ -89,6 +90,24 @@ def test_a_damaged_file_for_scoring_is_passed_over(tamis):
     for damaged in whole[:-9], whole[:200] + bytes(len(whole) - 200), b"":
         file.write_bytes(damaged)
         assert filtered() == after
+
+
+def test_large_weights_are_checked_again_once_they_change(tamis):
+    def filtered():
+        return tamis("filter", "-m", "model", stdin=DOUBTFUL).stdout
+
+    learn_mail(tamis, count=5000)
+    before = filtered()
+    assert (tamis.folder / "model/snapshot-checked").exists()
+    assert filtered() == before
+    snapshot = tamis.folder / "model/snapshot"
+    status = snapshot.stat()
+    with snapshot.open("r+b") as file:
+        file.seek(1000)
+        file.write(bytes(20000))
+    os.utime(snapshot, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert filtered() == before
+    assert snapshot.stat().st_ino != status.st_ino
 
 
 def test_wrong_options_still_pass_the_mail(tamis):

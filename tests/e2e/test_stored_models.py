@@ -67,6 +67,28 @@ def test_a_stored_model_opens_whole_and_can_be_undone(tamis, version, name):
     assert info["options"]["recipe"] == "standard-2"
 
 
+def test_an_upgraded_model_reads_korean_as_its_lessons_were_read(tamis):
+    def tokens(model):
+        return tamis("tokens", "-m", model, "-", stdin="정말 재미있는 영화").out
+
+    tamis.write("model/log", reader.write(
+        ((kind, payload.replace(b"ngrams=2", b"ngrams=3")) for _, kind, payload
+         in reader.records(stored(2, "corrected.log").read_bytes())), 2))
+    before = tokens("model")
+    assert "part:" in before
+    tamis("merge", "-m", "merged", "model")
+    tamis("rebuild", "-m", "model")
+    tamis("init", "-m", "model", "--priors", "uniform")
+    tamis("export", "-m", "model", "export")
+    tamis("import", "-m", "imported", "export")
+    assert tamis.info()["format_version"] == 3
+    for model in ("model", "merged", "imported"):
+        assert tokens(model) == before
+    samples.learn_reviews(tamis, "new")
+    assert "syllables:" in tokens("new") and "syllables:" not in before
+    tamis("merge", "-m", "new", "model")
+
+
 def test_a_recipe_keeps_its_bits(tamis):
     for name in ("corrected", "per-user", "mail"):
         shutil.rmtree(tamis.folder / "model", ignore_errors=True)

@@ -154,6 +154,32 @@ TEST(Hashes, OfTextArePinned) {
             0xd46);
 }
 
+TEST(Vectorizer, ReadsKoreanByPairsOfSyllables) {
+  Vectorizer vectorizer;
+  const auto features = [&](std::string_view text, size_t short_text) {
+    return KeysByName(vectorizer, vectorizer.FromText(
+                                      text, {},
+                                      {.lengths = {short_text},
+                                       .names = Vectorizer::Names::kFeatures}));
+  };
+  using testing::Key;
+  EXPECT_THAT(
+      features("so good 영화 10점!", /*short_text=*/0),
+      testing::UnorderedElementsAre(
+          Key("so"), Key("good"), Key("so good"), Key("영화"), Key("10점"),
+          Key("!"), Key("syllables:<영"), Key("syllables:d영"),
+          Key("syllables:영화"), Key("syllables:<1"), Key("syllables:화1"),
+          Key("syllables:10"), Key("syllables:0점"), Key("syllables:점!")));
+  // With a space or without, and with the hash that docs/format.md gives.
+  for (const char* text : {"영 화", "재미있는영화였다"}) {
+    const auto keys = features(text, /*short_text=*/64);
+    EXPECT_EQ(keys.at("syllables:영화"), 0xc7f126b8);
+    EXPECT_THAT(
+        keys,
+        testing::Not(testing::Contains(Key(testing::StartsWith("part:")))));
+  }
+}
+
 TEST(Hashes, OfMailArePinned) {
   Fields fields;
   fields.body = "café";
@@ -217,7 +243,8 @@ TEST(Vectorizer, CutsWordsOfEveryLengthIntoGrams) {
       }
       vectorizer.FromText(word, {},
                           {.lengths = {.short_text = 1},
-                           .names = Vectorizer::Names::kFeatures});
+                           .names = Vectorizer::Names::kFeatures,
+                           .syllables = false});
       Words found = vectorizer.names();
       std::erase_if(
           found, [](const auto& name) { return !name.starts_with("part:"); });
