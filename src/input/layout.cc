@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "absl/container/flat_hash_set.h"
 #include "input/formulas.h"
@@ -199,11 +200,12 @@ class LayoutFinder {
     return false;
   }
 
-  // The first of the rows that name most of the wanted columns.
+  // The first of the rows that name most of the wanted columns, with the
+  // delimiter that makes it widest.
   std::pair<const Sample*, size_t> NamedHeader(
       const std::vector<Sample>& samples) const {
     std::pair<const Sample*, size_t> best = {nullptr, 0};
-    std::pair<size_t, size_t> best_score;
+    std::tuple<size_t, int64_t, size_t> best_score;
     const std::vector<std::string>& wanted =
         options_.table ? options_.table_columns : text_;
     for (const Sample& sample : samples) {
@@ -220,10 +222,9 @@ class LayoutFinder {
         const bool doubtful = format_ == Format::kTsv && !chosen_ &&
                               found + (named(id_) ? 1 : 0) < 2 &&
                               (i > 0 || !named(text_[0]));
-        const std::pair score(found, fields.size());
-        const bool better = &sample == best.first ? found > best_score.first
-                                                  : score > best_score;
-        if (found > 0 && !doubtful && better) {
+        const std::tuple score(
+            found, -static_cast<int64_t>(sample.rows[i].start), fields.size());
+        if (found > 0 && !doubtful && score > best_score) {
           best = {&sample, i};
           best_score = score;
         }

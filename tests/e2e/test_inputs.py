@@ -104,6 +104,13 @@ def test_every_way_of_saving_gives_the_same_model(tamis, name):
         assert tamis.info("piped")["features"] == tamis.info()["features"]
 
 
+@pytest.mark.parametrize("cell", ["a; text; b", '"a\nb|text|c\nd"'])
+def test_a_cell_that_names_a_column_is_no_header(tamis, cell):
+    rows = kept(tamis, "rows.csv", f"id,text\n7,first\n8,{cell}\n9,last\n")
+    assert [(str(row["id"]), row["text"]) for row in rows] == [
+        ("7", "first"), ("8", cell.strip('"')), ("9", "last")]
+
+
 def test_zstd_and_damaged_archives(tamis):
     assert words(tamis, "-", stdin=ZSTD) == [["line", "one"]]
     done = learn(tamis, "cut.csv.gz", gzip.compress(CSV.encode())[:-20],
