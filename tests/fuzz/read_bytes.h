@@ -11,16 +11,19 @@
 
 namespace tamis {
 
+struct Collector final : ItemSink {
+  absl::Status Add(Item* item) override {
+    items.push_back(*item);
+    return absl::OkStatus();
+  }
+
+  std::vector<Item> items;
+};
+
 // The items in `bytes`, which arrive `chunk` at a time as from a pipe.
 inline std::vector<Item> ReadBytes(std::string_view bytes, size_t chunk,
                                    Format format, const InputOptions& options) {
-  struct Collector final : ItemSink {
-    absl::Status Add(Item* item) override {
-      items.push_back(*item);
-      return absl::OkStatus();
-    }
-    std::vector<Item> items;
-  } sink;
+  Collector sink;
   Emitter out(options, &sink);
   out.SetPath("input");
   Stream stream([bytes, chunk](char* buffer, size_t size) mutable {
