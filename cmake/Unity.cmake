@@ -4,6 +4,9 @@
 function(tamis_compile_by_folder target)
   set_target_properties(${target} PROPERTIES
     UNITY_BUILD ${TAMIS_UNITY} UNITY_BUILD_MODE GROUP)
+  # GCC would otherwise inline less in a large unit than in its files alone.
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=inline-unit-growth=200>)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     # A file that Highway includes again for each CPU stays alone. So does one

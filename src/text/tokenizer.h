@@ -21,6 +21,13 @@ class Tokenizer {
   // This many bytes can be read from the start of any token.
   static constexpr size_t kPadding = 16;
 
+  // What a text has beside ASCII.
+  struct Scripts {
+    bool korean =
+        false;  // A syllable from U+AC00 to U+D77F, which is all but a few.
+    bool other = false;
+  };
+
   // Replaces the tokens with those of `text`, which is under 64 MiB.
   void Split(std::string_view text, bool keep_punctuation);
 
@@ -29,18 +36,22 @@ class Tokenizer {
     return {folded_.data() + starts_[i], ends_[i] - starts_[i]};
   }
 
-  bool ascii() const { return ascii_; }  // Whether the last text was.
+  bool ascii() const { return ascii_; }         // Whether the last text was.
+  Scripts scripts() const { return scripts_; }  // Of the tokens.
 
   // What the normaliser found in the last text.
   Disguises disguises() const { return disguises_; }
 
  private:
+  size_t Take(std::string_view text);
+
   std::string normalized_;
   std::vector<char> folded_;
   std::vector<uint32_t> starts_;
   std::vector<uint32_t> ends_;
   size_t size_ = 0;
   bool ascii_ = true;
+  Scripts scripts_;
   Disguises disguises_;
 };
 

@@ -183,7 +183,8 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
     AddRuns("", 1, std::exchange(first, word + 1), word);
   }
   AddRuns("", 1, first, size);
-  syllables_ = options.syllables && options.ngrams >= 3 && !tokens_.ascii();
+  syllables_ =
+      options.syllables && options.ngrams >= 3 && tokens_.scripts().korean;
   // Pairs and triples end at a word that is read by its syllables.
   for (first = 0; first < size && options.ngrams >= 2;) {
     size_t last = syllables_ ? first : size;

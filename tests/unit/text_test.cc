@@ -88,6 +88,19 @@ TEST(Tokenizer, AgreesWithTheOracleOnEverySimdTarget) {
   });
 }
 
+// It passes the normaliser by, unless it has anything else.
+TEST(Tokenizer, AgreesWithTheOracleOnKorean) {
+  ForEachSimdTarget([] {
+    for (UChar32 c = 0xab00; c < 0xd800; ++c) {
+      std::string text(c % 70, 'A');
+      icu::UnicodeString(c).toUTF8String(text);
+      for (const char* end : {"한!", "\u11a8", "\x80", "\xec\x95"}) {
+        ASSERT_EQ(Split(text + end), SplitByteByByte(text + end, true));
+      }
+    }
+  });
+}
+
 TEST(Tokenizer, FindsWordsAndPunctuation) {
   EXPECT_EQ(Split("Don't PAY $5!!"),
             (Words{"don", "'", "t", "pay", "$", "5", "!!"}));
