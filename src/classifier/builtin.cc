@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "builtin:";
-constexpr std::array<std::string_view, 2> kNames = {
+constexpr std::array<std::string_view, 2> kBuiltinNames = {
     "builtin:sentiment", "builtin:sentiment-neutral"};
 
 // The folder of the program or shared object that holds this code.
@@ -37,9 +37,9 @@ fs::path OwnFolder() {
 // No failure is kNotFound, which would invite the caller to create the model.
 absl::StatusOr<std::string> ResolveBuiltin(const std::string& path) {
   if (!path.starts_with(kPrefix)) return path;
-  if (std::ranges::find(kNames, path) == kNames.end()) {
+  if (std::ranges::find(kBuiltinNames, path) == kBuiltinNames.end()) {
     return BadUsage("there is no {}; the built-in models are {} and {}", path,
-                    kNames[0], kNames[1]);
+                    kBuiltinNames[0], kBuiltinNames[1]);
   }
   const fs::path folder = OwnFolder();
   const fs::path name = "builtin/" + path.substr(kPrefix.size()) + ".tamis";

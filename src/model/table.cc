@@ -496,7 +496,9 @@ class TableLearner final : public CountingLearner {
           fmt::format("'{}' in column '{}' is in no lesson", OneLine(value, 40),
                       OneLine(name)));
     }
-    if (seen ? column.categories.size() == 1 : alpha_ == 0) return false;
+    // A replay meets a column's first cell before any lesson has counted one.
+    if (column.categories.size() == (seen ? 1 : 0)) return false;
+    if (!seen && alpha_ == 0) return false;
     const LabelCounts none;
     for (size_t c = 0; c < values.size(); ++c) {
       const double likelihood =

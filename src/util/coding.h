@@ -20,7 +20,7 @@ static_assert(std::endian::native == std::endian::little,
               "Stored models are mapped as they are, and are little-endian.");
 
 template <typename T>
-std::string_view BytesOf(std::span<const T> values) {
+std::string_view BytesOf(std::span<T> values) {
   static_assert(std::is_trivially_copyable_v<T>);
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }

@@ -66,6 +66,18 @@ def test_missing_unseen_and_constant_cells_are_harmless(tamis):
     assert unseen["posteriors"]["yes"] == pytest.approx(8 / 15, abs=0.03)
 
 
+@pytest.mark.parametrize("cell", ["1.5", "wet"])
+def test_a_column_with_one_late_cell_is_harmless(tamis, cell):
+    for late in range(60, 80):
+        model = f"model{late}"
+        learn(tamis, "a,b,label\n" + "".join(
+            f"{n % 2 * 4 + n / 100},{cell * (n == late)},{'pn'[n % 2]}\n"
+            for n in range(80)), model=model)
+        result, = tamis.score(tamis.write("new.csv", f"a,b\n0.2,{cell}\n"),
+                              model=model)
+        assert result["label"] == "p" and 0.9 < result["probability"] <= 1
+
+
 def test_column_types_are_shown_and_can_be_set(tamis):
     assert "numeric      x, y\n" in learn(tamis, GAUSSIAN).err
     done = learn(tamis, GAUSSIAN, "--categorical", "X", "--ignore-column", "y",
