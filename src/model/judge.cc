@@ -10,7 +10,8 @@
 namespace tamis {
 namespace {
 
-constexpr double kMaxStretch = 4;
+// A lead counts for at least this share of what the curve makes of it.
+constexpr double kMinStretch = 0.25;
 
 // Sets `*shares` to exp(slope * (score - reference)), but to 0 for the place
 // `left_out`, and returns their sum.
@@ -50,9 +51,9 @@ void SetProbabilities(const Rules& rules, const Leaders& leaders,
     // The leader stays ahead of the second, and by no more than its lead can
     // mean, so that labels which tie share alike.
     const double level = -std::log(others);
-    log_odds =
-        std::clamp(log_odds, level + slope * leaders.lead / kMaxStretch,
-                   level + std::max(slope, 1.0) * leaders.lead * kMaxStretch);
+    log_odds = std::clamp(
+        log_odds, level + slope * leaders.lead * kMinStretch,
+        level + std::max(slope, 1.0) * leaders.lead * rules.max_stretch);
   }
   const double odds_against = std::exp(-log_odds);
   result->log_odds = log_odds;

@@ -63,6 +63,7 @@ struct Rules {
   bool falls_back = true;    // On the priors, if nothing is familiar.
   double lone_log_odds = 0;  // Of a label that has no rival.
   Curve curve;
+  double max_stretch = 1;  // As in Recipe.
   bool multi_label = false;
   std::vector<Regression::Vector> label_curves;  // These are as in LabelRecord.
   Bend bend;

@@ -16,6 +16,7 @@ constexpr Recipe kStandard1 = {.name = "standard-1",
                                            .spelled_opening = 16},
                                .textbook_alpha = 1,
                                .variance_smoothing = 1e-9,
+                               .max_stretch = 4,
                                .text = {.alpha = 0.3,
                                         .bayes_share = 0.5,
                                         .min_gain = 0.3F,
@@ -83,6 +84,7 @@ constexpr Recipe kStandard2 = [] {
   recipe.name = "standard-2";
   recipe.earlier = false;
   recipe.cell_copies = 2;
+  recipe.max_stretch = 16;
   recipe.lengths.reversal = 3;
   recipe.lengths.header = 8;
   recipe.lengths.list_headers = 6;

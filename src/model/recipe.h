@@ -158,6 +158,9 @@ struct Recipe {
   // A table adds this share of a variance to that of each label: of the
   // column's own, or in an earlier recipe of the largest column's.
   double variance_smoothing;
+  // The leader's log odds exceed those of a tie by at most this many times its
+  // lead, so that labels which tie share alike.
+  double max_stretch;
   Tuning text, mail;
   Tuning multi_label{};  // For text.
 };

@@ -321,6 +321,7 @@ Rules MakeRules(const Experience& experience, const ModelOptions& options) {
   rules.multi_label = options.multi_label;
   const bool earlier = RecipeOf(options).earlier;
   rules.falls_back = !earlier;
+  rules.max_stretch = RecipeOf(options).max_stretch;
   // Laplace's rule of succession: the odds that the next is more of the same.
   if (labels.size() == 1) {
     rules.lone_log_odds = std::log1p(static_cast<double>(labels[0].lessons));

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/label_book.h"
+#include "model/recipe.h"
 #include "model/rules.h"
 #include "unit/support.h"
 
@@ -229,7 +230,8 @@ TEST_F(JudgeTest, AUsersReportComesFirst) {
 }
 
 TEST(Judge, ManyLabelsShareWhatTheLeaderLeaves) {
-  Rules rules = {.curve = {.linear = 1}};
+  Rules rules = {.curve = {.linear = 1},
+                 .max_stretch = RecipeOf({.recipe = "standard-2"}).max_stretch};
   std::vector<std::string> names;
   Scores scores = {.familiar = 1};
   for (uint32_t c = 0; c < 21; ++c) {
