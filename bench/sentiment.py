@@ -131,11 +131,14 @@ def draws(bench: Bench, name: str
     pool = [Document(LABELS.get(d.label, d.label), d.content)
             for d in bench.read(name, "train")]
     test = read(bench, name)
+    seeds = range(DRAWS)
     if bench.options.part == "train":
+        # Settings are chosen on more draws than are reported, and on others.
+        seeds = range(DRAWS, 3 * DRAWS)
         test = test[::3]
         taken = set(test)
         pool = [d for d in pool if d not in taken]
-    for seed in range(DRAWS):
+    for seed in seeds:
         yield random.Random(seed).sample(pool, len(pool)), test
 
 

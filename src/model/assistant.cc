@@ -19,7 +19,7 @@ constexpr size_t kMaxHeldOutScores = size_t{1} << 19;
 // Guessing may take this part of the model's memory for the lessons, and as
 // much for the unlabelled texts.
 constexpr uint64_t kMemoryPart = 4;
-constexpr size_t kBytesPerScore = 24;
+constexpr size_t kBytesPerScore = 28;
 
 // How many samples from `next` on guessing can afford.
 template <typename Iterator>
@@ -92,10 +92,18 @@ class Assistant::Replay {
     std::vector<double> guess_leads;
   };
 
+  // The texts to guess at, and what holds whichever lessons are held out.
+  struct Pool {
+    std::span<const Sample> texts;
+    ScoreTable from_starter;
+    Blend blend;  // That of the model without guesses.
+    Guesser::ByLength shares;
+  };
+
   bool stopped() const { return options_.stop.stop_requested(); }
 
   ScoreTable StarterScores(std::span<const Sample> samples) const {
-    ScoreTable table(samples.size(), labels_);
+    ScoreTable table(samples.size(), assistant_.starter_ ? labels_ : 0);
     Scores scores;
     for (size_t i = 0; i < samples.size() && assistant_.starter_; ++i) {
       assistant_.starter_->Score(samples[i].features, &scores);
@@ -162,8 +170,8 @@ class Assistant::Replay {
     const size_t labels =
         assistant_.starter_->learner().formula().label_count();
     const double trust = labels > 2 ? 0.5 : 1;
-    blend.starter =
-        trust * (with_guesses ? blend.own : settings_.starter_share);
+    blend.starter = trust * (with_guesses ? settings_.guessed_starter_share
+                                          : settings_.starter_share);
     if (with_guesses) blend.own *= trust;
     return blend;
   }
@@ -209,13 +217,16 @@ class Assistant::Replay {
   // The labels' shares of the unlabelled texts: those of the lessons, which
   // are a sample of them, drawn towards what the starter finds or else towards
   // even shares.
-  std::vector<double> Shares(const ScoreTable& advice) const {
+  std::vector<double> Shares(const Pool& pool) const {
     const double doubt = settings_.share_doubt;
-    std::vector<double> shares(labels_, advice.size() > 0 ? 0 : doubt);
-    for (size_t i = 0; i < advice.size(); ++i) {
-      shares[Leaders::Of(advice[i]).first] +=
+    std::vector<double> shares(labels_, assistant_.starter_ ? 0 : doubt);
+    std::vector<double> scores;
+    for (size_t i = 0; i < pool.texts.size() && assistant_.starter_; ++i) {
+      scores.assign(labels_, 0);
+      pool.blend.Apply(pool.from_starter[i], scores);
+      shares[Leaders::Of(scores).first] +=
           doubt * static_cast<double>(labels_) /
-          static_cast<double>(advice.size());
+          static_cast<double>(pool.texts.size());
     }
     for (const size_t i : FairLessons()) ++shares[checked_[i].labels[0]];
     double sum = 0;
@@ -224,24 +235,57 @@ class Assistant::Replay {
     return shares;
   }
 
-  // What the starter adds to the texts' own scores; empty without one.
-  ScoreTable Advice(std::span<const Sample> unlabelled,
-                    const Blend& blend) const {
-    if (!assistant_.starter_) return {};
-    const ScoreTable starter = StarterScores(unlabelled);
-    ScoreTable advice(unlabelled.size(), labels_);
-    for (size_t i = 0; i < advice.size(); ++i) {
-      blend.Apply(starter[i], advice[i]);
-      for (double& value : advice[i]) value /= blend.own;
+  // Moves the shares by as much as the lessons of each length differ from all.
+  Guesser::ByLength SplitByLength(const std::vector<double>& shares) const {
+    const std::vector<size_t> lessons = FairLessons();
+    std::vector<double> overall(labels_);
+    std::array<double, 2> sizes{};
+    Guesser::ByLength split = {overall, overall};
+    for (const size_t i : lessons) {
+      const size_t length = Guesser::LengthOf(checked_[i]);
+      overall[checked_[i].labels[0]] += 1 / static_cast<double>(lessons.size());
+      ++split[length][checked_[i].labels[0]];
+      ++sizes[length];
     }
-    return advice;
+    for (size_t length = 0; length < sizes.size(); ++length) {
+      for (size_t c = 0; c < labels_; ++c) {
+        const double excess = split[length][c] - sizes[length] * overall[c];
+        split[length][c] =
+            shares[c] + excess / (sizes[length] + settings_.length_doubt);
+      }
+    }
+    return split;
+  }
+
+  // Guesses without the lessons that `held_out` marks. The advice comes from a
+  // model of the other lessons and the starter.
+  std::vector<uint32_t> Guess(const Pool& pool,
+                              const std::vector<bool>& held_out,
+                              Guesser* guesser) const {
+    std::vector<Trace> traces(checked_.size());
+    std::vector<Sample> lessons;
+    for (size_t i = 0; i < checked_.size(); ++i) {
+      if (!held_out[i]) lessons.emplace_back(checked_[i]).trace = &traces[i];
+    }
+    CorrectedLearner learner(assistant_.options_, &assistant_.labels_);
+    learner.FitOnce(lessons, {options_.spare_bytes, options_.stop});
+    if (stopped()) return {};
+    ScoreTable advice(pool.texts.size(), labels_);
+    Scores scores;
+    for (size_t i = 0; i < advice.size(); ++i) {
+      learner.Score(pool.texts[i].features, &scores);
+      pool.blend.Apply(pool.from_starter[i], scores.values);
+      for (size_t c = 0; c < labels_; ++c) {
+        advice[i][c] = scores.values[c] / pool.blend.own;
+      }
+    }
+    return guesser->Guess(pool.shares, advice, held_out);
   }
 
   // A lesson has had a hand in the guesses, so they flatter it even when it is
   // held out. This finds by how much, from guesses that are made without it.
-  ScoreTable Leak(Guesser* guesser, std::span<const uint32_t> guesses,
-                  std::span<const double> shares,
-                  const ScoreTable& advice) const {
+  ScoreTable Leak(const Pool& pool, std::span<const uint32_t> guesses,
+                  Guesser* guesser) const {
     if (checked_.empty()) return {};
     const size_t folds = settings_.folds;
     // Each label is dealt out over the folds.
@@ -257,7 +301,7 @@ class Assistant::Replay {
       held_out.reserve(fold_of.size());
       for (const size_t its : fold_of) held_out.push_back(its == fold);
       const ScoreTable honest =
-          guesser->ScoreLessons(guesser->Guess(shares, advice, held_out));
+          guesser->ScoreLessons(Guess(pool, held_out, guesser));
       for (size_t i = 0; i < held_out.size(); ++i) {
         if (!held_out[i]) continue;
         std::ranges::transform(leak[i], honest[i], leak[i].begin(),
@@ -269,18 +313,20 @@ class Assistant::Replay {
 
   // Replaces `trial`, which has no guesses, unless they clearly do harm.
   void TryGuesses(std::span<const Sample> unlabelled, Trial* trial) const {
-    const ScoreTable advice = Advice(unlabelled, trial->blend);
-    const std::vector<double> shares = Shares(advice);
+    Pool pool = {unlabelled, StarterScores(unlabelled), trial->blend};
+    pool.shares = SplitByLength(Shares(pool));
     Guesser guesser(checked_, unlabelled, labels_, tuning_,
                     Alpha(assistant_.options_));
-    const std::vector<uint32_t> labels = guesser.Guess(shares, advice, {});
-    const ScoreTable leak = Leak(&guesser, labels, shares, advice);
+    const std::vector<uint32_t> labels =
+        Guess(pool, std::vector<bool>(checked_.size()), &guesser);
+    const ScoreTable leak = Leak(pool, labels, &guesser);
     std::vector<Sample> guesses;
     for (size_t i = 0; i < labels.size(); ++i) {
       if (labels[i] == kNoLabel) continue;
       *unlabelled[i].trace = Guesses::TraceFor(labels[i]);
       guesses.push_back(Guesses::AsCounted(unlabelled[i]));
     }
+    if (stopped()) return;
     Trial with = FitLearner(guesses, leak);
     if (stopped()) return;
     Verdict& verdict = assistant_.verdict_;

@@ -54,6 +54,9 @@ class CorrectedLearner final : public Learner {
   TableSize Size() const override;
   std::vector<KeyIndex*> GrowingIndexes() override;
 
+  // As much of Fit() as scoring needs.
+  void FitOnce(std::span<const Sample> samples, const FitOptions& options);
+
   bool empty() const { return features_ == 0; }
   // It must outlive the learner, and has no part in Fit().
   void set_supplement(const Supplement* supplement) {
@@ -75,7 +78,6 @@ class CorrectedLearner final : public Learner {
   CorrectedLearner(const Tuning& tuning, double alpha, bool mail,
                    const LabelBook* labels);
 
-  void FitOnce(std::span<const Sample> samples, const FitOptions& options);
   void CrossValidate(std::span<const Sample> samples,
                      const FitOptions& options) const;
   double MeasureUnfamiliar(std::span<const Sample> samples) const;

@@ -84,7 +84,9 @@ Fitted Fit(std::span<const Sample> samples, size_t labels, uint32_t spam,
   const double max_step =
       tuning.max_step * (passes == 1 ? tuning.single_pass_factor : 1);
   const auto doublings = static_cast<double>(std::bit_width(labels / 4));
-  const double margin = tuning.margin + tuning.margin_growth * doublings;
+  const double margin =
+      (count < samples.size() ? tuning.assistance.margin : tuning.margin) +
+      tuning.margin_growth * doublings;
   Corrector corrector(formula, &table);
   for (size_t done = 0; done < passes * count; ++done) {
     if (options.stop.stop_requested()) return {};

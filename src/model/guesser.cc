@@ -33,8 +33,9 @@ void SortByKey(std::vector<uint64_t>* items) {
 // Gives each label its quota of the documents, the clearest cases first. A
 // label that is full leaves a document to its runner-up, since a model of few
 // lessons may favour one label throughout.
-std::vector<uint32_t> Choose(const ScoreTable& scores,
-                             std::vector<size_t> quotas) {
+std::vector<uint32_t> Choose(std::span<const Sample> texts,
+                             const ScoreTable& scores,
+                             Guesser::ByLength quotas) {
   struct Candidate {
     float lead;
     uint32_t document, label;
@@ -50,9 +51,10 @@ std::vector<uint32_t> Choose(const ScoreTable& scores,
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::lead);
   std::vector<uint32_t> chosen(scores.size(), kNoLabel);
   for (const auto& [lead, document, label] : candidates) {
-    if (chosen[document] != kNoLabel || quotas[label] == 0) continue;
+    double& quota = quotas[Guesser::LengthOf(texts[document])][label];
+    if (chosen[document] != kNoLabel || quota < 1) continue;
     chosen[document] = label;
-    --quotas[label];
+    --quota;
   }
   return chosen;
 }
@@ -224,23 +226,27 @@ ScoreTable Guesser::Score(size_t first, size_t last) {
   return scores;
 }
 
-std::vector<uint32_t> Guesser::Guess(std::span<const double> shares,
+std::vector<uint32_t> Guesser::Guess(const ByLength& shares,
                                      const ScoreTable& advice,
                                      const std::vector<bool>& held_out) {
   std::vector<uint32_t> guesses(unlabelled_.size(), kNoLabel);
+  std::array<double, 2> texts{};
+  for (const Sample& text : unlabelled_) ++texts[LengthOf(text)];
   for (const double round : tuning_.assistance.rounds) {
     SetLabels(guesses, held_out);
-    ScoreTable scores = Score(lessons_.size(), size());
-    for (size_t i = 0; i < advice.size(); ++i) {
+    // Before there are guesses, the advice has all that the counts would tell.
+    ScoreTable scores = round == tuning_.assistance.rounds[0]
+                            ? ScoreTable(advice.size(), labels_)
+                            : Score(lessons_.size(), size());
+    for (size_t i = 0; i < scores.size(); ++i) {
       std::ranges::transform(scores[i], advice[i], scores[i].begin(),
                              std::plus());
     }
-    std::vector<size_t> quotas;
-    for (const double share : shares) {
-      quotas.push_back(static_cast<size_t>(
-          round * share * static_cast<double>(guesses.size())));
+    ByLength quotas = shares;
+    for (size_t length = 0; length < texts.size(); ++length) {
+      for (double& quota : quotas[length]) quota *= round * texts[length];
     }
-    guesses = Choose(scores, std::move(quotas));
+    guesses = Choose(unlabelled_, scores, std::move(quotas));
   }
   return guesses;
 }

@@ -1,6 +1,7 @@
 #ifndef TAMIS_MODEL_GUESSER_H_
 #define TAMIS_MODEL_GUESSER_H_
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -11,8 +12,8 @@
 
 namespace tamis {
 
-// Guesses the labels of unlabelled texts. It scores them, each without its own
-// counts, counts the most confident as if they were lessons, and does so again
+// Guesses the labels of unlabelled texts. It counts the most confident as if
+// they were lessons, scores all again, each without its own counts, and goes on
 // with more of them. That takes many passes, so it has only the Naive Bayes
 // term of formula.h, and goes over a list of the documents of each feature.
 class Guesser {
@@ -22,17 +23,25 @@ class Guesser {
   // The memory that it takes for each feature of each of them.
   static constexpr size_t kBytesPerFeature = 16;
 
+  // A value for each label, for long texts and then for short ones. Only short
+  // texts have the fine features, which makes them so alike that they would all
+  // get one label. So each kind has its own quotas.
+  using ByLength = std::array<std::vector<double>, 2>;
+  static size_t LengthOf(const Sample& text) {
+    return text.features.vector.fine ? 1 : 0;
+  }
+
   // The lessons have one label each, below `labels`. Both spans must outlive
   // the guesser.
   Guesser(std::span<const Sample> lessons, std::span<const Sample> unlabelled,
           size_t labels, const Tuning& tuning, double alpha);
 
   // Returns a label or kNoLabel for each unlabelled text. The labels come in
-  // the proportions of `shares`. `advice` is empty, or is added to the texts'
-  // scores. The lessons that `held_out` marks, if it is not empty, play no
-  // part.
-  std::vector<uint32_t> Guess(std::span<const double> shares,
-                              const ScoreTable& advice,
+  // the proportions of `shares`. `advice` has the texts' scores without any
+  // guesses. It is added in every round, or the guesses would drift towards the
+  // groups that the texts fall into, which need not be the labels. The lessons
+  // that `held_out` marks play no part.
+  std::vector<uint32_t> Guess(const ByLength& shares, const ScoreTable& advice,
                               const std::vector<bool>& held_out);
 
   // How each lesson scores, given the other lessons and these guesses.

@@ -98,13 +98,16 @@ constexpr Recipe kStandard2 = [] {
   text.personal_margin = 6;
   text.max_strength = 8;
   text.light_share = 0.125;
-  text.assistance = {.rounds = {0.17, 0.49, 0.9},
+  text.assistance = {.rounds = {0.25, 0.5, 0.75, 0.9},
                      .share_doubt = 2,
+                     .length_doubt = 20,
+                     .margin = 3.5,
                      .folds = 5,
                      .harm = 1.5,
                      .min_tested = 10,
                      .starter_share = 0.5,
-                     .guessed_share = 0.4,
+                     .guessed_share = 0.8,
+                     .guessed_starter_share = 0.27,
                      .share_pull = 10,
                      .offset_pull = 2};
   text.copies_doubt = 2;

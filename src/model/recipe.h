@@ -61,19 +61,26 @@ struct FlagPolicy {
 // How a text model draws on a starter and on unlabelled texts; see assistant.h.
 struct Assistance {
   // The share of the texts that is counted after each round of guessing.
-  std::array<double, 3> rounds{};
+  std::array<double, 4> rounds{};
   // The labels' shares among the guesses are those of the lessons, as if each
   // label had this many more.
   double share_doubt = 0;
+  // Short and long texts get shares of their own, as if each kind had this many
+  // more lessons in the overall shares.
+  double length_doubt = 0;
+  // In the place of Tuning::margin. The steps of a few lessons would otherwise
+  // undo much of what the counts of many guesses have found.
+  double margin = 0;
   size_t folds = 0;  // In which lessons are held out of the guessing.
   // Guesses are harmful if they get more lessons wrong than right, of those
   // that they change, by this many standard deviations.
   double harm = 0;
   size_t min_tested = 0;  // Fewer held-out lessons than this tell nothing.
 
-  // The factors of a Blend, until lessons show better ones. Guesses agree with
-  // the starter that made them, so with guesses both factors are smaller.
-  double starter_share = 0, guessed_share = 0;
+  // The factors of a Blend, until lessons show better ones. Guesses carry what
+  // the starter knows of the texts, so beside them it counts for less.
+  double starter_share = 0;
+  double guessed_share = 0, guessed_starter_share = 0;
   // How strongly the factors and the offsets of a Blend resist the lessons.
   double share_pull = 0, offset_pull = 0;
 };

@@ -19,6 +19,7 @@ enum Flags : uint8_t {
   kHasCounts = 16,
   kHasRepeats = 32,  // As many as the payload has room for.
   kExtended = 64,
+  kFine = 128,
 };
 
 // What the head cannot say. Most lessons need none.
@@ -74,7 +75,8 @@ std::pair<Lesson::Head, Extension> Describe(const Lesson& lesson) {
                (lesson.observation ? kObservation : 0) |
                (lesson.reach != Reach::kEveryone ? kPersonal : 0) |
                (vector.counts.empty() ? 0 : kHasCounts) |
-               (vector.repeats.empty() ? 0 : kHasRepeats);
+               (vector.repeats.empty() ? 0 : kHasRepeats) |
+               (vector.fine ? kFine : 0);
   const Extension extension = {
       lesson.weight, static_cast<uint32_t>(lesson.labels.size()), lesson.origin,
       lesson.reach, static_cast<uint16_t>(lesson.contested)};
@@ -153,6 +155,7 @@ Lesson Lesson::From(const Record& record) {
   vector.repeats = {reinterpret_cast<const Repeat*>(repeats.data()),
                     repeats.size() / sizeof(Repeat)};
   vector.body_size = head.body_size;
+  vector.fine = (head.flags & kFine) != 0;
   lesson.labels = take(extension.labels_size);
   lesson.batch = take(head.batch_size);
   lesson.user = take(head.user_size);

@@ -32,6 +32,7 @@ struct SparseVector {
   std::span<const uint32_t> counts;
   std::span<const Repeat> repeats;
   size_t body_size = 0;
+  bool fine = false;  // It has the finer features that only short texts get.
 };
 
 }  // namespace tamis

@@ -204,7 +204,9 @@ SparseVector Vectorizer::FromText(std::string_view text, const Fields& tags,
   }
   AddSection(tags, kBody);
   FinishSection(kBody);
-  return Result();
+  SparseVector vector = Result();
+  vector.fine = fine;
+  return vector;
 }
 
 SparseVector Vectorizer::FromMail(const Fields& fields,

@@ -15,7 +15,7 @@ def text(topic, number, style=""):
     rng = random.Random(f"{topic} {number}")
     words = [f"{topic}{rng.randrange(300)}" for _ in range(5)]
     words += [f"w{rng.randrange(200)}" for _ in range(5)]
-    words += [f"{style}{rng.randrange(8)}" for _ in range(20) if style]
+    words += [f"{style}{rng.randrange(200)}" for _ in range(200) if style]
     return " ".join(rng.sample(words, len(words)))
 
 
@@ -120,18 +120,39 @@ def test_guesses_at_random_labels_confirm_nothing(tamis):
 
 
 def test_harmful_guesses_are_not_kept(tamis):
-    # The texts fall into two styles, which cut across the labels.
+    # The texts fall into two styles, which cut across the labels and have far
+    # more words.
     def rows(name, numbers):
         rng = random.Random(name)
         return tamis.write(name, "".join(
             f"{label}\t{text('art', f'{label}{number}', rng.choice('xy'))}"
             f" {label * 2}\n" for number in numbers for label in "ab"))
 
-    tamis("learn", "-m", "model", "--ngrams", 1, rows("few.tsv", range(60)))
+    tamis("learn", "-m", "model", "--ngrams", 1, rows("few.tsv", range(120)))
     digest = tamis.info()["digest"]
     assert "none are kept" in guess(tamis, rows("u.tsv", range(99, 999))).err
     assert tamis.info()["guessing"]["guesses"] == {}
     assert tamis.info()["digest"] == digest
+
+
+def test_short_texts_do_not_all_get_one_label(tamis):
+    # Only short texts have character 4-grams, so they resemble each other more
+    # than the long texts of their own label.
+    def rows(name, numbers):
+        return tamis.write(name, "".join(
+            f"{topic}\t" + " ".join(
+                hashed(word) for part in range(3 + 5 * (number % 2))
+                for word in text(topic, f"{number} {part}").split()) + "\n"
+            for number in numbers for topic in TOPICS[:2]))
+
+    def hashed(word):
+        return "".join(random.Random(word).choices("aeinrst", k=7))
+
+    tamis("learn", "-m", "model", rows("few.tsv", range(8)))
+    short = rows("short.tsv", range(2000, 2400, 2))
+    before = measure(tamis, short)["accuracy"]
+    guess(tamis, rows("rows.tsv", range(100, 700)))
+    assert 1 - measure(tamis, short)["accuracy"] < (1 - before) / 2
 
 
 def test_every_copy_of_the_model_scores_alike(taught):
