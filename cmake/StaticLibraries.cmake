@@ -44,7 +44,7 @@ function(tamis_link_archives target)
 endfunction()
 
 # A mail server may start `tamis filter` for each message, and loading sixty
-# shared libraries takes longer than the verdict. fmt, Highway and simdjson come
-# only shared.
+# shared libraries takes longer than the verdict. Highway and simdjson come only
+# shared.
 set(TAMIS_PROGRAM_ARCHIVES absl archive boost_program_options bz2 expat
   hiredis icudata icui18n icuuc lzma psl re2 xxhash z zstd)
