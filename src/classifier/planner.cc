@@ -99,7 +99,8 @@ std::optional<Planner::Version> Planner::Current(uint64_t document) const {
   const Ledger::Entry* const entry = ledger_.Current(document);
   if (entry == nullptr) return std::nullopt;
   return Version{ledger_.LabelsOf(*entry), Lesson::WeightOf(entry->record),
-                 entry->automatic(), entry->reach != Reach::kUser};
+                 entry->automatic(), entry->reach != Reach::kUser,
+                 Lesson::HeadOf(entry->record).row_size > 0};
 }
 
 // Stores a lesson if it becomes the version of its document that counts.
@@ -107,9 +108,9 @@ std::optional<Planner::Version> Planner::Current(uint64_t document) const {
 absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
                                                       const Record& record,
                                                       bool always_stored) {
-  const Version version = {lesson.labels, lesson.weight,
-                           lesson.origin == Origin::kJob,
-                           lesson.reach != Reach::kUser};
+  const Version version = {
+      lesson.labels, lesson.weight, lesson.origin == Origin::kJob,
+      lesson.reach != Reach::kUser, !lesson.features.row.empty()};
   Decision decision = {Outcome::kLearned, lesson.labels};
   bool counts = true;
   if (always_stored || !lesson.observation) {
@@ -117,8 +118,10 @@ absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
     if (current && current->labels == version.labels &&
         current->weight == version.weight) {
       decision.outcome = Outcome::kKnown;
-      // A person's word is kept even when it only confirms a routine job's.
-      counts = current->automatic && !version.automatic;
+      // A person's word is kept even when it only confirms a routine job's, and
+      // so is the postmaster's after a user's, since those may be undone.
+      counts = !version.automatic &&
+               (current->automatic || (current->has_row && !version.has_row));
     } else if (current) {
       counts = current->automatic || !version.automatic;
       decision.outcome = counts ? Outcome::kRelabelled : Outcome::kSkipped;
@@ -234,12 +237,13 @@ absl::StatusOr<Planner::Decision> Planner::AddReport(Lesson lesson) {
   if (!held_back) {
     TAMIS_ASSIGN_OR_RETURN(decision, AddVersion(lesson, {}, false));
   } else {
-    // Users may always take back what they have said.
+    // Users may always take back what they have said, and what a routine job
+    // has guessed from their inbox.
     std::vector<Removal> versions;
     ledger_.AppendVersions(lesson.head.document, &versions);
     for (const Removal& version : versions) {
       const Ledger::Entry& entry = ledger_.entries()[ledger_.Find(version)];
-      if (!entry.automatic() && IsOf(entry, lesson.user)) Remove(entry);
+      if (entry.automatic() || IsOf(entry, lesson.user)) Remove(entry);
     }
   }
   TAMIS_RETURN_IF_ERROR(AddVersion(own, {}, /*always_stored=*/true).status());

@@ -70,7 +70,8 @@ class Planner {
     std::string_view labels;
     uint64_t weight;
     bool automatic;
-    bool shared;  // It, or its other half, counts for everyone.
+    bool shared;           // It, or its other half, counts for everyone.
+    bool has_row = false;  // As a user's report has.
   };
 
   std::optional<Version> Current(uint64_t document) const;

@@ -46,8 +46,10 @@ void ReadFrom(std::string_view value, bool bulk, Sender* sender) {
   const bool shared = !WordAfter("via ", name).empty();
   std::erase_if(name,
                 [](char c) { return c == '"' || absl::ascii_isspace(c); });
-  if (name.empty() && bulk) {
-    name = address.substr(0, address.find_first_of("@+0123456789"));
+  // Anyone can take a person's name at a provider of mail, so the address must
+  // start alike too.
+  if (name.empty() ? bulk : !bulk && !shared) {
+    name += address.substr(0, address.find_first_of("@+0123456789"));
   }
   if (!name.empty()) {
     sender->name_and_domain =
@@ -96,17 +98,13 @@ bool Sender::HasSameName(const Sender& other) const {
 }
 
 bool Sender::HasSameRoute(const Sender& other) const {
-  int balance = 0;
-  for (size_t i = 0; i < route.size(); ++i) {
-    // A message may lack the site's own Received header when it is scanned.
-    if (i == kFirstServer && (route[i] == 0 || other.route[i] == 0)) continue;
-    if (route[i] != other.route[i]) {
-      --balance;
-    } else if (route[i] != 0) {
-      ++balance;
-    }
-  }
-  return balance >= 0;
+  const auto same = [&](RouteSign sign) {
+    return route[sign] == other.route[sign];
+  };
+  // The first server of a forgery may be the site's own, and its Message-ID is
+  // easily guessed, so those two cannot make up for the others.
+  return same(kSigner) && same(kProgram) &&
+         (same(kMessageId) || (same(kFirstServer) && route[kFirstServer] != 0));
 }
 
 }  // namespace tamis

@@ -16,7 +16,7 @@ struct Sender {
   // for each issue, so the same name at the same domain will do.
   bool HasSameName(const Sender& other) const;
 
-  // Whether most signs of the route agree, which a forgery's seldom do.
+  // Whether both came the same way, as a forgery and the real thing seldom do.
   bool HasSameRoute(const Sender& other) const;
 
   uint32_t address = 0;

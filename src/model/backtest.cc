@@ -12,10 +12,6 @@ constexpr size_t kMaxValues = size_t{2} << 20;
 constexpr size_t kMaxExamples = 20000;
 constexpr uint32_t kNotKept = UINT32_MAX;
 
-// A document of this many typical weights decides too much to be left to
-// chance.
-constexpr uint64_t kHeavy = 8;
-
 // Most labels of a document are far behind, and plainly not its own. A curve is
 // fitted to one in kThinning of those.
 constexpr double kFarBehind = -2.5;
@@ -80,20 +76,15 @@ Backtest::Backtest(std::span<const Sample> lessons, const Examples* examples,
         return example.trace->stage() == Trace::Stage::kFitted;
       }));
   period_ = calibrated / (room_ + 1) + 1;
-  room_ *= 2;  // The other half is for heavy examples.
-}
-
-bool Backtest::IsHeavy(const Sample& example) const {
-  return example.weight / kHeavy >= examples_.typical_weight();
 }
 
 void Backtest::Keep(size_t example, const Scores& scores) {
   const Sample& sample = examples_.all()[example];
   if (places_[example] == kNotKept) {
-    const bool ordinary = sample.trace->stage() == Trace::Stage::kFitted &&
-                          example % period_ == 0 &&
-                          (!examples_.only_probes() || IsProbe(sample.content));
-    if (kept_.size() == room_ || !(ordinary || IsHeavy(sample))) return;
+    const bool chosen = sample.trace->stage() == Trace::Stage::kFitted &&
+                        example % period_ == 0 &&
+                        (!examples_.only_probes() || IsProbe(sample.content));
+    if (kept_.size() == room_ || !chosen) return;
     places_[example] = static_cast<uint32_t>(kept_.size());
     kept_.push_back({static_cast<uint32_t>(example)});
     values_.resize(values_.size() + labels_);
@@ -153,21 +144,8 @@ void Backtest::FitCurves(std::span<LabelRecord> records) const {
   for (LabelRecord& record : records) record.bend = bend;
 }
 
-void Backtest::Run(const Rules& rules, const Copies& copies,
-                   std::span<LabelRecord> records) const {
+void Backtest::Run(const Rules& rules, std::span<LabelRecord> records) const {
   const std::span<const Sample> examples = examples_.all();
-  const auto is_ordinary = [this](const Sample& example) {
-    return !IsHeavy(example);
-  };
-  // A heavy example stands for itself, and each other one for several.
-  const double heavy_share =
-      static_cast<double>(std::ranges::count_if(kept_,
-                                                [&](const Kept& one) {
-                                                  return is_ordinary(
-                                                      examples[one.example]);
-                                                }) +
-                          1) /
-      static_cast<double>(std::ranges::count_if(examples, is_ordinary) + 1);
   Scores scores = {.familiar = 1};
   Result result;
   std::vector<double> right(labels_);
@@ -175,24 +153,19 @@ void Backtest::Run(const Rules& rules, const Copies& copies,
     const Sample& example = examples[kept_[k].example];
     scores.values.assign(ValuesOf(k).begin(), ValuesOf(k).end());
     scores.resemblance = kept_[k].resemblance;
-    scores.copies.clear();
-    if (example.trace->repeated()) copies.Score(example.features, &scores);
     Judge(rules, scores, &result);
 
-    const double unit = (IsHeavy(example) ? heavy_share : 1) /
-                        InLessons(examples_.typical_weight());
     std::ranges::fill(right, 0);
     for (const uint32_t i : examples_.LessonsOf(kept_[k].example)) {
       for (const uint32_t c : lessons_[i].labels) {
-        right[c] += unit * InLessons(lessons_[i].weight);
+        right[c] += InLessons(lessons_[i].weight) / InLessons(example.weight);
       }
     }
-    const double all = unit * InLessons(example.weight);
     for (size_t i = 0; i < result.probabilities.size(); ++i) {
       const uint32_t c = rules.numbers[i];
       const double probability = result.probabilities[i];
       if (right[c] > 0 || probability >= LabelRecord::kLeastProbability) {
-        records[c].Add(probability, right[c], std::max(all - right[c], 0.0));
+        records[c].Add(probability, right[c], std::max(1 - right[c], 0.0));
       }
     }
   }

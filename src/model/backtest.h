@@ -5,7 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "model/copies.h"
 #include "model/examples.h"
 #include "model/judge.h"
 #include "model/label_record.h"
@@ -26,9 +25,10 @@ class Backtest {
   // For a multi-label model: sets the curve in each record, by label number.
   void FitCurves(std::span<LabelRecord> records) const;
 
-  // Judges the examples, and adds the outcomes to the records.
-  void Run(const Rules& rules, const Copies& copies,
-           std::span<LabelRecord> records) const;
+  // Judges the examples, and adds the outcomes to the records. Each counts
+  // once, whatever its weight, since a cut-off is for documents that are still
+  // to come.
+  void Run(const Rules& rules, std::span<LabelRecord> records) const;
 
  private:
   struct Kept {
@@ -36,7 +36,6 @@ class Backtest {
     float resemblance;
   };
 
-  bool IsHeavy(const Sample& example) const;
   std::span<const float> ValuesOf(size_t kept) const {
     return std::span(values_).subspan(kept * labels_, labels_);
   }
@@ -45,7 +44,7 @@ class Backtest {
   const Examples& examples_;
   const size_t labels_;
   size_t room_;
-  size_t period_ = 1;             // One ordinary example in this many is kept.
+  size_t period_ = 1;             // One example in this many is kept.
   std::vector<uint32_t> places_;  // In kept_, by example.
   std::vector<Kept> kept_;
   std::vector<float> values_;

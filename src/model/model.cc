@@ -125,7 +125,7 @@ void Model::Fit(std::span<Sample> samples, FitOptions options) {
   }
   if (options_.multi_label) backtest.FitCurves(records);
   Prepare(options_, {});
-  backtest.Run(rules_, copies_, records);
+  backtest.Run(rules_, records);
   records_priors_ = Hash(options_.priors);
 
   // These go last, since they correct the shared model.

@@ -6,7 +6,7 @@ import json
 import pytest
 
 import samples
-from daemon import Daemon, wait_until
+from daemon import Daemon
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 
@@ -161,10 +161,8 @@ def test_several_labels(tamis):
             {"text": text(["ham"], number), "labels": []}
             for number in range(40)])
         assert receipts[2]["labels"] == ["neg", "spam"]
-        tamis("rebuild", "-m", "model")
-        # The daemon loads the replayed model in the background.
-        wait_until(lambda: json.loads(daemon.http("GET", "/v1/models")[1])[
-            "models"][0]["cutoffs"] == tamis.info()["cutoffs"])
+    tamis("rebuild", "-m", "model")
+    with Daemon(tamis, "-m", "model", "--listen", "unix:teach") as daemon:
         for labels in sets:
             for op in ("score", "explain"):
                 [reply] = ask(daemon, {"op": op, "text": text(labels, 99)})

@@ -166,6 +166,17 @@ def test_info_says_what_a_precision_will_lead_to(tamis):
         "info", "-m", "model").out
 
 
+def test_a_precision_holds_when_some_rows_are_repeated(tamis):
+    rows = noisy(4000, 1).splitlines(keepends=True)
+    tamis("learn", "-m", "model", "--precision", "pos=0.93", tamis.write(
+        "a.tsv", "".join(rows + 2 * rows[:1500])))
+    found = evaluate(tamis, "-m", "model",
+                     tamis.write("b.tsv", noisy(4000, 2)))["labels"]["pos"]
+    assert found["precision"] == pytest.approx(0.93, abs=0.04)
+    assert tamis.info()["cutoffs"]["pos"]["recall"] == pytest.approx(
+        found["recall"], abs=0.05)
+
+
 @pytest.mark.parametrize("option", ["--threshold", "--precision"])
 def test_a_cut_off_for_a_mistyped_label_is_noticed(tamis, option):
     words = (option, "psoitive=0.9", tamis.write("a.tsv", reviews(range(20))))

@@ -154,6 +154,47 @@ def test_junking_forgeries_does_not_junk_the_colleague(site, host):
                    "bob") == 0
 
 
+SIGNED = "\nDKIM-Signature: v=1; d=example.org; b=x"
+MAILER = "\nUser-Agent: Mozilla Thunderbird"
+
+
+@pytest.mark.parametrize("real, forged", [
+    ("Carol <carol@example.org>" + SIGNED, "Carol <carol@example.org>"),
+    ("Carol <carol@example.org>" + MAILER, "carol@example.org"),
+    ("Carol <carol@example.org>" + SIGNED, "Carol <ceo@example.org>" + SIGNED)
+])
+def test_nor_if_a_forgery_is_mild_and_claims_her_servers(site, real, forged):
+    def from_carol(author, words, numbers):
+        return [letter(author + "\nReceived: by mx.example.org", words, number,
+                       "example.org") for number in numbers]
+
+    teach(site, "ham", from_carol(real, WORDS["ham"], range(20)))
+    report(site, "spam", from_carol(forged, WORDS["ham"], [20]), "bob")
+    assert flagged(site, from_carol(forged, WORDS["ham"], [20]), "bob") == 1
+    assert flagged(site, from_carol(real, WORDS["ham"], range(40, 50)),
+                   "bob") == 0
+
+
+def test_the_postmasters_lesson_outlasts_a_users_equal_report(site):
+    spam = site.info()["lessons"]["spam"]
+    report(site, "spam", JUNKED[:1], "bob")
+    for _ in range(2):
+        teach(site, "spam", JUNKED[:1])
+        assert site.info()["lessons"]["spam"] == spam + 1
+    site("forget", "-m", "model", "--user", "bob")
+    assert site.info()["lessons"]["spam"] == spam + 1
+
+
+def test_junking_takes_back_automatic_ham_past_the_allowance_too(site):
+    ham = site.info()["lessons"]["ham"]
+    read = strangers(range(8))
+    site("learn", "-m", "model", "--label", "ham", "--automatic",
+         site.write("read.mbox", box(read)))
+    report(site, "spam", read, "bob")
+    assert personal(site)["bob"] > 0
+    assert site.info()["lessons"]["ham"] == ham
+
+
 @pytest.mark.parametrize("author", [
     "poster{}@example.com", "'Poster {}' via Gardeners <list@garden.example>"])
 def test_junking_posts_does_not_junk_the_list(site, author):
