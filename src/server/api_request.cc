@@ -113,15 +113,18 @@ absl::Status SetSkip(element value, ApiRequest* request) {
 
 // With no document, forget undoes the lessons that the request selects.
 absl::Status CheckUndo(const ApiRequest& request) {
-  // An unset variable in a script must not widen what is erased.
-  if (request.empty_selector)
-    return BadUsage("the batch or user to undo is empty");
   if (request.options.batch.empty() && request.options.user.empty()) {
     return BadData(
         "give text, message_base64 or row, or a batch or user to undo");
   }
   if (request.label || request.labels)
     return BadUsage("lessons cannot be undone by label");
+  // Whoever means one lesson by it, as with `forget --id`, would lose them all.
+  if (request.id && !request.options.user.empty()) {
+    return BadUsage(
+        "an id selects nothing here: give the document to forget, or leave "
+        "out the id to undo this user's lessons");
+  }
   return absl::OkStatus();
 }
 
@@ -240,6 +243,9 @@ absl::Status ApiRequest::Check() const {
   // Only an empty list says that no label applies.
   if (op == Op::kLearn && !labels && Trim(label.value_or("")).empty())
     return BadData("learn needs a label, or a list of labels");
+  // An unset variable in a script must not widen what is erased.
+  if (op == Op::kForget && empty_selector)
+    return BadUsage("the batch or user to undo is empty");
   if (op == Op::kForget && !type) return CheckUndo(*this);
   if (!type) return BadData("give text, message_base64 or row");
   if (disputed) return BadUsage("disputed is for undoing a batch or a user");

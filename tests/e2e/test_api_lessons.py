@@ -78,6 +78,25 @@ def test_an_empty_selector_undoes_nothing(daemon, tamis):
     assert tamis.info()["digest"] == before
 
 
+def test_forgetting_one_message_never_erases_more(tamis):
+    samples.learn_mail(tamis)
+    letter = samples.message("spam", 1000)
+    tamis("learn", "-m", "model", "--label", "spam", "--user", "bob", "-",
+          stdin=letter)
+    before = tamis.info()["digest"]
+    mail = {"message_base64": base64.b64encode(letter).decode()}
+    with Daemon(tamis, "-m", "model", "--listen", "unix:teach") as daemon:
+        for empty in ("", " ", None):
+            assert "is empty" in ask(
+                daemon, {"op": "forget", "user": empty, **mail})[0]["reason"]
+        assert daemon.http("POST", "/v1/forget?user=", letter, {
+            "Authorization": f"Bearer {daemon.token()}",
+            "Content-Type": "message/rfc822"})[0] == 400
+        told, = ask(daemon, {"op": "forget", "user": "bob", "id": "a@b.test"})
+        assert told["id"] == "a@b.test" and "selects nothing" in told["reason"]
+    assert tamis.info()["digest"] == before
+
+
 def test_explaining_is_not_traffic(daemon):
     def verdicts():
         return daemon.metrics()['tamis_score_seconds_count{model="model"}']
