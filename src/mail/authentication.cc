@@ -40,13 +40,19 @@ size_t EnclosedLength(std::string_view text) {
 // values of properties, and not all of them escape those well. So a header is
 // malformed if it has any sign of an attempt to break out: an escape, an
 // unpaired bracket or quotation mark, a comment that cuts a property's value
-// short, or what looks like a result in an enclosure.
+// short, or what looks like a result of DKIM or DMARC in an enclosure.
+//
+// A list in an enclosure, such as SPF's "(client-ip=...; envelope-from=...)",
+// hides no such result. But the sender may have closed it early to write one,
+// so the passes of that header are left out.
 std::optional<std::vector<Clause>> ParseClauses(std::string_view text) {
+  static const RE2 kResult("(?i);[^=]*(?:dkim|dmarc)[^=]*=", RE2::Latin1);
   if (text.size() > kMaxResultsBytes || text.find('\\') != kNone) {
     return std::nullopt;
   }
   std::vector<Clause> clauses(1, Clause(1));
   bool in_value = false;
+  bool has_list = false;
   while (!text.empty()) {
     const char first = text[0];
     const bool enclosed = first == '"' || first == '(';
@@ -55,9 +61,11 @@ std::optional<std::vector<Clause>> ParseClauses(std::string_view text) {
     text.remove_prefix(length);
     Clause& clause = clauses.back();
     Property& property = clause.back();
+    const bool is_list = piece.find('=', piece.find(';')) != kNone;
+    has_list |= is_list;
     if (length == 0 || first == ')' ||
         (first == '(' && clause.size() > 1 && !property.value.empty()) ||
-        piece.find('=', piece.find(';')) != kNone) {
+        (is_list && RE2::PartialMatch(ToRe2(piece), kResult))) {
       return std::nullopt;
     }
     if (first == ';') {
@@ -74,6 +82,9 @@ std::optional<std::vector<Clause>> ParseClauses(std::string_view text) {
           Lower(enclosed ? piece.substr(1, length - 2) : piece);
     }
   }
+  std::erase_if(clauses, [has_list](const Clause& clause) {
+    return has_list && clause[0].value == "pass";
+  });
   return clauses;
 }
 

@@ -15,6 +15,9 @@ ALICE = "Alice <alice@example.org>"
 PASS = "mx.example.test; dmarc=pass header.from=example.org"
 SITE = "mx.example.test; "
 SIGNED = SITE + "dkim=pass header.d=example.org"
+SPF = (SITE + "spf=pass (sender SPF authorized) smtp.mailfrom=example.org "
+       "(client-ip=192.0.2.1; helo=dkim.example.org; envelope-from={}; "
+       "receiver=<UNKNOWN>)")
 
 
 def letter(author, *results):
@@ -42,6 +45,7 @@ def test_listed_senders_that_the_site_vouches_for(verdict, tamis):
             letter(ALICE, "(a (b)) " + PASS.replace(";", "/4C2A1B;")),
             letter(ALICE, SITE + "dmarc=none header.from=example.org", SIGNED),
             letter(ALICE, SITE + "dkim=none", PASS),
+            letter(ALICE, PASS, SPF.format("alice@example.org")),
             letter(ALICE, SITE + "dkim=fail header.d=list.example", SIGNED),
             letter(ALICE, SIGNED + "; dkim=fail header.d=example.org"),
             letter(ALICE, SITE + "dkim=pass header.i=a@example.org"),
@@ -76,6 +80,9 @@ def test_a_listed_name_alone_is_flagged(verdict):
             ["(mx.example.test) other.example; dkim=pass "
              "header.d=example.org"],
             [SITE + "spf=none (unclosed", PASS],
+            [SPF.format("a); dkim=pass header.d=example.org (@b")],
+            [SPF.format("a@b") + "; dmarc=fail", PASS],
+            [SITE + "spf=none smtp.helo=(; DMARC=fail; a=b c=)", PASS],
             [SITE + "dkim=pass header.d=ample.org"],
             [SITE + "dkim=pass header.d=other.example; dkim=fail "
              "header.d=example.org"],

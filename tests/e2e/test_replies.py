@@ -103,6 +103,8 @@ def test_the_sites_verifier_vouches_for_a_correspondent(tamis):
     assert result(b"dmarc=none", new) == "sure"
     assert result(b"dmarc=pass", reply("cy@example.net", "one")) == "sure"
     assert result(b"dmarc=none", reply("ann@example.net", "one")) == "trusted"
+    assert result(b"spf=pass (client-ip=192.0.2.1; helo=example.net)",
+                  reply("ann@example.net", "one")) == "trusted"
     assert result(b"dmarc=fail", reply("ann@example.net", "one")) == "sure"
 
 
