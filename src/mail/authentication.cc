@@ -27,11 +27,16 @@ using Clause = std::vector<Property>;
 // The length of the comment or quoted string that starts `text`; 0 if it has
 // no end.
 size_t EnclosedLength(std::string_view text) {
-  if (text[0] == '"') return text.find('"', 1) + 1;
-  int depth = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '(') ++depth;
-    if (text[i] == ')' && --depth == 0) return i + 1;
+  const char close = text[0] == '"' ? '"' : ')';
+  int depth = 1;
+  for (size_t i = 1; i < text.size(); ++i) {
+    if (text[i] == '\\') {
+      ++i;
+    } else if (text[i] == close) {
+      if (--depth == 0) return i + 1;
+    } else if (text[i] == text[0]) {
+      ++depth;
+    }
   }
   return 0;
 }
@@ -157,13 +162,40 @@ bool IsBy(std::string_view value, std::string_view authserv_id) {
          EqualsIgnoreCase(id.substr(0, id.rfind('/')), authserv_id);
 }
 
+// `text` with a space for each comment, and one quotation mark for each quoted
+// string. Empty if one of them has no end.
+std::string WithoutEnclosures(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const char first = text[0];
+    const bool enclosed = first == '"' || first == '(';
+    const size_t length = enclosed ? EnclosedLength(text) : 1;
+    if (length == 0) return {};
+    plain += first == '(' ? ' ' : first;
+    text.remove_prefix(length);
+  }
+  return plain;
+}
+
+// Whether an unquoted name has what a reader could take for another address.
+bool NamesAnother(std::string_view name, std::string_view address) {
+  // An "@" as in "Sales @ Shop", which is passed over, or else any other.
+  static const RE2 kAt(R"(\s@\s+[^\s.@]+(?:\s|$)|([^\s,;:]*@[^\s,;:]*))",
+                       RE2::Latin1);
+  re2::StringPiece rest = ToRe2(name);
+  for (std::string found; RE2::FindAndConsume(&rest, kAt, &found);) {
+    if (!found.empty() && found != address) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string SoleAuthor(std::string_view message) {
-  // An address, alone or in angle brackets after a name; and maybe a comment.
+  // An address, alone or in angle brackets after a name.
   static const RE2 kMailbox(
-      R"((?:(?:"(?:[^"\\]|\\.)*"|\([^()\\]*\)|[^"()<>@;:\\])*<([^\s"()<>@,;:\\]+@[\w.-]+)>)"
-      R"(|([^\s"()<>@,;:\\]+@[\w.-]+))\s*(?:\([^()\\]*\))?)",
+      R"(([^()<>\\]*)<\s*([^\s"()<>@,;:\\]+@[\w.-]+)\s*>\s*)"
+      R"(|\s*([^\s"()<>@,;:\\]+@[\w.-]+)\s*)",
       RE2::Latin1);
   std::optional<std::string_view> from;
   HeaderReader reader(message);
@@ -175,14 +207,17 @@ std::string SoleAuthor(std::string_view message) {
   // Another From could follow a malformed line.
   std::string_view rest = reader.rest();
   const std::string_view last = TakeUntil(&rest, '\n');
+  std::string name;
   std::string bracketed;
   std::string bare;
   if (!from || from->size() > kMaxResultsBytes ||
       (!last.empty() && last != "\r") ||
-      !RE2::FullMatch(ToRe2(*from), kMailbox, &bracketed, &bare)) {
+      !RE2::FullMatch(Lower(WithoutEnclosures(*from)), kMailbox, &name,
+                      &bracketed, &bare) ||
+      NamesAnother(name, bracketed)) {
     return {};
   }
-  return Lower(bracketed + bare);
+  return bracketed + bare;
 }
 
 Authentication AuthenticationOf(std::string_view domain,

@@ -39,6 +39,9 @@ std::vector<std::string_view> AnsweredIds(std::string_view message) {
     if (EqualsIgnoreCase(header->name, "references")) thread = header->value;
   }
   std::vector<std::string_view> ids;
+  // Some programs leave out the angle brackets.
+  if (!parent.empty() && parent.find('<') == std::string_view::npos)
+    ids.push_back(Trim(parent));
   for (std::string_view value : {parent, thread}) {
     while (ids.size() < kMaxAnsweredIds) {
       const std::optional<std::string_view> id = TakeLastId(&value);

@@ -91,6 +91,24 @@ def test_a_reply_needs_the_id_and_the_recipient_of_one_message(tamis):
         assert status(tamis, reply(author, name)) != "trusted", (author, name)
 
 
+def test_a_reply_may_have_sloppy_headers_but_only_one_author(tamis):
+    with serve(tamis) as daemon:
+        send(daemon, sent("one"), b"ann@example.net")
+    for name in ("Ann@example.net", "Shop: Ann", "Ann @ Shop", "Ann; Shop",
+                 "Ann (Shop (UK))", r'"Ann \" <eve@example.net>"'):
+        letter = reply(f"{name} <ann@example.net>", "one")
+        assert status(tamis, letter) == "trusted", name
+    bare = reply("ann@example.net", "one").replace(b"<one@example.test>",
+                                                   b"one@example.test")
+    assert status(tamis, bare) == "trusted"
+    for name in ("eve@example.net", "eve @ example.net", '"eve"@example.net',
+                 "eve(a)@(b)example.net", "eve@localhost", "joann@example.net",
+                 "Shop: eve@example.net;", "<eve@example.net>,", "Ann (Shop",
+                 "ann@example.net, eve@example.net", 'Ann "Shop'):
+        letter = reply(f"{name} <ann@example.net>", "one")
+        assert status(tamis, letter) != "trusted", name
+
+
 def test_the_sites_verifier_vouches_for_a_correspondent(tamis):
     def result(text, letter):
         return status(tamis, b"Authentication-Results: mx.example.test; "
