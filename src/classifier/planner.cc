@@ -22,11 +22,6 @@ constexpr double kMaxTotalWeight = 1e10;
 // odds will not do, since a user's first few reports can bring it that far.
 constexpr double kSupportingProbability = 2.0 / 3;
 
-// spamc always names a user, and by default the one who runs it.
-bool IsPostmaster(std::string_view user) {
-  return user.empty() || user == "root";
-}
-
 bool IsOf(const Ledger::Entry& entry, std::string_view mail_user) {
   return Verify(entry).ok() && MailUser::Of(mail_user).Matches(MailUser::Of(
                                    Lesson::From(entry.record).user));

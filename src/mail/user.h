@@ -25,6 +25,11 @@ struct MailUser {
   std::string local, domain;
 };
 
+// spamc always names a user, and by default the one who runs it.
+inline bool IsPostmaster(std::string_view user) {
+  return user.empty() || user == "root";
+}
+
 }  // namespace tamis
 
 #endif  // TAMIS_MAIL_USER_H_

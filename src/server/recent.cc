@@ -32,6 +32,11 @@ std::string PathIn(const std::string& directory) {
   return directory + "/traffic";
 }
 
+void Fade(double* count) {
+  // Numbers that faded for ever would become slow to multiply.
+  *count = *count < 1e-3 ? 0 : *count * (1 - 1 / kMissSpan);
+}
+
 }  // namespace
 
 void FadingMean::Add(double value, uint64_t span) {
@@ -56,6 +61,9 @@ RecentVerdicts RecentVerdicts::Load(const std::string& directory) {
     recent.passed_ = passed;
     recent.missed_ = missed;
   }
+  for (Reporter& reporter : recent.reporters_) {
+    if (!(text >> reporter.user >> reporter.doubtful)) reporter = {};
+  }
   return recent;
 }
 
@@ -66,30 +74,50 @@ absl::Status RecentVerdicts::Save(const std::string& directory) const {
   }
   file.Append(
       fmt::format("{:.3f} {:.3f} {:.3f}\n", flagged_, passed_, missed_));
+  for (const Reporter& reporter : reporters_) {
+    file.Append(fmt::format("{} {:.3f}\n", reporter.user, reporter.doubtful));
+  }
   return file.Publish(/*durable=*/false);
 }
 
 void RecentVerdicts::Add(bool flagged) {
   latest_.Add(flagged ? 1 : 0);
   usual_.Add(flagged ? 1 : 0, kUsualSpan);
-  for (double* count : {&flagged_, &passed_, &missed_}) {
-    // Numbers that faded for ever would become slow to multiply.
-    *count = *count < 1e-3 ? 0 : *count * (1 - 1 / kMissSpan);
-  }
+  for (double* count : {&flagged_, &passed_, &missed_}) Fade(count);
+  for (Reporter& reporter : reporters_) Fade(&reporter.doubtful);
   ++(flagged ? flagged_ : passed_);
 }
 
 void RecentVerdicts::AddMiss() { missed_ = std::min(missed_ + 1, passed_); }
 
+void RecentVerdicts::AddDoubtfulMiss(uint64_t user) {
+  auto* reporter = std::ranges::find(reporters_, user, &Reporter::user);
+  if (reporter == reporters_.end()) {
+    reporter = std::ranges::min_element(reporters_, {}, &Reporter::doubtful);
+    *reporter = {user};
+  }
+  const double before = missed_;
+  AddMiss();
+  reporter->doubtful += missed_ - before;
+}
+
+double RecentVerdicts::CountedMisses() const {
+  const double most =
+      std::ranges::max(reporters_, {}, &Reporter::doubtful).doubtful;
+  const double others = std::max(missed_ - most, 0.0);
+  return std::min(missed_, 2 * others);
+}
+
 std::optional<double> RecentVerdicts::missed_share() const {
-  if (flagged_ + missed_ < kLeastMisses) return std::nullopt;
-  return missed_ / (flagged_ + missed_);
+  const double missed = CountedMisses();
+  if (flagged_ + missed < kLeastMisses) return std::nullopt;
+  return missed / (flagged_ + missed);
 }
 
 void RecentVerdicts::Warn(ModelInfo* info) const {
   if (!info->flagging) return;
   if (const double share = missed_share().value_or(0);
-      missed_ >= kLeastMisses && share >= kAlarmingMissedShare) {
+      CountedMisses() >= kLeastMisses && share >= kAlarmingMissedShare) {
     info->warnings.push_back(fmt::format(
         "users' reports show that {:.0f}% of recent spam was missed",
         100 * share));

@@ -1,6 +1,7 @@
 #ifndef TAMIS_SERVER_RECENT_H_
 #define TAMIS_SERVER_RECENT_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -34,6 +35,9 @@ class RecentVerdicts {
   void Add(bool flagged);
   // Counts a report of spam that was not flagged.
   void AddMiss();
+  // The same, where only the word of `user` (a hash) says that it is spam. One
+  // user's such reports count for no more than all other misses together.
+  void AddDoubtfulMiss(uint64_t user);
 
   // How many verdicts flagged_share() stands for.
   uint64_t verdicts() const { return latest_.count; }
@@ -52,9 +56,20 @@ class RecentVerdicts {
   bool operator==(const RecentVerdicts&) const = default;
 
  private:
+  struct Reporter {
+    bool operator==(const Reporter&) const = default;
+
+    uint64_t user = 0;
+    double doubtful = 0;  // Their part of `missed_`.
+  };
+
+  double CountedMisses() const;
+
   FadingMean latest_, usual_;
   // Counts that fade with each verdict. No more can be missed than has passed.
   double flagged_ = 0, passed_ = 0, missed_ = 0;
+  // Those with the most doubtful misses. A newcomer evicts the least of them.
+  std::array<Reporter, 4> reporters_{};
 };
 
 }  // namespace tamis

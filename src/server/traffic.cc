@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "mail/user.h"
+#include "util/hash.h"
+
 namespace tamis {
 namespace {
 
@@ -52,7 +55,15 @@ void Traffic::CountVerdict(const VerdictNote& verdict,
 void Traffic::CountChange(const Change& change,
                           const absl::StatusOr<Receipt>& receipt) {
   const std::scoped_lock lock(mutex_);
-  if (IsMiss(change, receipt)) counts_.recent.AddMiss();
+  if (IsMiss(change, receipt)) {
+    const MailUser user = MailUser::Of(change.options.user);
+    // What the model took for ham may be good mail that this user has junked.
+    if (!IsPostmaster(user.Name()) && receipt->before.value_or(0) < 0.5) {
+      counts_.recent.AddDoubtfulMiss(Hash(user.local));
+    } else {
+      counts_.recent.AddMiss();
+    }
+  }
   ++(receipt.ok() ? counts_.outcomes[static_cast<size_t>(receipt->outcome)]
                   : counts_.failed_changes);
 }

@@ -535,6 +535,26 @@ def test_a_healthy_site_whose_users_report_only_misses_has_no_warning(site):
     assert model["recent"]["missed_share"] == pytest.approx(0.1, abs=0.03)
 
 
+def test_one_user_s_junked_ham_is_a_miss_only_beside_other_reports(site):
+    def junk(letters, user):
+        daemon.ask(*({"op": "learn", "label": "spam", "user": user,
+                      "token": daemon.token(), **mail(one)}
+                     for one in letters))
+        return json.loads(daemon.http("GET", "/v1/models")[1])["models"][0]
+
+    with Daemon(site, "-m", "model", "--quiet") as daemon:
+        run_site(daemon, [SPAM] * 20, strangers(range(100)))
+        junk(strangers(range(30)), "mallory")
+        model = junk(strangers(range(30, 60)), "Mallory+x@example.test")
+        assert model["warnings"] == []
+        assert model["recent"]["missed_share"] == pytest.approx(0, abs=1e-3)
+    assert site.info()["warnings"] == []
+    with Daemon(site, "-m", "model", "--quiet") as daemon:
+        model = junk(strangers(range(60, 70)), "bob")
+    assert model["recent"]["missed_share"] == pytest.approx(0.5, abs=0.03)
+    assert MISSED in model["warnings"][0]
+
+
 def test_lessons_that_are_mostly_misses_raise_no_warning(site):
     with Daemon(site, "-m", "model", "--quiet") as daemon:
         for number, one in enumerate(strangers(range(100))):
