@@ -52,7 +52,8 @@ std::optional<FlagGrounds> FlagGrounds::Of(const Classifier& classifier,
                           ? TrustOf(document.content, trust_options, model_path)
                           : Trust::kNone;
   if (IsTrusted(trust)) {
-    return FlagGrounds{.rule = NameOf(trust), .why = std::string(Why(trust))};
+    return FlagGrounds{
+        .rule = NameOf(trust), .why = std::string(Why(trust)), .trusted = true};
   }
   if (result.certainty == Certainty::kNotReady) {
     return FlagGrounds{.rule = Name(result.certainty),

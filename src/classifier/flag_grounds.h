@@ -27,6 +27,8 @@ struct FlagGrounds {
   std::string why;  // A clause.
   // Whether the flag would be otherwise for a user who has taught nothing.
   bool own_lessons = false;
+  // Whether trust decided, so that the result tells of the content alone.
+  bool trusted = false;
 };
 
 }  // namespace tamis

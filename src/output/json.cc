@@ -207,6 +207,7 @@ void AddMembers(const Explanation& explanation,
     result.rule = Rule::kScore;
     json->Member("rule", grounds->rule).Member("why", grounds->why);
     json->Member("own_lessons", grounds->own_lessons);
+    json->Member("trusted", grounds->trusted);
   }
   AddMembers(result, json);
   if (!explanation.rival.empty()) json->Member("rival", explanation.rival);

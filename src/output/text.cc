@@ -231,6 +231,7 @@ std::string FormatExplanation(std::string_view name,
         "{}flagged, by the rule '{}': {}{}\n  ", grounds->flagged ? "" : "not ",
         grounds->rule, grounds->why,
         grounds->own_lessons ? "; the user's own lessons did it" : "");
+    if (grounds->trusted) text += "by its content alone: ";
   }
   if (result.multi_label) {
     text += fmt::format("{}; most probably ",

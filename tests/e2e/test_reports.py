@@ -491,7 +491,10 @@ def test_explain_starts_with_the_flag_and_its_rule(tamis, options):
                                       **mail(one)})):
                 assert (told["flagged"], told["own_lessons"]) == (flag, own)
                 assert told["rule"] in rules
-            first = tamis(*words, stdin=one).out.partition("\n")[0]
+                assert told["trusted"] == (rules[0] in ("reply", "listed"))
+            first, second, *_ = tamis(*words, stdin=one).out.splitlines()
+            assert second.startswith(
+                "  by its content alone: spam") == told["trusted"]
             assert first.partition(": ")[2].startswith(
                 f"{'not ' * (not flag)}flagged, by the rule '{told['rule']}'")
             assert ("own lessons" in first) == own

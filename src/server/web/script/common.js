@@ -21,7 +21,7 @@
  * @typedef {{feature: string, weight: number}} Contribution
  * @typedef {{threshold: number, precision?: number | null, recall?: number | null}} Cutoff
  * @typedef {{label?: string, labels?: string[], probability?: number, status: string,
- *   reason?: string, flagged?: boolean, rule?: string,
+ *   reason?: string, flagged?: boolean, rule?: string, why?: string, trusted?: boolean,
  *   probabilities?: Counts, rival?: string, contributions: Contribution[],
  *   warnings?: string[], text?: string}} Explanation
  * @typedef {{outcome: string, label?: string, labels?: string[], previous?: string[],

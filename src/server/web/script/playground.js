@@ -84,9 +84,10 @@ function highlight(contributions) {
  * Whether a spam filter would flag it, and why; nothing for another model.
  * @type {(answer: Explanation) => string}
  */
-function describeFlag({ flagged, rule = "", probabilities }) {
+function describeFlag({ flagged, rule = "", probabilities, trusted, why }) {
   const { threshold } = current();
   if (flagged === undefined) return "";
+  if (trusted) return `It would not be flagged, since ${why}. The probabilities are those of its content alone.`;
   if (threshold === undefined) return "It would not be flagged, since the model is not ready.";
   const spam = probabilities?.spam ?? 0;
   // With as many digits as it takes to tell the two apart.
