@@ -50,7 +50,8 @@ def _warn_retired(count: int) -> None:
 def _results(results: list[Result], positions: Sequence[int],
              documents: object) -> Results:
     made = Results(results)
-    made.positions, made._index = positions, _containers.index(documents)
+    made._made, made._positions = results, positions
+    made._index = _containers.index(documents)
     return made
 
 

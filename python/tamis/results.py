@@ -1,8 +1,8 @@
 """What a model says of a document, or of a change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, SupportsIndex, overload
 
 from tamis import _notebook
 
@@ -36,9 +36,40 @@ class Result:
 class Results(list[Result]):
     """Verdicts that know which documents they are for."""
 
-    # Where each document stood among those given, from 0.
-    positions: Sequence[int] = ()
+    # The verdicts as they were made, and their positions. The list itself may
+    # be sorted or cut.
+    _made: Sequence[Result] = ()
+    _positions: Sequence[int] = ()
     _index: Any = None  # Of all that were given, if pandas held them.
+
+    @property
+    def positions(self) -> Sequence[int]:
+        """Where each verdict's document stood among those given, from 0."""
+        places = dict(zip(map(id, self._made), self._positions))
+        try:
+            return [places[id(result)] for result in self]
+        except KeyError:
+            raise ValueError("some of these results are from another call, "
+                             "so their documents are unknown") from None
+
+    @overload
+    def __getitem__(self, which: SupportsIndex) -> Result: ...
+
+    @overload
+    def __getitem__(self, which: slice) -> "Results": ...
+
+    def __getitem__(self, which: SupportsIndex | slice) -> "Result | Results":
+        if isinstance(which, slice):
+            return self._part(super().__getitem__(which))
+        return super().__getitem__(which)
+
+    def copy(self) -> "Results":
+        return self._part(self)
+
+    def _part(self, results: Iterable[Result]) -> "Results":
+        part = Results(results)
+        vars(part).update(vars(self))
+        return part
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with the documents' index, to join to them."""

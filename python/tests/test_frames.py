@@ -199,6 +199,25 @@ def test_results_keep_the_index():
     assert model.score(reviews[:0]).to_frame().label.tolist() == []
 
 
+def test_results_keep_their_rows_when_sorted_or_cut(tamis):
+    samples.learn_reviews(tamis)
+    texts = pandas.Series(
+        [samples.sentence(label, 200) for label in ("pos", "neg", "pos")],
+        index=list("abc"))
+    results = Model("model").score(texts)
+    whole = results.to_frame()
+    assert results[1:].to_frame().equals(whole[1:])
+    results.sort(key=lambda result: result.label)
+    for same in (results, results.copy(), pickle.loads(pickle.dumps(results))):
+        assert same.positions == [1, 0, 2]
+        assert same.to_frame().equals(whole.loc[list("bac")])
+    del results[1]
+    assert results[::-1].to_frame().index.tolist() == ["c", "b"]
+    results += Model("model").score(texts)
+    with pytest.raises(ValueError, match="from another call"):
+        results.to_frame()
+
+
 def test_suggest_picks_what_the_program_does(tamis):
     samples.learn_reviews(tamis)
     texts = [samples.sentence("pos", i)[:i % 40] + samples.sentence("neg", i)
