@@ -76,9 +76,14 @@ class Auditor {
     Warn(fmt::format(
         "the test documents have labels that are not the model's, and so count "
         "as mistakes: {}. The model has {}. --map-label A=B reads one label as "
-        "another, and A= leaves its rows out",
+        "another, and A= leaves its rows out{}",
         Listed(corpus_, foreign),
-        known.empty() ? "none" : Listed(corpus_, known)));
+        known.empty() ? "none" : Listed(corpus_, known),
+        test_set_ == TestSet::kOfStoredModel
+            ? ". It maps the test documents, and not a stored model's "
+              "verdicts; "
+              "for those, init a new model with it and merge this one into that"
+            : ""));
     return any_shared;
   }
 

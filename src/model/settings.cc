@@ -346,6 +346,8 @@ absl::Status CheckSameModel(const ModelOptions& stored,
         std::count(kAdjustable.begin(), kAdjustable.end(), name) > 0) {
       continue;
     }
+    // Only a flag that is set is stored.
+    if (name == "multi-label" && others[name].empty()) others[name] = {"false"};
     const std::string has =
         values.empty()
             ? "no " + name
