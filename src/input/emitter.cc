@@ -58,7 +58,8 @@ absl::Status Emitter::Emit() {
   if (!needs_labels()) item_.labels.clear();
   if (!label_.empty()) item_.label = label_;
   if (!item_.error.ok() && place_ != Place::kSent) return Deliver();
-  if (needs_labels() && options_.labels == InputOptions::Labels::kOne) {
+  if (needs_labels() && options_.label_separator.empty() &&
+      options_.labels != InputOptions::Labels::kOneAsWritten) {
     TAMIS_RETURN_IF_ERROR(lists_.Add(item_.label));
   }
   if (place_ && !LabelByPlace()) return absl::OkStatus();

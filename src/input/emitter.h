@@ -23,7 +23,8 @@ class Emitter {
       : options_(options),
         sink_(sink),
         label_(options.label),
-        lists_(options.known_labels) {}
+        lists_(options.known_labels,
+               options.labels == InputOptions::Labels::kAny) {}
 
   const InputOptions& options() const { return options_; }
 

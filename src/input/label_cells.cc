@@ -74,6 +74,13 @@ absl::Status SeveralLabels(std::string_view cell, char separator) {
                        : fmt::format(" --label-separator '{}'", separator));
 }
 
+absl::Status OtherSeparator(std::string_view cell, char separator) {
+  return BadData(
+      "'{}' seems to be several labels; give --label-separator '{}', or "
+      "--label-separator ',' if that is one label",
+      OneLine(cell), separator);
+}
+
 }  // namespace
 
 void SplitLabels(std::string_view cell, std::string_view separator,
@@ -121,10 +128,20 @@ absl::StatusOr<bool> ReadIndicator(std::string_view column,
                  OneLine(cell, 40));
 }
 
-ListDetector::ListDetector(std::span<const std::string> known)
-    : cells_(known.begin(), known.end()) {}
+ListDetector::ListDetector(std::span<const std::string> known, bool multi_label)
+    : multi_label_(multi_label), cells_(known.begin(), known.end()) {}
 
 absl::Status ListDetector::Add(std::string_view cell) {
+  if (!multi_label_) return AddOne(cell);
+  std::vector<std::string> labels;
+  // A list in brackets leaves no doubt where its labels end.
+  if (SplitBracketed(Trim(cell), &labels)) return absl::OkStatus();
+  SplitLabels(cell, ",", &labels);
+  for (const std::string& label : labels) TAMIS_RETURN_IF_ERROR(AddOne(label));
+  return absl::OkStatus();
+}
+
+absl::Status ListDetector::AddOne(std::string_view cell) {
   cell = Trim(cell);
   // With more, the labels are refused anyway.
   if (cells_.size() > kMaxLabels || cell.size() > 4 * kMaxNameBytes ||
@@ -153,7 +170,8 @@ absl::Status ListDetector::Add(std::string_view cell) {
     if (std::ranges::all_of(pieces, [this](const std::string& piece) {
           return cells_.contains(piece);
         })) {
-      return SeveralLabels(whole, separator);
+      return multi_label_ ? OtherSeparator(whole, separator)
+                          : SeveralLabels(whole, separator);
     }
   }
   return absl::OkStatus();

@@ -31,8 +31,10 @@ absl::StatusOr<bool> ReadIndicator(std::string_view column,
 // "b", or "['a', 'b']".
 class ListDetector {
  public:
-  // The `known` labels are never taken for lists.
-  explicit ListDetector(std::span<const std::string> known);
+  // The `known` labels are never taken for lists. With `multi_label`, cells are
+  // meant to be lists, and it notices those whose separator is not a comma.
+  explicit ListDetector(std::span<const std::string> known,
+                        bool multi_label = false);
 
   // Fails, with the options to give, once the cells so far show a list.
   absl::Status Add(std::string_view cell);
@@ -44,6 +46,9 @@ class ListDetector {
     std::vector<std::string> parts;
   };
 
+  absl::Status AddOne(std::string_view cell);
+
+  const bool multi_label_;
   absl::flat_hash_set<std::string> cells_;
   std::vector<Suspect> suspects_;
 };

@@ -157,7 +157,8 @@ std::string FormatCounts(const std::map<std::string, uint64_t>& lessons) {
   std::vector<std::string> counts;
   counts.reserve(lessons.size());
   for (const auto& [label, count] : lessons) {
-    counts.push_back(fmt::format("{} {}", count, label));
+    counts.push_back(
+        fmt::format("{} {}", count, label.empty() ? "(no label)" : label));
   }
   return counts.empty() ? "none" : fmt::to_string(fmt::join(counts, ", "));
 }

@@ -1,6 +1,10 @@
 #include "server/api.h"
 
+#include <algorithm>
+
 #include "classifier/flag_grounds.h"
+#include "input/input.h"
+#include "input/label_cells.h"
 #include "mail/message_parser.h"
 #include "server/labelled_rows.h"
 #include "server/suggestions.h"
@@ -11,6 +15,23 @@ namespace tamis {
 namespace {
 
 using Op = ApiRequest::Op;
+
+// A misspelt column would otherwise count for nothing, in silence.
+void WarnOfColumns(const Classifier& classifier, const ApiRequest& request,
+                   Result* result) {
+  if (request.type != Document::Type::kText || request.cells.empty()) return;
+  const std::vector<std::string> columns = classifier.options().feature_columns;
+  if (columns.empty()) return;  // Lessons from requests name none.
+  for (const Cell& cell : request.cells) {
+    if (std::ranges::none_of(columns, [&cell](const std::string& column) {
+          return EqualsIgnoreCase(Trim(column), Trim(cell.column));
+        })) {
+      result->warnings.push_back(
+          fmt::format("'{}' is not one of the model's feature columns",
+                      OneLine(cell.column, 40)));
+    }
+  }
+}
 
 class Answerer {
  public:
@@ -29,19 +50,27 @@ class Answerer {
         return model.ok() ? Perform(request, *model, json) : model.status();
       });
     }
+    absl::StatusOr<std::vector<std::string>> labels =
+        LabelsOf(request, **model);
+    if (!labels.ok()) {
+      Flush();
+      service_->NoteRefusal(via_, labels.status());
+      return Send(request, [&](JsonWriter*) { return labels.status(); });
+    }
     queue_model_ = *model;
-    queue_.push_back(&request);
+    queue_.push_back({&request, *std::move(labels)});
   }
 
   void Flush() {
+    reading_.reset();
     if (queue_.empty()) return;
     std::vector<Change> changes;
-    for (const ApiRequest* request : queue_) {
+    for (const auto& [request, labels] : queue_) {
       Change& change = changes.emplace_back(
           Change{DocumentOf(*request), {}, request->options});
       if (request->op == Op::kLearn) {
-        change.label = request->label ? *request->label : std::string_view();
-        if (request->labels) change.labels = *request->labels;
+        change.label = "";
+        change.labels = labels;
         change.weight = request->weight;
       }
       // Over a socket, an id is often just the request's number.
@@ -49,7 +78,7 @@ class Answerer {
     }
     const auto receipts = service_->Apply(via_, queue_model_, changes);
     for (size_t i = 0; i < receipts.size(); ++i) {
-      Send(*queue_[i], [&](JsonWriter* json) {
+      Send(*queue_[i].first, [&](JsonWriter* json) {
         if (receipts[i].ok()) AddMembers(*receipts[i], json);
         return receipts[i].status();
       });
@@ -58,6 +87,39 @@ class Answerer {
   }
 
  private:
+  // The field `label` is read as a cell of a file is, and `labels` as written.
+  absl::StatusOr<std::vector<std::string>> LabelsOf(const ApiRequest& request,
+                                                    const ServedModel& model) {
+    if (request.op != Op::kLearn || !request.label) {
+      return request.labels.value_or(std::vector<std::string>());
+    }
+    const std::string label(Trim(*request.label));
+    if (std::ranges::all_of(label, absl::ascii_isalnum)) {
+      return std::vector{label};
+    }
+    if (!reading_) {
+      TAMIS_ASSIGN_OR_RETURN(const Classifier* classifier, model.classifier());
+      TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,
+                             classifier->Describe(/*full=*/false));
+      reading_ = InputOptionsFor(info);
+    }
+    const std::vector<std::string>& known = reading_->known_labels;
+    if (std::ranges::count(known, label) > 0) return std::vector{label};
+    const bool several = reading_->labels == InputOptions::Labels::kAny;
+    if (reading_->label_separator.empty() &&
+        !ListDetector(known, several).Add(label).ok()) {
+      return BadData(
+          "the label '{}' seems to be several{}; if it is one, give it alone "
+          "in the list 'labels'",
+          OneLine(label),
+          several ? ", which go in 'labels'" : ", and the model takes one");
+    }
+    if (!several) return std::vector{label};
+    std::vector<std::string> labels;
+    SplitLabels(label, reading_->label_separator, &labels);
+    return labels;
+  }
+
   // Large mail is read from its beginning. Admit() refuses any other document.
   Document DocumentOf(const ApiRequest& request) const {
     Document document = request.document();
@@ -97,6 +159,7 @@ class Answerer {
       thread_local Result result;
       TAMIS_RETURN_IF_ERROR(
           service_->Score(via_, model, DocumentOf(request), user, &result));
+      WarnOfColumns(**model->classifier(), request, &result);
       AddMembers(result, json);
       return absl::OkStatus();
     }
@@ -107,8 +170,9 @@ class Answerer {
       return AddLabelledRows(*classifier, request, json);
     // Somebody is trying a document out, so this is not counted as traffic.
     if (request.op == Op::kExplain) {
-      TAMIS_ASSIGN_OR_RETURN(const Explanation explanation,
+      TAMIS_ASSIGN_OR_RETURN(Explanation explanation,
                              classifier->Explain(DocumentOf(request), user));
+      WarnOfColumns(*classifier, request, &explanation.result);
       AddMembers(explanation,
                  FlagGrounds::Of(*classifier, DocumentOf(request), user,
                                  explanation.result, service_->options().trust,
@@ -166,7 +230,9 @@ class Answerer {
   const Peer& peer_;
   const Reply& reply_;
   std::string text_;
-  std::vector<const ApiRequest*> queue_;  // Changes that have yet to be made.
+  // Changes that have yet to be made, with their labels.
+  std::vector<std::pair<const ApiRequest*, std::vector<std::string>>> queue_;
+  std::optional<InputOptions> reading_;  // Of the queue's model, once needed.
   ServedModel* queue_model_ = nullptr;
   ServedModel* authorized_model_ = nullptr;
   std::string_view authorized_token_;
