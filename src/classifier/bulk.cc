@@ -228,6 +228,10 @@ class BulkBatch final : public Batch {
     if (source.lessons.empty()) source.hash = Hash(maker_.options().user);
     source.lessons.push_back(record);
     source.hash = Mix(source.hash, Hash(lesson.labels, lesson.head.content));
+    // Files that were learned before there were weights keep their hashes.
+    if (lesson.weight != kUnitWeight) {
+      source.hash = Mix(source.hash, lesson.weight);
+    }
     source.has_observations |= lesson.observation;
     if (lesson.weight == 0 || IsBlank(lesson, options_)) return;
     const auto [place, added] =

@@ -157,13 +157,17 @@ absl::StatusOr<Lesson> LessonMaker::Make(Featurizer::Reader* reader,
     head.names[1] = NameHash(FindHeader(document.content, "message-id"));
   } else if (document.type == Document::Type::kText) {
     head.content = TextIdentity(document.content);
-    if (!reader->cells().empty())
-      head.content = Hash(reader->cells(), head.content);
   } else {
     head.content = Hash(lesson.features.row);
   }
+  // Cells beside a text may change, and it is still the same document.
+  uint64_t identity = head.content;
+  if (document.type == Document::Type::kText && !reader->cells().empty()) {
+    head.content = Hash(reader->cells(), head.content);
+  }
   if (options.per_user && !lesson.user.empty()) {
     lesson.reach = Reach::kUser;
+    identity = Mix(identity, Hash(lesson.user));
     head.content = Mix(head.content, Hash(lesson.user));
   }
 
@@ -175,7 +179,7 @@ absl::StatusOr<Lesson> LessonMaker::Make(Featurizer::Reader* reader,
   lesson.observation = !mail && head.names[0] == 0;
   head.document =
       mail ? head.content
-           : Mix(head.content, lesson.observation ? head.uid : head.names[0]);
+           : Mix(identity, lesson.observation ? head.uid : head.names[0]);
   return lesson;
 }
 

@@ -7,6 +7,7 @@
 #include "classifier/lesson_maker.h"
 #include "classifier/selection.h"
 #include "mail/user.h"
+#include "model/copies.h"
 #include "tamis/settings.h"
 #include "util/hash.h"
 #include "util/status.h"
@@ -92,10 +93,13 @@ std::optional<Planner::Version> Planner::Current(uint64_t document) const {
     return planned->second;
   }
   const Ledger::Entry* const entry = ledger_.Current(document);
-  if (entry == nullptr) return std::nullopt;
-  return Version{ledger_.LabelsOf(*entry), Lesson::WeightOf(entry->record),
-                 entry->automatic(), entry->reach != Reach::kUser,
-                 Lesson::HeadOf(entry->record).row_size > 0};
+  if (entry == nullptr || forgotten_.contains(document)) return std::nullopt;
+  return Version{ledger_.LabelsOf(*entry),
+                 Lesson::WeightOf(entry->record),
+                 entry->automatic(),
+                 entry->reach != Reach::kUser,
+                 Lesson::HeadOf(entry->record).row_size > 0,
+                 Lesson::HeadOf(entry->record).content};
 }
 
 // Stores a lesson if it becomes the version of its document that counts.
@@ -103,15 +107,19 @@ std::optional<Planner::Version> Planner::Current(uint64_t document) const {
 absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
                                                       const Record& record,
                                                       bool always_stored) {
-  const Version version = {
-      lesson.labels, lesson.weight, lesson.origin == Origin::kJob,
-      lesson.reach != Reach::kUser, !lesson.features.row.empty()};
+  const Version version = {lesson.labels,
+                           lesson.weight,
+                           lesson.origin == Origin::kJob,
+                           lesson.reach != Reach::kUser,
+                           !lesson.features.row.empty(),
+                           lesson.head.content};
   Decision decision = {Outcome::kLearned, lesson.labels};
   bool counts = true;
   if (always_stored || !lesson.observation) {
     const std::optional<Version> current = Current(lesson.head.document);
     if (current && current->labels == version.labels &&
-        current->weight == version.weight) {
+        current->weight == version.weight &&
+        current->content == version.content) {
       decision.outcome = Outcome::kKnown;
       // A person's word is kept even when it only confirms a routine job's, and
       // so is the postmaster's after a user's, since those may be undone.
@@ -141,7 +149,7 @@ absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
 absl::StatusOr<Planner::Decision> Planner::Learn(const Record& record,
                                                  bool corrects) {
   Lesson lesson = Lesson::From(record);
-  if (lesson.weight == 0) return Decision{Outcome::kSkipped, lesson.labels};
+  if (lesson.weight == 0) return LeaveOut(lesson);
   if (IsBlank(lesson, state_.options()))
     return Decision{Outcome::kBlank, lesson.labels};
   const std::string_view written =
@@ -164,15 +172,65 @@ absl::StatusOr<Planner::Decision> Planner::Copy(const Record& record) {
   return AddVersion(lesson, written == lesson.labels ? record : Record(), true);
 }
 
-// Makes the lesson a version of each document that has its content.
+// A row that is corrected to count for nothing loses the lessons that it had.
+Planner::Decision Planner::LeaveOut(const Lesson& lesson) {
+  const uint64_t document = lesson.head.document;
+  const std::optional<Version> current =
+      lesson.observation || state_.options().profile == Profile::kMail
+          ? std::nullopt
+          : Current(document);
+  if (!current || (lesson.origin == Origin::kJob && !current->automatic)) {
+    return {Outcome::kSkipped, lesson.labels};
+  }
+  if (forgotten_.insert(document).second) {
+    ledger_.AppendVersions(document, &removals_);
+  }
+  if (learned_.erase(document) > 0) {
+    for (; indexed_ < records_->size(); ++indexed_) {
+      const Record& record = (*records_)[indexed_];
+      if (record.type() != RecordType::kLesson) continue;
+      const Lesson::Head head = Lesson::HeadOf(record);
+      planned_uids_[head.document].push_back(head.uid);
+    }
+    for (const uint64_t uid : std::exchange(planned_uids_[document], {})) {
+      removals_.push_back({document, uid});
+    }
+  }
+  return {Outcome::kForgotten, current->labels};
+}
+
+// The entries that have the lesson's content, or that the model takes for the
+// same text, as when only the case differs. Some come twice.
+std::vector<uint32_t> Planner::CopiesOf(const Lesson& lesson) const {
+  const auto same = ledger_.WithContent(lesson.head.content);
+  std::vector<uint32_t> copies(same.begin(), same.end());
+  const ModelOptions& options = state_.options();
+  if (options.kind != Kind::kCorrected || options.profile != Profile::kText) {
+    return copies;
+  }
+  for (const uint32_t i :
+       ledger_.WithFingerprint(Fingerprint(lesson.features))) {
+    const Ledger::Entry& entry = ledger_.entries()[i];
+    if (!entry.personal() || (Verify(entry).ok() &&
+                              Lesson::From(entry.record).user == lesson.user)) {
+      copies.push_back(i);
+    }
+  }
+  return copies;
+}
+
+// Makes the lesson a version of each document that is a copy of it.
 absl::StatusOr<Planner::Decision> Planner::Correct(Lesson lesson) {
   const Lesson given = lesson;
   std::optional<Decision> all;
-  for (const uint32_t i : ledger_.WithContent(lesson.head.content)) {
+  for (const uint32_t i : CopiesOf(given)) {
     const Ledger::Entry& entry = ledger_.entries()[i];
-    if (!entry.counted() || !entry.listed() || entry.reach != given.reach)
+    if (!entry.counted() || !entry.listed() || entry.reach != given.reach ||
+        forgotten_.contains(entry.document)) {
       continue;
+    }
     lesson.head.document = entry.document;
+    lesson.head.content = Lesson::HeadOf(entry.record).content;
     lesson.head.names = Lesson::HeadOf(entry.record).names;
     lesson.head.uid = Mix(given.head.uid, entry.document);
     lesson.weight = Lesson::WeightOf(entry.record);

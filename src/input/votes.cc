@@ -14,7 +14,9 @@ uint64_t Votes::Cast(Item* item) {
     return item->number;
   }
   uint64_t document = Hash(Trim(item->content), Hash(item->id));
-  for (const Cell& cell : item->cells) document = Hash(cell.value, document);
+  if (item->type == Document::Type::kRow) {
+    for (const Cell& cell : item->cells) document = Hash(cell.value, document);
+  }
   ballot_.clear();
   for (const std::string& label : item->AllLabels()) {
     ballot_.push_back(NumberOf(label));
@@ -23,39 +25,48 @@ uint64_t Votes::Cast(Item* item) {
   ballot_.erase(std::unique(ballot_.begin(), ballot_.end()), ballot_.end());
   const auto [entry, is_new] = firsts_.try_emplace(
       document, First{item->number, static_cast<uint32_t>(first_labels_.size()),
-                      static_cast<uint32_t>(ballot_.size())});
+                      static_cast<uint32_t>(ballot_.size()), item->weight});
   const First& first = entry->second;
   if (is_new) {
     first_labels_.insert(first_labels_.end(), ballot_.begin(), ballot_.end());
     return first.number;
   }
 
-  Tally& tally = tallies_[document];
-  const auto count = [&tally](std::span<const uint32_t> labels) {
-    ++tally.rows;
+  const auto [place, is_second] = tallies_.try_emplace(document);
+  Tally& tally = place->second;
+  const auto count = [&tally](std::span<const uint32_t> labels, double weight) {
+    if (weight == 0) return;
+    tally.total += weight;
+    tally.latest = weight;
     for (const uint32_t label : labels) {
-      const uint32_t votes = ++tally.votes[label];
+      const double votes = tally.votes[label] += weight;
       if (votes >= tally.lead) {
         tally.leader = label;
         tally.lead = votes;
+        tally.weight = weight;
       }
     }
   };
   const auto firsts = std::span(first_labels_).subspan(first.start, first.size);
-  if (tally.rows == 0) count(firsts);
-  count(ballot_);
+  if (is_second) count(firsts, first.weight);
+  count(ballot_, item->weight);
   if (!std::ranges::equal(firsts, ballot_) &&
       !std::exchange(tally.disputed, true)) {
     ++disputed_;
   }
+  if (tally.total == 0) return first.number;
+  if (item->weight == 0) item->weight = tally.latest;
   if (!item->label.empty()) {
+    item->weight = tally.weight;
     if (tally.leader != ballot_[0]) item->label = labels_[tally.leader];
     return first.number;
   }
   item->labels.clear();
   for (const auto& [label, votes] : tally.votes) {
-    const uint32_t latest = std::ranges::binary_search(ballot_, label) ? 1 : 0;
-    if (2 * votes + latest > tally.rows) item->labels.push_back(labels_[label]);
+    if (2 * votes == tally.total ? std::ranges::binary_search(ballot_, label)
+                                 : 2 * votes > tally.total) {
+      item->labels.push_back(labels_[label]);
+    }
   }
   std::ranges::sort(item->labels);
   return first.number;

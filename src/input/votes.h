@@ -14,10 +14,11 @@ namespace tamis {
 // same id and content are one lesson, and this lets their majority label it.
 class Votes {
  public:
-  // Counts the item's labels, and replaces them with the majority's so far. In
-  // a tie, the latest row decides. Where a document may have several labels,
-  // each is voted on by itself. Returns the number of the first item that was
-  // the same document, which may be its own.
+  // Counts the item's labels by its weight, and replaces them with the
+  // majority's so far. In a tie, the latest row decides. Where a document may
+  // have several labels, each is voted on by itself. The item gets the weight
+  // of the latest row that was not outvoted. Returns the number of the first
+  // item that was the same document, which may be its own.
   uint64_t Cast(Item* item);
 
   // How many documents have had rows that disagree.
@@ -29,11 +30,14 @@ class Votes {
     uint64_t number;
     // Its labels, in `first_labels_`.
     uint32_t start, size;
+    double weight;
   };
   struct Tally {
-    absl::flat_hash_map<uint32_t, uint32_t> votes;  // By label.
-    uint32_t rows = 0;
-    uint32_t leader = 0, lead = 0;  // The label with most votes, and those.
+    absl::flat_hash_map<uint32_t, double> votes;  // By label.
+    double total = 0, latest = 0;  // Weights of the rows that have voted.
+    uint32_t leader = 0;           // The label with most votes.
+    double lead = 0;               // Those votes.
+    double weight = 0;             // Of the latest row for the leader.
     bool disputed = false;
   };
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "mail/user.h"
+#include "model/copies.h"
 #include "model/reports.h"
 #include "util/hash.h"
 #include "util/status.h"
@@ -249,6 +250,16 @@ std::span<const uint32_t> Ledger::WithContent(uint64_t content) const {
         static_cast<uint32_t>(i));
   }
   return by_content_.Find(content);
+}
+
+std::span<const uint32_t> Ledger::WithFingerprint(uint64_t fingerprint) const {
+  for (size_t& i = by_fingerprint_.size; i < entries_.size(); ++i) {
+    const Entry& entry = entries_[i];
+    if (entry.gone() || !Verify(entry).ok()) continue;
+    by_fingerprint_.entries[Fingerprint(Lesson::From(entry.record).features)]
+        .push_back(static_cast<uint32_t>(i));
+  }
+  return by_fingerprint_.Find(fingerprint);
 }
 
 std::span<const uint32_t> Ledger::Contested(uint64_t key) const {

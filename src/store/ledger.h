@@ -118,6 +118,8 @@ class Ledger {
   void AppendVersions(uint64_t document, std::vector<Removal>* versions) const;
   // The entries with this content, oldest first. Some may be gone.
   std::span<const uint32_t> WithContent(uint64_t content) const;
+  // Likewise, those whose features have this Fingerprint().
+  std::span<const uint32_t> WithFingerprint(uint64_t fingerprint) const;
   // Likewise, the users' halves of contested reports that have one of the
   // ContestKeys.
   std::span<const uint32_t> Contested(uint64_t key) const;
@@ -168,7 +170,7 @@ class Ledger {
   mutable absl::flat_hash_map<std::pair<uint64_t, uint64_t>, uint32_t>
       superseded_;
   mutable size_t documents_indexed_ = 0;
-  mutable Index by_content_, contested_;
+  mutable Index by_content_, by_fingerprint_, contested_;
 };
 
 // Fails if a lesson's bytes have changed since it was entered.

@@ -234,10 +234,48 @@ def test_columns_beside_a_text(tamis):
         lesson = {"op": "learn", "label": "stays", **requests[0]}
         _, reply, other, same = ask(
             daemon, lesson, upload(file.read_bytes()),
-            {"op": "forget", **requests[1], "id": "1"},
-            {"op": "forget", **requests[0]})
+            {"op": "forget", **requests[0], "id": "2"},
+            {"op": "forget", **requests[1], "id": "1"})
         assert [one["row"] for one in reply["suggestions"]] == [
             {"plan": "free"}]
         assert (other["outcome"], same["outcome"]) == ("unknown", "forgotten")
         assert "goes alone" in ask(
             daemon, {"message_base64": "", "row": {}})[0]["reason"]
+
+
+def test_a_correction_reaches_copies_in_another_case(daemon, tamis):
+    ask(daemon, *({"op": "learn", "text": text, "label": "pos"}
+                  for text in ["Good"] * 20 + ["good", "good day"]))
+    ask(daemon, {"op": "learn", "text": "good", "label": "neg",
+                 "corrects": True, "batch": "fix"})
+    assert tamis.info()["lessons"] == {"neg": 81, "pos": 61}
+    assert ask(daemon, {"text": "good"})[0]["label"] == "neg"
+    # Each is still found by its own text.
+    assert ask(daemon, {"op": "forget", "text": "Good"})[0]["label"] == "neg"
+    ask(daemon, {"op": "forget", "batch": "fix"})
+    assert tamis.info()["lessons"] == {"neg": 60, "pos": 81}
+
+
+def test_a_list_is_not_learned_as_one_label(daemon, tamis):
+    lesson = {"op": "learn", "text": "so so"}
+    refused, meant, known = ask(daemon, {**lesson, "label": "neg,pos"},
+                                {**lesson, "labels": ["neg,pos"]},
+                                {**lesson, "label": "very good"})
+    assert "'labels'" in refused["reason"]
+    assert (meant["label"], known["label"]) == ("neg,pos", "very good")
+
+
+def test_a_label_is_split_and_a_row_is_checked(tamis):
+    tamis("learn", "-m", "model", "--multi-label", "--feature-column", "plan",
+          tamis.write("a.csv", "text,label,plan\na,bill,pro\nb,app,free\n"))
+    with Daemon(tamis, "-m", "model", "--listen", "unix:teach") as daemon:
+        split, refused, right, misspelt = ask(
+            daemon, {"op": "learn", "text": "c", "label": "bill,app"},
+            {"op": "learn", "text": "d", "label": "bill;app"},
+            {"text": "a", "row": {"Plan": "pro"}},
+            {"text": "a", "row": {"plna": "pro"}})
+    assert split["labels"] == ["app", "bill"]
+    assert "'labels'" in refused["reason"]
+    assert "warnings" not in right
+    assert misspelt["warnings"] == [
+        "'plna' is not one of the model's feature columns"]

@@ -187,3 +187,107 @@ def test_a_cut_off_for_a_mistyped_label_is_noticed(tamis, option):
 def test_a_label_with_a_stray_full_stop_is_noticed(tamis):
     assert "--map-label 'pos.=pos'" in tamis(
         "learn", "-m", "model", "-", stdin="pos\tone\npos.\ttwo\n").err
+
+
+STARS = ("--map-label", "1,2=neg", "--map-label", "3=", "--map-label",
+         "4,5=pos")
+
+
+def learn_csv(tamis, content, *options, model="model", code=0):
+    return tamis("learn", "-m", model, *options, tamis.write("a.csv", content),
+                 code=code)
+
+
+def test_a_row_with_an_id_counts_once_whatever_its_cells(tamis):
+    row = "id,text,label,plan\n1,cannot log in,{},{}\n".format
+    plan = ("--feature-column", "plan")
+    learn_csv(tamis, row("low", "free"))
+    for label, cell, outcome in [("low", "free", "1 relabelled"),
+                                 ("low", "free", "1 known"),
+                                 ("urgent", "pro", "1 relabelled"),
+                                 ("urgent", "team", "1 relabelled")]:
+        assert outcome in learn_csv(tamis, row(label, cell), *plan).err
+        assert tamis.info()["lessons"] == {label: 1}
+    learn_csv(tamis, row("urgent", "team"), *plan, model="fresh")
+    for model in ("model", "fresh"):
+        tamis("rebuild", "-m", model)
+    assert tamis.info()["digest"] == tamis.info("fresh")["digest"]
+    tamis("forget", "-m", "model",
+          tamis.write("b.csv", "id,text\n1,cannot log in\n"))
+    assert tamis.info()["lessons"] == {}
+
+
+def test_a_row_that_is_corrected_to_be_left_out_is_forgotten(tamis):
+    head = "id,text,label,w\n"
+    options = (*STARS, "--weight-column", "w")
+    learn_csv(tamis, head + "1,good,5,1\n2,fine,4,1\n3,bad,1,1\n", *options)
+    later = head + "1,good,3,1\n2,fine,4,0\n4,so so,3,1\n"
+    learn_csv(tamis, later, *options, "--automatic")
+    assert tamis.info()["lessons"] == {"neg": 1, "pos": 2}
+    done = learn_csv(tamis, later, *options)
+    assert "0 skipped, 2 forgotten" in done.err
+    assert tamis.info()["lessons"] == {"neg": 1}
+    # Within one file too, in either order.
+    learn_csv(tamis, head + "5,okay,1,1\n5,okay,5,1\n5,okay,3,1\n"
+              "3,bad,3,1\n3,bad,1,1\n", *options)
+    assert tamis.info()["lessons"] == {"neg": 1}
+
+
+def test_a_file_with_other_weights_is_not_the_same_file(tamis):
+    rows = "text,label,w\ngood a,p,2\nbad b,n,1\n"
+    learn_csv(tamis, rows)
+    done = learn_csv(tamis, rows, "--weight-column", "w", code=65)
+    assert "2 of its 2 rows are already lessons" in done.err
+
+
+@pytest.mark.parametrize("kind", [(), ("--multi-label",)])
+def test_rows_vote_by_their_weights(tamis, kind):
+    learn_csv(tamis, "id,text,label,w\n1,a,x,10\n1,a,y,1\n1,a,y,1\n1,a,y,0\n",
+              "--weight-column", "w", *kind)
+    assert tamis.info()["lessons"] == {"x": 1}
+
+
+def test_a_merge_takes_over_the_columns(tamis):
+    tamis("learn", "-m", "other", "--feature-column", "plan", PLANS)
+    tamis("init", "-m", "model")
+    tamis("merge", "-m", "model", "other")
+    assert tamis.score(PLANS) == tamis.score(PLANS, model="other")
+
+
+def test_a_merge_maps_the_labels(tamis):
+    head = "id,text,label\n"
+    learn_csv(tamis, head + "1,good,5\n2,bad,1\n3,hm,3\n4,okay,4\n",
+              model="stars")
+    learn_csv(tamis, head + "4,okay,3\n", model="stars")
+    done = tamis("eval", "-m", "stars", *STARS,
+                 tamis.write("b.csv", head + "1,good,5\n"))
+    assert "not a stored model's verdicts" in " ".join(done.out.split())
+    tamis("init", "-m", "model", *STARS)
+    for _ in range(2):
+        tamis("merge", "-m", "model", "stars")
+        assert tamis.info()["lessons"] == {"neg": 1, "pos": 1}
+
+
+def test_a_merge_maps_no_label_twice(tamis):
+    learn_csv(tamis, "text,label\ngood,a\n", "--map-label", "a=b",
+              "--map-label", "b=a", model="other")
+    tamis("merge", "-m", "model", "other")
+    assert tamis.info()["lessons"] == {"b": 1}
+
+
+def test_a_merge_tells_of_another_way_to_read_korean(tamis):
+    tamis("init", "-m", "model", "--ngrams", 2)
+    earlier = ROOT / "tests/data/format2/corrected.export"
+    assert "korean-by-words" in tamis("merge", "-m", "model", earlier).err
+    assert "korean-by-words" not in tamis("merge", "-m", "new", earlier).err
+
+
+def test_another_separator_of_labels_is_noticed(tamis):
+    rows = "text,label\na,x;y\nb,x\nc,y\nd,\n"
+    done = learn_csv(tamis, rows, "--multi-label", code=65)
+    assert "give --label-separator ';'" in done.err
+    learn_csv(tamis, rows, "--multi-label", "--label-separator", ",")
+    assert "1 (no label), 1 x, 1 x;y, 1 y" in tamis("info", "-m", "model").out
+    tamis("init", "-m", "single")
+    assert "multi-label 'true', not 'false'" in tamis(
+        "merge", "-m", "model", "single", code=64).err

@@ -80,6 +80,8 @@ class Collector final : public ItemSink {
       Item& same = *std::ranges::lower_bound(*items_, first, {}, &Item::number);
       same.label = item->label;
       same.labels = item->labels;
+      same.weight = item->weight;
+      same.cells = item->cells;
     }
     return absl::OkStatus();
   }

@@ -50,9 +50,12 @@ bool StartMaintenance(std::string path) {
 void TellCounts(std::string_view name, std::map<Outcome, uint64_t> counts,
                 bool learning) {
   if (learning) {
-    Tell(fmt::format("{}: {} learned, {} known, {} relabelled, {} skipped\n",
-                     name, counts[Outcome::kLearned], counts[Outcome::kKnown],
-                     counts[Outcome::kRelabelled], counts[Outcome::kSkipped]));
+    const uint64_t forgotten = counts[Outcome::kForgotten];
+    Tell(fmt::format(
+        "{}: {} learned, {} known, {} relabelled, {} skipped{}\n", name,
+        counts[Outcome::kLearned], counts[Outcome::kKnown],
+        counts[Outcome::kRelabelled], counts[Outcome::kSkipped],
+        forgotten == 0 ? "" : fmt::format(", {} forgotten", forgotten)));
   } else {
     Tell(fmt::format("{}: {} forgotten\n", name, counts[Outcome::kForgotten]));
   }
