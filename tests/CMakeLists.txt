@@ -1,9 +1,9 @@
 find_package(GTest REQUIRED)
 
-# One binary, since linking and start-up cost more than most tests.
+# One binary, since linking and start-up cost more than most tests. Its files are
+# compiled apart, or Clang's analyser would lose track of gmock's matchers.
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cc)
 add_executable(tamis_tests ${unit_sources})
-tamis_compile_by_folder(tamis_tests)
 target_include_directories(tamis_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(tamis_tests PRIVATE
   TAMIS_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")

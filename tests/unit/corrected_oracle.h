@@ -34,8 +34,8 @@ class CorrectedOracle {
         section.min_size += 0.3 * size / (all_lessons_ + 1);
       }
     }
-    const double margin =
-        numbers_.margin + numbers_.margin_growth * std::bit_width(labels / 4);
+    const auto doublings = static_cast<double>(std::bit_width(labels / 4));
+    const double margin = numbers_.margin + numbers_.margin_growth * doublings;
     for (size_t done = 0; done < 2 * samples.size(); ++done) {
       const size_t i = done % samples.size();
       const double cooling =
