@@ -58,7 +58,7 @@ class Answerer {
       return Send(request, [&](JsonWriter*) { return labels.status(); });
     }
     queue_model_ = *model;
-    queue_.push_back({&request, *std::move(labels)});
+    queue_.emplace_back(&request, *std::move(labels));
   }
 
   void Flush() {
