@@ -22,18 +22,13 @@ constexpr size_t kKeptDocumentBytes = size_t{512} << 10;
 constexpr size_t kShelves = 256;
 
 // Buffers are kept by the core that used them last, in whose cache they are.
-// Nothing happens if another thread is at that shelf.
 template <typename Buffers>
-void SwapWithShelf(std::unique_ptr<Buffers>* own) {
-  struct alignas(64) Shelf {
-    std::atomic_flag in_use;
-    Buffers* buffers;
+std::atomic<Buffers*>& Shelf() {
+  struct alignas(64) Place {
+    std::atomic<Buffers*> buffers;
   };
-  static std::array<Shelf, kShelves> shelves;
-  Shelf& shelf = shelves[static_cast<size_t>(sched_getcpu()) % kShelves];
-  if (shelf.in_use.test_and_set(std::memory_order_acquire)) return;
-  own->reset(std::exchange(shelf.buffers, own->release()));
-  shelf.in_use.clear(std::memory_order_release);
+  static std::array<Place, kShelves> shelves;
+  return shelves[static_cast<size_t>(sched_getcpu()) % kShelves].buffers;
 }
 
 // Numbers that are close share ranges: from a power of 16 to the next, from a
@@ -102,14 +97,13 @@ struct Featurizer::Reader::Buffers {
 };
 
 Featurizer::Reader::Reader(const Featurizer& featurizer)
-    : featurizer_(featurizer) {
-  SwapWithShelf(&buffers_);
+    : featurizer_(featurizer), buffers_(Shelf<Buffers>().exchange(nullptr)) {
   if (buffers_ == nullptr) buffers_ = std::make_unique<Buffers>();
 }
 
 Featurizer::Reader::~Reader() {
   if (std::exchange(buffers_->largest_document, 0) > kKeptDocumentBytes) return;
-  SwapWithShelf(&buffers_);
+  buffers_.reset(Shelf<Buffers>().exchange(buffers_.release()));
 }
 
 absl::StatusOr<Features> Featurizer::Reader::Extract(const Document& document,
