@@ -28,8 +28,9 @@ include(cmake/Unity.cmake)
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-semantic-interposition
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<BOOL:${TAMIS_WERROR}>:-Werror>)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict)  # GCC 12 sees overlaps in "a" + std::string.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 sees overlaps in "a" + std::string, and GCC 14 an index of -1 in fmt.
+  add_compile_options($<IF:$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>,-Wno-restrict,-Wno-array-bounds>)
 endif()
 if(TAMIS_SANITIZE)
   add_compile_options(-fsanitize=${TAMIS_SANITIZE} -fno-sanitize-recover=all

@@ -137,6 +137,7 @@ class BulkBatch final : public Batch {
                               count_ + i, &spools_[thread], &records[i]);
         }
       }
+      // NOLINTNEXTLINE(*NewDeleteLeaks): the analyser skips ~Reader.
     };
     failure_ = Guarded([&] { RunInParallel(threads, stage); });
     if (!failure_.ok()) return {examples.size(), failure_};
