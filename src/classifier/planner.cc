@@ -288,7 +288,9 @@ absl::StatusOr<Planner::Decision> Planner::AddReport(Lesson lesson) {
                        lesson.labels, earlier ? earlier->labels : "",
                        held_back};
   if (!held_back) {
-    TAMIS_ASSIGN_OR_RETURN(decision, AddVersion(lesson, {}, false));
+    // It is kept beside another user's equal report, which may be undone.
+    const bool always_stored = agrees && shared->has_row;
+    TAMIS_ASSIGN_OR_RETURN(decision, AddVersion(lesson, {}, always_stored));
   } else {
     // Users may always take back what they have said, and what a routine job
     // has guessed from their inbox.

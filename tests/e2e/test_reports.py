@@ -185,6 +185,17 @@ def test_the_postmasters_lesson_outlasts_a_users_equal_report(site):
     assert site.info()["lessons"]["spam"] == spam + 1
 
 
+@pytest.mark.parametrize("undone", [("ann", "bob"), ("bob", "ann")])
+def test_a_report_stays_shared_until_all_who_made_it_are_undone(site, undone):
+    spam = site.info()["lessons"]["spam"]
+    for user in "ann", "bob", "ann", "bob":
+        report(site, "spam", JUNKED[:1], user)
+        assert site.info()["lessons"]["spam"] == spam + 1
+    for user, left in zip(undone, (1, 0)):
+        site("forget", "-m", "model", "--user", user)
+        assert site.info()["lessons"]["spam"] == spam + left
+
+
 def test_junking_takes_back_automatic_ham_past_the_allowance_too(site):
     ham = site.info()["lessons"]["ham"]
     read = strangers(range(8))
