@@ -11,6 +11,8 @@ namespace tamis {
 namespace {
 
 constexpr size_t kMaxNumberBytes = 80;
+constexpr size_t kExactDigits = 15;  // A double keeps any so many.
+constexpr double kLeastCode = 1e18;
 
 struct Parts {
   std::string digits;  // With their marks.
@@ -82,7 +84,11 @@ std::optional<std::string> PlainNumber(std::string_view cell,
 
 std::optional<double> PlainValue(std::string_view plain) {
   const std::optional<double> number = ParseNumber<double>(plain);
-  return number && std::abs(*number) < kMaxNumber ? number : std::nullopt;
+  if (!number || !(std::abs(*number) < kMaxNumber)) return std::nullopt;
+  const bool is_code = *number >= kLeastCode &&
+                       std::ranges::all_of(plain, absl::ascii_isdigit) &&
+                       plain.find_last_not_of('0') >= kExactDigits;
+  return is_code ? std::nullopt : number;
 }
 
 bool IsHugeNumber(std::string_view cell) {
@@ -103,8 +109,8 @@ std::optional<double> ReadNumber(std::string_view cell, char decimal_mark) {
 }
 
 bool IsShortestNumber(std::string_view cell, char decimal_mark) {
-  // A double keeps any 15 digits. Below 0.0001 an exponent is shorter.
-  if (cell.empty() || cell.size() > 15 || cell.starts_with("0.000"))
+  // Below 0.0001 an exponent is shorter.
+  if (cell.empty() || cell.size() > kExactDigits || cell.starts_with("0.000"))
     return false;
   size_t point = cell.size();
   for (size_t i = 0; i < cell.size(); ++i) {

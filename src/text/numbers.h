@@ -18,11 +18,13 @@ std::optional<std::string> PlainNumber(std::string_view cell,
 
 inline constexpr double kMaxNumber = 1e30;
 
-// The value of a plain number, if it is one and below kMaxNumber in size.
+// The value of a plain number, if it is one and below kMaxNumber in size. A run
+// of 19 digits or more is a code, such as an account's, unless it is round. As
+// numbers, two codes that differ in their last digits would be one.
 std::optional<double> PlainValue(std::string_view plain);
 
-// Whether `cell` is a larger number, as programs write those: 2.5e+40. Long
-// runs of digits, and the likes of 123e456, are codes.
+// Whether `cell` is a larger number, as programs write those: 2.5e+40. The
+// likes of 123e456 are codes.
 bool IsHugeNumber(std::string_view cell);
 
 // The two together.

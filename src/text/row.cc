@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -115,8 +116,13 @@ absl::Status RowEncoder::AppendValue(const Column& column,
         "'{}' in column '{}' is past the limit of {:g} for a number",
         Printable(value, 40), name, kMaxNumber);
   } else if (column.role == Role::kNumeric) {
-    return BadData("'{}' in column '{}' is not a number", Printable(value, 40),
-                   name);
+    // What would pass for a code elsewhere is a number here.
+    const double large = ParseNumber<double>(value).value_or(kMaxNumber);
+    if (!(std::abs(large) < kMaxNumber)) {
+      return BadData("'{}' in column '{}' is not a number",
+                     Printable(value, 40), name);
+    }
+    *row += fmt::to_string(large);
   } else {
     *row += CategoryOf(value);
   }

@@ -223,6 +223,17 @@ def test_a_columns_type_does_not_depend_on_its_first_rows(tamis, late):
         assert info["features"] == (1 if late else 51)
 
 
+@pytest.mark.parametrize("start", ["11234567890123456", "894450010219830482"])
+def test_long_codes_that_differ_in_their_last_digits_stay_apart(tamis, start):
+    rows = "x,label\n" + f"{start}00,a\n{start}11,b\n" * 10
+    learn(tamis, rows)
+    assert tamis.info()["columns"] == {"x": "categorical"}
+    assert [row["label"] for row in score(tamis, rows)] == ["a", "b"] * 10
+    tamis("learn", "-m", "sizes", "--kind", "table", "--numeric", "x",
+          tamis.write("sizes.csv", rows))
+    assert tamis.info("sizes")["columns"] == {"x": "numeric"}
+
+
 def test_large_numbers_are_numbers_or_refused(tamis):
     learn(tamis, "x,label\n" + "".join(
         f"{n + 1}e{18 + 6 * (n % 2)},{n % 2}\n" for n in range(20)))
