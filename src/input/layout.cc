@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "input/formulas.h"
 #include "input/row_parser.h"
+#include "input/survey_headings.h"
 #include "text/normalizer.h"
 #include "text/numbers.h"
 #include "util/regex.h"
@@ -33,6 +34,7 @@ struct SampleRow {
   std::vector<std::string> fields;  // Trimmed.
   size_t start = 0, end = 0;        // In bytes.
   uint64_t first_line = 0, last_line = 0;
+  std::vector<std::string> names;  // Of the columns, if this is the header.
 };
 
 // The first rows that are not blank, as one delimiter would have them.
@@ -74,6 +76,16 @@ Sample TakeSampleOfSheet(std::string_view bytes) {
   }
   for (SampleRow& row : sample.rows) row.fields.resize(width);
   return sample;
+}
+
+// Sets the `names` of the rows that could be the header.
+void NameColumns(Sample* sample) {
+  std::vector<SampleRow>& rows = sample->rows;
+  for (size_t i = 0; i < std::min(rows.size(), kMaxTitleRows); ++i) {
+    rows[i].names = i + 1 < rows.size()
+                        ? NamesWithChoices(rows[i].fields, rows[i + 1].fields)
+                        : rows[i].fields;
+  }
 }
 
 // The most common number of fields, and how many fields such rows have in all
@@ -144,6 +156,7 @@ class LayoutFinder {
         samples.push_back(TakeSample(bytes, delimiter, options_.quotes));
       }
     }
+    for (Sample& sample : samples) NameColumns(&sample);
     ColumnNames columns = ChooseColumns(
         options_, [&](std::string_view name) { return Names(samples, name); });
     text_ = std::move(columns.text);
@@ -153,6 +166,11 @@ class LayoutFinder {
     indicators_ = std::move(columns.indicators);
     if (options_.header.value_or(true)) {
       if (const auto [sample, row] = NamedHeader(samples); sample != nullptr) {
+        // The next row may name the columns that this one does not.
+        if (!whole && row + 1 == sample->rows.size() &&
+            sample->rows[row].filled() < sample->rows[row].fields.size()) {
+          return std::nullopt;
+        }
         return Resolve(*sample, row, /*header=*/true);
       }
     }
@@ -194,7 +212,7 @@ class LayoutFinder {
   static bool Names(const std::vector<Sample>& samples, std::string_view name) {
     for (const Sample& sample : samples) {
       for (size_t i = 0; i < std::min(sample.rows.size(), kMaxTitleRows); ++i) {
-        if (NameSet(sample.rows[i].fields).Has(name)) return true;
+        if (NameSet(sample.rows[i].names).Has(name)) return true;
       }
     }
     return false;
@@ -210,7 +228,7 @@ class LayoutFinder {
         options_.table ? options_.table_columns : text_;
     for (const Sample& sample : samples) {
       for (size_t i = 0; i < std::min(sample.rows.size(), kMaxTitleRows); ++i) {
-        const std::vector<std::string>& fields = sample.rows[i].fields;
+        const std::vector<std::string>& fields = sample.rows[i].names;
         const NameSet present(fields);
         const auto named = [&](const std::string& name) {
           return !ParseNumber<size_t>(name) && present.Has(name);
@@ -373,7 +391,8 @@ class LayoutFinder {
                   .quotes = options_.quotes || out_->is_sheet()};
     const SampleRow& first = sample.rows[row];
     if (header) {
-      layout.header = layout.names = first.fields;
+      layout.header = first.fields;
+      layout.names = first.names;
       layout.skipped_bytes = first.end;
       layout.skipped_lines = first.last_line;
     } else {

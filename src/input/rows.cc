@@ -21,24 +21,6 @@ bool RepeatsHeader(const Row& row, const Layout& layout) {
          std::ranges::equal(row.fields, layout.header, SameName);
 }
 
-// Says that a survey's heading is skipped. It names the columns that had no
-// names, which are the choices of the question before them.
-void TakeHeading(const Row& row, uint64_t line, Layout* layout, Emitter* out) {
-  out->Note(fmt::format("{}: line {} is a survey's heading, and not an answer",
-                        out->path(), line));
-  std::string question;
-  for (size_t i = 0; i < std::min(row.fields.size(), layout->names.size());
-       ++i) {
-    if (!layout->names[i].empty()) {
-      question = Utf8Prefix(layout->names[i], kMaxNameBytes);
-    } else if (!Trim(row.fields[i]).empty() && IsUtf8(row.fields[i])) {
-      layout->names[i] = fmt::format("{} - {}", question, Trim(row.fields[i]));
-      layout->is_cell[i] =
-          out->options().table && i != layout->label && i != layout->id;
-    }
-  }
-}
-
 absl::Status CheckWidth(const Row& row, const Layout& layout,
                         const InputOptions& options) {
   const size_t width = layout.names.size();
@@ -158,7 +140,9 @@ absl::Status ReadRows(Stream* stream, Format format, Emitter* out) {
                IsSurveyHeading(layout->header, row.fields,
                                stream->buffered().substr(row.bytes))) {
       --headings;
-      TakeHeading(row, line, &*layout, out);
+      out->Note(
+          fmt::format("{}: line {} is a survey's heading, and not an answer",
+                      out->path(), line));
     } else if (!blank) {
       headings = 0;
       Item* item = out->Begin(line);

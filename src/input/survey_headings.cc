@@ -1,7 +1,10 @@
 #include "input/survey_headings.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "tamis/options.h"
 #include "util/regex.h"
 #include "util/strings.h"
 
@@ -54,6 +57,23 @@ bool IsSurveyHeading(std::span<const std::string> header,
   }
   return (responses > 0 && responses == filled) ||
          (questions > 1 && 2 * questions > filled);
+}
+
+std::vector<std::string> NamesWithChoices(std::span<const std::string> header,
+                                          std::span<const std::string> row) {
+  std::vector<std::string> names(header.begin(), header.end());
+  const std::vector<std::string_view> cells(row.begin(), row.end());
+  if (std::ranges::count(names, "") == 0 || !IsSurveyHeading(header, cells, ""))
+    return names;
+  std::string_view question;
+  for (size_t i = 0; i < std::min(header.size(), row.size()); ++i) {
+    if (!header[i].empty()) {
+      question = Utf8Prefix(header[i], kMaxNameBytes);
+    } else if (!row[i].empty() && IsUtf8(row[i])) {
+      names[i] = fmt::format("{} - {}", question, row[i]);
+    }
+  }
+  return names;
 }
 
 }  // namespace tamis

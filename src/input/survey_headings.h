@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tamis {
 
@@ -15,6 +16,12 @@ inline constexpr int kMaxSurveyHeadings = 2;
 bool IsSurveyHeading(std::span<const std::string> header,
                      std::span<const std::string_view> row,
                      std::string_view next);
+
+// The names of the columns under `header`, where `row` comes right after it. If
+// that is a survey's heading, it names the columns that the header does not:
+// they are the choices of the question before them.
+std::vector<std::string> NamesWithChoices(std::span<const std::string> header,
+                                          std::span<const std::string> row);
 
 }  // namespace tamis
 

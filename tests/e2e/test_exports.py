@@ -69,6 +69,19 @@ def test_the_choices_of_a_question_are_named_by_their_heading(tamis):
     assert "used - app=app" in map(str.lower, row["features"])
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_a_choice_is_chosen_and_remembered_by_its_name(tamis, name):
+    save(tamis, name, [
+        ["Respondent ID", "Rate us", "", "Why?", ""],
+        ["", "Speed", "Price", "Open-Ended Response", "Other"],
+        ["1", "good", "bad", "quick", "dear"],
+        ["2", "good", "fair", "quick", "cheap"]])
+    tamis("learn", "-m", "model", "--text-column", "Why? - Other",
+          "--label-column", "Rate us - Price", name)
+    assert tamis.info()["lessons"] == {"bad": 1, "fair": 1}
+    assert [one["label"] for one in tamis.score(name)] == ["bad", "fair"]
+
+
 def test_a_column_by_number_under_a_heading_that_comes_twice(tamis):
     results = tamis.score("--text-column", 5, CASES / "forms-same-heading.csv",
                           model="builtin:sentiment")
