@@ -109,8 +109,10 @@ struct Explanation {
 struct Recognition {
   uint64_t content = 0;  // Equal for the same content; 0 if it is unusable.
   bool lesson = false;   // A lesson has that content, whatever its id.
-  // Those of the lesson that has its id too, if there is one.
+  // Those of the lesson that has its id too, or else of the latest that counts
+  // with that content.
   std::optional<std::vector<std::string>> labels;
+  bool same_id = false;  // Whether `labels` are from the former.
   // One document in eight is a probe. Whoever chooses doubtful documents to
   // label should choose them from the others, and add a third or more of probes
   // picked at random. The model then calibrates itself on the probes alone.

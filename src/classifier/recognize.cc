@@ -14,9 +14,12 @@ absl::StatusOr<std::vector<Recognition>> RecognizeDocuments(
   std::vector<Recognition> found(documents.size());
   // The documents without an id have none here.
   std::vector<std::optional<uint64_t>> identities(documents.size());
-  absl::flat_hash_map<uint64_t, bool> is_lesson;  // By content.
-  absl::flat_hash_map<uint64_t, std::optional<std::string>>
-      labels;  // By identity.
+  struct Known {
+    bool lesson = false;
+    std::optional<std::string> labels;
+  };
+  absl::flat_hash_map<uint64_t, Known> by_content;
+  absl::flat_hash_map<uint64_t, std::optional<std::string>> by_identity;
   Featurizer::Reader reader(featurizer);
   for (size_t i = 0; i < documents.size(); ++i) {
     const absl::StatusOr<Lesson> lesson = maker.Make(
@@ -24,29 +27,33 @@ absl::StatusOr<std::vector<Recognition>> RecognizeDocuments(
     if (!lesson.ok()) continue;
     found[i].content = lesson->head.content;
     found[i].probe = IsProbe(lesson->head.content);
-    is_lesson[lesson->head.content] = false;
+    by_content[lesson->head.content] = {};
     if (!lesson->observation)
-      labels[*(identities[i] = lesson->head.document)] = {};
+      by_identity[*(identities[i] = lesson->head.document)] = {};
   }
   // Reading every lesson is slow, so it must not hold the lock of the readers.
   TAMIS_RETURN_IF_ERROR(store.Inspect([&](const State& state) {
     for (const Ledger::Entry& entry : state.ledger().entries()) {
       if (entry.gone() || !entry.listed()) continue;
-      const auto wanted = is_lesson.find(Lesson::HeadOf(entry.record).content);
-      if (wanted == is_lesson.end()) continue;
-      wanted->second = true;
-      if (const auto same = labels.find(entry.document);
-          entry.counted() && same != labels.end()) {
-        same->second = state.ledger().LabelsOf(entry);
+      const auto wanted = by_content.find(Lesson::HeadOf(entry.record).content);
+      if (wanted == by_content.end()) continue;
+      wanted->second.lesson = true;
+      if (!entry.counted()) continue;
+      wanted->second.labels = state.ledger().LabelsOf(entry);
+      if (const auto same = by_identity.find(entry.document);
+          same != by_identity.end()) {
+        same->second = wanted->second.labels;
       }
     }
     return absl::OkStatus();
   }));
   for (size_t i = 0; i < found.size(); ++i) {
-    found[i].lesson = is_lesson[found[i].content];
-    if (!identities[i]) continue;
-    if (const auto& its = labels[*identities[i]])
-      found[i].labels = SplitLabels(*its);
+    const Known& known = by_content[found[i].content];
+    found[i].lesson = known.lesson;
+    found[i].same_id = identities[i] && by_identity[*identities[i]];
+    const std::optional<std::string>& labels =
+        found[i].same_id ? by_identity[*identities[i]] : known.labels;
+    if (labels) found[i].labels = SplitLabels(*labels);
   }
   return found;
 }

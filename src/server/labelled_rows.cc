@@ -30,20 +30,11 @@ class LabelledRows final : public ItemSink {
                : LookUp();
   }
 
-  // Keeps the waiting documents that are lessons. Call it last, too.
-  absl::Status LookUp() {
-    std::vector<Document> documents;
-    documents.reserve(waiting_.size());
-    for (const Item& item : waiting_) documents.push_back(item.document());
-    TAMIS_ASSIGN_OR_RETURN(const std::vector<Recognition> known,
-                           classifier_.Recognize(documents, user_));
-    for (size_t i = 0; i < known.size(); ++i) {
-      const auto& labels = known[i].labels;
-      if (labels && met_.insert(Hash(waiting_[i].id, known[i].content)).second)
-        Keep(waiting_[i], *labels);
+  absl::Status Finish() {
+    TAMIS_RETURN_IF_ERROR(LookUp());
+    for (const auto& [item, known] : moved_) {
+      if (!contents_.contains(known.content)) Keep(item, *known.labels);
     }
-    waiting_.clear();
-    waiting_bytes_ = 0;
     return absl::OkStatus();
   }
 
@@ -63,6 +54,31 @@ class LabelledRows final : public ItemSink {
   }
 
  private:
+  // Keeps the waiting documents that are lessons.
+  absl::Status LookUp() {
+    std::vector<Document> documents;
+    documents.reserve(waiting_.size());
+    for (const Item& item : waiting_) documents.push_back(item.document());
+    TAMIS_ASSIGN_OR_RETURN(const std::vector<Recognition> known,
+                           classifier_.Recognize(documents, user_));
+    for (size_t i = 0; i < known.size(); ++i) {
+      Item& item = waiting_[i];
+      const auto& labels = known[i].labels;
+      if (!known[i].same_id) item.id.clear();
+      if (!labels || !met_.insert(Hash(item.id, known[i].content)).second)
+        continue;
+      if (known[i].same_id) {
+        contents_.insert(known[i].content);
+        Keep(item, *labels);
+      } else if (item.type != Document::Type::kMail) {
+        moved_.emplace_back(std::move(item), known[i]);
+      }
+    }
+    waiting_.clear();
+    waiting_bytes_ = 0;
+    return absl::OkStatus();
+  }
+
   // A message is left out, since a cell cannot hold it.
   void Keep(const Item& item, const std::vector<std::string>& labels) {
     const bool whole = !options_.multi_label && labels.size() == 1;
@@ -87,6 +103,10 @@ class LabelledRows final : public ItemSink {
   std::vector<Item> waiting_;
   size_t waiting_bytes_ = 0;
   absl::flat_hash_set<uint64_t> met_;
+  absl::flat_hash_set<uint64_t> contents_;  // Of the rows found by their ids.
+  // Rows that were learned under another id, as before rows were added above
+  // them. They get none, since with this one they would be learned again.
+  std::vector<std::pair<Item, Recognition>> moved_;
   std::vector<std::vector<std::string>> rows_ = {
       std::vector<std::string>{"id", "label"}};
   absl::flat_hash_map<std::string, size_t> places_;  // In the header.
@@ -98,7 +118,7 @@ absl::Status AddLabelledRows(const Classifier& classifier,
                              const ApiRequest& request, JsonWriter* json) {
   LabelledRows rows(&classifier, request.options.user);
   TAMIS_RETURN_IF_ERROR(ReadUpload(request, classifier, &rows));
-  TAMIS_RETURN_IF_ERROR(rows.LookUp());
+  TAMIS_RETURN_IF_ERROR(rows.Finish());
   json->Member("documents", rows.size()).Member("csv", rows.Csv());
   return absl::OkStatus();
 }

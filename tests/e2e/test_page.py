@@ -65,6 +65,20 @@ def test_a_batch_is_undone_only_with_the_token(tamis, browser):
         assert tamis.info()["lessons"] == {}
 
 
+def test_unlabelled_texts_are_shown_and_undone_on_consent(tamis, browser):
+    samples.learn_reviews(tamis)
+    tamis("learn", "-m", "model", "--unlabelled", "-", stdin="".join(
+        samples.sentence("pos", 500 + number) + "\n" for number in range(9)))
+    with Daemon(tamis, "-m", "model") as daemon:
+        page = Page(browser, daemon)
+        page.shows("#batches", "9 unlabelled")
+        page.shows("#state", "Unlabelled texts")
+        page.find("#batches button").click()
+        browser.switch_to.alert.accept()
+        page.shows("#batches", "Undone.")
+        assert "guessing" not in tamis.info()
+
+
 def test_undoing_a_batch_takes_that_batch_and_says_so(tamis, browser):
     tamis("init", "-m", "model")
     with Daemon(tamis, "-m", "model") as daemon:

@@ -229,6 +229,29 @@ def test_the_page_has_fields_for_its_advice(tamis, daemon, browser, encoding,
     assert page.settle() == page.reload() == text
 
 
+def test_a_new_export_of_the_same_name_is_another_file(tamis, daemon, browser):
+    rows = [[f"old text {number}"] for number in range(6)]
+    page = Labeller(browser, daemon)
+    page.open(write_csv(tamis, "todo.csv", [["text"]] + rows))
+    first = page.settle()
+    second = page.enter("pos", Keys.ENTER, Keys.ENTER)
+    page.enter("neg", Keys.ENTER, Keys.ENTER)
+    page.press(Keys.ESCAPE)
+    page.shows("#unfinished", "todo.csv (2 labelled)")
+
+    grown = write_csv(tamis, "todo.csv", [["text"], ["a new one"]] + rows * 2)
+    page.find("#many").send_keys(str(grown))
+    page.shows("#try-title", "todo (2).csv")
+    page.settle()
+    page.undo()
+    page.shows("#receipt", "nothing to undo")
+    file = tamis.folder / "todo (2)-labelled.csv"
+    assert sorted(tuple(row.values()) for row in page.download(file)) == [
+        ("", "neg", second), ("", "pos", first)]
+    tamis("learn", "-m", "model", "--only-new", file)
+    assert tamis.info()["lessons"] == {"neg": 1, "pos": 1}
+
+
 def test_two_people_share_a_file(tamis, daemon, browser):
     file, truth = reviews(tamis, 20)
     tabs, seen = [browser.current_window_handle], []

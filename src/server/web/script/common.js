@@ -5,7 +5,7 @@
 
 /**
  * @typedef {Record<string, number>} Counts
- * @typedef {{name: string, last: string, lessons: Counts, automatic?: boolean,
+ * @typedef {{name: string, last: string, lessons: Counts, automatic?: boolean, unlabelled?: number,
  *   disputed?: number, personal?: number}} Group A batch or a user.
  * @typedef {"users" | "batches"} ListName
  * @typedef {{name: string, kind?: string, profile?: string, ready?: boolean,
@@ -15,7 +15,7 @@
  *   recent?: {verdicts: number, flagged_share: number},
  *   options?: {labels: string[], numeric: string[], categorical: string[], max_memory: number,
  *     multi_label?: boolean, feature_columns?: string[]},
- *   cutoffs?: Record<string, Cutoff>,
+ *   cutoffs?: Record<string, Cutoff>, guessing?: {documents: number},
  *   columns?: Record<string, string>, categories?: Record<string, string[]>,
  *   batches?: Group[], users?: Group[]}} Model
  * @typedef {{feature: string, weight: number}} Contribution

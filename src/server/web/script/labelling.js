@@ -220,7 +220,7 @@ async function openQueue(file) {
   if (current().read_only) return showReceipt(`${file.name} cannot be labelled for this model.`, true);
   const bytes = await readAsBase64(file);
   manyField.value = "";
-  return bytes ? startQueue(file.name, bytes, true) : showUnreadable(file);
+  return bytes ? startQueue(await nameToKeep(file.name, bytes), bytes, true) : showUnreadable(file);
 }
 
 /** @type {(name: string) => Promise<void>} */

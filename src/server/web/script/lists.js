@@ -29,7 +29,7 @@ function askToUndo(list, group, disputed) {
   const { name } = group;
   const question = list === "users"
     ? `Undo ${disputed ? "the disputed" : "all"} lessons of the user "${name}"? Everybody else's stay.`
-    : lessonsOf(group) > 1 && `Undo all lessons of the batch "${name}", whoever taught them?`;
+    : lessonsOf(group) + (group.unlabelled ?? 0) > 1 && `Undo all lessons of the batch "${name}", whoever taught them?`;
   if (question && !confirm(question)) return;
   const selector = { model: chooser.value, [list === "users" ? "user" : "batch"]: name, disputed };
   change(async () => await undoLessons(selector) ? "Undone." : "It had been undone already.",
@@ -60,8 +60,9 @@ function listRow(list, group) {
   const counts = Object.entries(group.lessons);
   const lessons = counts.length > MAX_LABELS_LISTED ? `${lessonsOf(group)} of ${counts.length} labels`
     : counts.map(([label, count]) => `${count} ${label}`).join(", ");
+  const content = [lessons, group.unlabelled && `${group.unlabelled} unlabelled`].filter(Boolean).join(", ");
   const figures = list === "users" ? [`${group.disputed} disputed`, `${group.personal ?? 0} personal`] : [];
-  return make("tr", ...[group.name, localTime(group.last), lessons + (group.automatic ? " (automatic)" : ""), ...figures]
+  return make("tr", ...[group.name, localTime(group.last), content + (group.automatic ? " (automatic)" : ""), ...figures]
     .map((text) => make("td", text)), actions);
 }
 

@@ -49,6 +49,7 @@ function showState(model) {
     ["Recently flagged", model.recent &&
       `${percent(model.recent.flagged_share)} of ${model.recent.verdicts.toLocaleString("en")} verdicts`],
     ["Recent accuracy", percent(model.recent_accuracy)],
+    ["Unlabelled texts", model.guessing?.documents.toLocaleString("en")],
     ["Features", model.features?.toLocaleString("en")],
     ["Memory", model.options && `${mebibytes(model.memory_bytes ?? 0)} of ${mebibytes(model.options.max_memory)}`],
   ];

@@ -26,6 +26,18 @@ const useStorage = (table, ask) => new Promise((resolve, reject) => {
 const recall = (table, name) => useStorage(table, (store) => store.get([chooser.value, name])).catch(() => undefined);
 
 /**
+ * Exports often share a name. A file must not take over the undo history of
+ * another, so it then gets a number.
+ * @type {(name: string, bytes: string) => Promise<string>}
+ */
+async function nameToKeep(name, bytes) {
+  for (let number = 1; ; ++number) {
+    const numbered = number === 1 ? name : name.replace(/\.|$/, ` (${number})$&`);
+    if ((await recall("files", numbered) ?? bytes) === bytes) return numbered;
+  }
+}
+
+/**
  * Labelling goes on if the browser has no room, but the page says so.
  * @type {(table: "files" | "progress", open: Queue, value: unknown) => Promise<void>}
  */
