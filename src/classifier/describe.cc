@@ -26,7 +26,8 @@ std::optional<double> RecentAccuracy(const State& state) {
   size_t seen = 0;
   for (size_t i = entries.size(); i-- > 0;) {
     const Ledger::Entry& entry = entries[i];
-    if (entry.origin == Origin::kGuess) continue;
+    if (entry.origin == Origin::kGuess || entry.origin == Origin::kStarter)
+      continue;
     if (++seen > kRecentLessons) break;
     if (!entry.counted() || entry.trace.lead == 0) continue;
     if (state.model().trusts_only_probes() &&

@@ -11,13 +11,18 @@ namespace tamis {
 namespace {
 
 absl::Status RemoveEarlier(const Ledger& ledger, std::string_view batch,
-                           Spool* spool, std::vector<Record>* records) {
+                           Spool* spool, std::vector<Record>* records,
+                           Report* report) {
   std::vector<Removal> removals;
   for (const Ledger::Entry& entry : ledger.entries()) {
     if (entry.gone() || entry.origin != Origin::kGuess) continue;
     TAMIS_RETURN_IF_ERROR(Verify(entry));
     if (Lesson::From(entry.record).batch != batch) continue;
     removals.push_back({entry.document, entry.uid});
+  }
+  if (!removals.empty()) {
+    report->totals[Outcome::kForgotten] = removals.size();
+    report->outcomes[""][Outcome::kForgotten] = removals.size();
   }
   return spool->AddRemovals(RecordType::kForget, removals, records);
 }
@@ -62,7 +67,7 @@ absl::StatusOr<Report> LearnUnlabelled(Store* store,
                         std::vector<Record>* records) -> absl::Status {
     TAMIS_RETURN_IF_ERROR(Planner(state, &spool, records).Expect(options));
     TAMIS_RETURN_IF_ERROR(
-        RemoveEarlier(state.ledger(), batch, &spool, records));
+        RemoveEarlier(state.ledger(), batch, &spool, records, &report));
     records->insert(records->end(), distinct.begin(), distinct.end());
     return absl::OkStatus();
   };

@@ -270,10 +270,9 @@ std::string FormatColumnTypes(const ModelInfo& info) {
 }
 
 std::string FormatGuessing(const Guessing& guessing) {
-  std::string text = guessing.harmful ? "none are kept, as they do harm"
-                     : guessing.guesses.empty()
-                         ? "none"
-                         : FormatCounts(guessing.guesses);
+  if (guessing.guesses.empty() && !guessing.harmful) return "none";
+  const std::string text = guessing.harmful ? "none are kept, as they do harm"
+                                            : FormatCounts(guessing.guesses);
   if (!guessing.before || !guessing.after) {
     return text + "; too few lessons of your own to measure them on";
   }
@@ -344,8 +343,8 @@ std::string FormatInfo(const ModelInfo& info) {
     std::string lessons =
         (batch.automatic ? "automatic: " : "") + FormatCounts(batch.lessons);
     if (batch.unlabelled > 0) {
-      lessons = fmt::format("{} unlabelled{}{}", batch.unlabelled,
-                            batch.lessons.empty() ? "" : ", ", lessons);
+      lessons = fmt::format("{} unlabelled{}", batch.unlabelled,
+                            batch.lessons.empty() ? "" : ", " + lessons);
     }
     rows.push_back({batch.name, FormatTime(batch.last_time), lessons});
   }

@@ -104,6 +104,16 @@ def test_a_model_starts_from_it_and_can_shed_it(tamis):
     assert tamis.info()["lessons"] == {"neutral": 20}
 
 
+def test_the_accuracy_is_the_same_if_it_comes_after_the_lessons(tamis):
+    file = ROOT / "corpora/samples/reviews.csv"
+    tamis("init", "-m", "first", "--from", "builtin:sentiment")
+    for model in "first", "last":
+        tamis("learn", "-m", model, file)
+    tamis("merge", "-m", "last", "builtin:sentiment")
+    assert (tamis.info("last")["recent_accuracy"]
+            == tamis.info("first")["recent_accuracy"] > 0.5)
+
+
 def test_a_model_starts_from_another_or_its_export(tamis):
     samples.learn_reviews(tamis)
     tamis("export", "-m", "model", "whole")

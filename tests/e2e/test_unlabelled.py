@@ -85,6 +85,17 @@ def test_they_are_renewed_and_follow_the_lessons(taught):
         "ARTS", "LAWS", "SEAS"}
 
 
+def test_commands_say_what_becomes_of_the_texts(taught):
+    assert "earlier" not in guess(taught).err
+    assert " 1500 unlabelled\n" in taught("info", "-m", "model").out
+    write(taught, "more.txt", range(700, 800), labelled=False)
+    said = guess(taught, "--dry-run", "more.txt").err
+    assert "300 unlabelled texts in place of the batch's earlier 1500" in said
+    for what in ["--batch", "unlabelled"], ["rows.txt"]:
+        assert "unlabelled texts: 1500 forgotten" in taught(
+            "forget", "-m", "model", "--dry-run", *what).err
+
+
 def test_a_lesson_overrides_a_guess(taught):
     guess(taught)
     row = text("art", 100)

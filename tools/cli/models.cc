@@ -225,7 +225,13 @@ void TellOutcomes(const Report& report, const Classifier& classifier,
         source));
   }
   for (const auto& [label, counts] : report.outcomes) {
-    if (!label.empty()) TellCounts(label, counts, learning);
+    if (!label.empty()) {
+      TellCounts(label, counts, learning);
+    } else if (!classifier.options().multi_label &&
+               (counts.contains(Outcome::kForgotten) ||
+                counts.contains(Outcome::kLearned))) {
+      TellCounts("unlabelled texts", counts, learning);
+    }
   }
   auto totals = report.totals;
   if (classifier.options().multi_label) {

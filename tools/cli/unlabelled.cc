@@ -12,6 +12,9 @@ void TellReport(Report report, bool dry_run) {
   const uint64_t texts = report.totals[Outcome::kLearned];
   Tell(fmt::format("{} {} unlabelled text{}", dry_run ? "would read" : "read",
                    texts, texts == 1 ? "" : "s"));
+  if (const uint64_t earlier = report.totals[Outcome::kForgotten]) {
+    Tell(fmt::format(" in place of the batch's earlier {}", earlier));
+  }
   for (const auto& [outcome, name] : {std::pair(Outcome::kKnown, "repeated"),
                                       std::pair(Outcome::kBlank, "blank")}) {
     if (const uint64_t count = report.totals[outcome]; count > 0) {
