@@ -290,7 +290,11 @@ absl::StatusOr<Planner::Decision> Planner::AddReport(Lesson lesson) {
   if (!held_back) {
     // It is kept beside another user's equal report, which may be undone.
     const bool always_stored = agrees && shared->has_row;
-    TAMIS_ASSIGN_OR_RETURN(decision, AddVersion(lesson, {}, always_stored));
+    TAMIS_ASSIGN_OR_RETURN(const Decision for_everyone,
+                           AddVersion(lesson, {}, always_stored));
+    // A user who changes their mind has relabelled, whatever the site knew.
+    if (!earlier || for_everyone.outcome != Outcome::kKnown)
+      decision = for_everyone;
   } else {
     // Users may always take back what they have said, and what a routine job
     // has guessed from their inbox.

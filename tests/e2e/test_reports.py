@@ -196,6 +196,14 @@ def test_a_report_stays_shared_until_all_who_made_it_are_undone(site, undone):
         assert site.info()["lessons"]["spam"] == spam + left
 
 
+def test_a_user_who_comes_round_to_the_sites_label_has_relabelled(site):
+    report(site, "spam", JUNKED[:1], "bob")
+    teach(site, "ham", JUNKED[:1])
+    assert flagged(site, JUNKED[:1], "bob") == 1
+    assert "1 relabelled" in teach(site, "ham", JUNKED[:1], "bob")
+    assert flagged(site, JUNKED[:1], "bob") == 0
+
+
 def test_junking_takes_back_automatic_ham_past_the_allowance_too(site):
     ham = site.info()["lessons"]["ham"]
     read = strangers(range(8))
