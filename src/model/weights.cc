@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "absl/base/optimization.h"
+
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/weights.cc"
@@ -172,6 +174,7 @@ void AddRows(const uint32_t* rows, uint32_t layer, const int32_t* terms,
 void SumStretch(const LayerRows& layers, const uint32_t* handles,
                 const int32_t* terms, size_t size, int32_t* weights,
                 Weights::Sums* sums) {
+  ABSL_ASSUME(size <= kStretch);
   uint32_t any = 0;
   for (size_t i = 0; i < size; ++i) any |= handles[i];
   if ((any & kElsewhere) == 0) {
