@@ -343,8 +343,10 @@ std::string FormatInfo(const ModelInfo& info) {
     std::string lessons =
         (batch.automatic ? "automatic: " : "") + FormatCounts(batch.lessons);
     if (batch.unlabelled > 0) {
-      lessons = fmt::format("{} unlabelled{}", batch.unlabelled,
-                            batch.lessons.empty() ? "" : ", " + lessons);
+      lessons =
+          batch.lessons.empty()
+              ? fmt::format("{} unlabelled", batch.unlabelled)
+              : fmt::format("{} unlabelled, {}", batch.unlabelled, lessons);
     }
     rows.push_back({batch.name, FormatTime(batch.last_time), lessons});
   }
