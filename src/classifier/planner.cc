@@ -93,7 +93,7 @@ std::optional<Planner::Version> Planner::Current(uint64_t document) const {
     return planned->second;
   }
   const Ledger::Entry* const entry = ledger_.Current(document);
-  if (entry == nullptr || forgotten_.contains(document)) return std::nullopt;
+  if (entry == nullptr) return std::nullopt;
   return Version{ledger_.LabelsOf(*entry),
                  Lesson::WeightOf(entry->record),
                  entry->automatic(),
@@ -102,7 +102,7 @@ std::optional<Planner::Version> Planner::Current(uint64_t document) const {
                  Lesson::HeadOf(entry->record).content};
 }
 
-// Stores a lesson if it becomes the version of its document that counts.
+// Stores a lesson if it becomes the current version of its document.
 // `record` is the same lesson, if there is such a record already.
 absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
                                                       const Record& record,
@@ -113,7 +113,9 @@ absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
                            lesson.reach != Reach::kUser,
                            !lesson.features.row.empty(),
                            lesson.head.content};
-  Decision decision = {Outcome::kLearned, lesson.labels};
+  Decision decision = {
+      lesson.weight == 0 ? Outcome::kSkipped : Outcome::kLearned,
+      lesson.labels};
   bool counts = true;
   if (always_stored || !lesson.observation) {
     const std::optional<Version> current = Current(lesson.head.document);
@@ -127,7 +129,12 @@ absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
                (current->automatic || (current->has_row && !version.has_row));
     } else if (current) {
       counts = current->automatic || !version.automatic;
-      decision.outcome = counts ? Outcome::kRelabelled : Outcome::kSkipped;
+      if (!counts) {
+        decision.outcome = Outcome::kSkipped;
+      } else if (current->weight > 0) {
+        decision.outcome =
+            version.weight == 0 ? Outcome::kForgotten : Outcome::kRelabelled;
+      }
       decision.previous = current->labels;
     }
     if (counts) learned_[lesson.head.document] = version;
@@ -172,31 +179,22 @@ absl::StatusOr<Planner::Decision> Planner::Copy(const Record& record) {
   return AddVersion(lesson, written == lesson.labels ? record : Record(), true);
 }
 
-// A row that is corrected to count for nothing loses the lessons that it had.
-Planner::Decision Planner::LeaveOut(const Lesson& lesson) {
-  const uint64_t document = lesson.head.document;
-  const std::optional<Version> current =
-      lesson.observation || state_.options().profile == Profile::kMail
-          ? std::nullopt
-          : Current(document);
-  if (!current || (lesson.origin == Origin::kJob && !current->automatic)) {
-    return {Outcome::kSkipped, lesson.labels};
+// A row that is corrected to count for nothing gets a version of weight 0, so
+// that undoing the correction brings back the version before.
+absl::StatusOr<Planner::Decision> Planner::LeaveOut(const Lesson& lesson) {
+  const Decision skipped = {Outcome::kSkipped, lesson.labels};
+  if (lesson.observation || state_.options().profile == Profile::kMail) {
+    return skipped;
   }
-  if (forgotten_.insert(document).second) {
-    ledger_.AppendVersions(document, &removals_);
-  }
-  if (learned_.erase(document) > 0) {
-    for (; indexed_ < records_->size(); ++indexed_) {
-      const Record& record = (*records_)[indexed_];
-      if (record.type() != RecordType::kLesson) continue;
-      const Lesson::Head head = Lesson::HeadOf(record);
-      planned_uids_[head.document].push_back(head.uid);
-    }
-    for (const uint64_t uid : std::exchange(planned_uids_[document], {})) {
-      removals_.push_back({document, uid});
-    }
-  }
-  return {Outcome::kForgotten, current->labels};
+  const std::optional<Version> current = Current(lesson.head.document);
+  if (!current) return skipped;
+  Lesson empty = lesson;
+  empty.features = {};
+  empty.labels = current->labels;  // Its own may be none of the model's.
+  empty.head.content = current->content;
+  TAMIS_ASSIGN_OR_RETURN(const Decision decision,
+                         AddVersion(empty, {}, /*always_stored=*/false));
+  return decision.outcome == Outcome::kForgotten ? decision : skipped;
 }
 
 // The entries that have the lesson's content, or that the model takes for the
@@ -225,8 +223,7 @@ absl::StatusOr<Planner::Decision> Planner::Correct(Lesson lesson) {
   std::optional<Decision> all;
   for (const uint32_t i : CopiesOf(given)) {
     const Ledger::Entry& entry = ledger_.entries()[i];
-    if (!entry.counted() || !entry.listed() || entry.reach != given.reach ||
-        forgotten_.contains(entry.document)) {
+    if (!entry.counted() || !entry.listed() || entry.reach != given.reach) {
       continue;
     }
     lesson.head.document = entry.document;
@@ -403,7 +400,11 @@ absl::Status Planner::Undo(const Selector& selector, Report* report) {
     }
     const bool returns =
         touched && uids.contains(ledger_.Current(entry.document)->uid);
-    if (returns && entry.listed()) restored.insert(entry.document);
+    if (returns && Lesson::WeightOf(entry.record) == 0) {
+      restored.erase(entry.document);
+    } else if (returns && entry.listed()) {
+      restored.insert(entry.document);
+    }
     if (!returns && !entry.counted()) continue;
     for (const uint32_t c : ledger_.lists()[entry.list].labels)
       in_use[c] = true;

@@ -78,7 +78,7 @@ class Planner {
   std::optional<Version> Current(uint64_t document) const;
   absl::StatusOr<Decision> AddVersion(const Lesson& lesson,
                                       const Record& record, bool always_stored);
-  Decision LeaveOut(const Lesson& lesson);
+  absl::StatusOr<Decision> LeaveOut(const Lesson& lesson);
   std::vector<uint32_t> CopiesOf(const Lesson& lesson) const;
   absl::StatusOr<Decision> Correct(Lesson lesson);
   absl::StatusOr<Decision> AddReport(Lesson lesson);
@@ -104,9 +104,6 @@ class Planner {
   // How many entries LatestWithContent() has passed, by its arguments.
   absl::flat_hash_map<std::pair<uint64_t, bool>, size_t> searched_;
   std::vector<Removal> removals_;
-  // For LeaveOut(): the uids in the first `indexed_` records, by document.
-  absl::flat_hash_map<uint64_t, std::vector<uint64_t>> planned_uids_;
-  size_t indexed_ = 0;
 };
 
 }  // namespace tamis

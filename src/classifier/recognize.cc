@@ -37,7 +37,8 @@ absl::StatusOr<std::vector<Recognition>> RecognizeDocuments(
       if (entry.gone() || !entry.listed()) continue;
       const auto wanted = by_content.find(Lesson::HeadOf(entry.record).content);
       if (wanted == by_content.end()) continue;
-      wanted->second.lesson = true;
+      wanted->second.lesson =
+          !entry.weightless() || wanted->second.labels.has_value();
       if (!entry.counted()) continue;
       wanted->second.labels = state.ledger().LabelsOf(entry);
       if (const auto same = by_identity.find(entry.document);

@@ -86,9 +86,11 @@ class Forecast {
             pool.bytes, pool.lessons};
   }
 
-  // Adds the document of an entry that counts, with all its versions.
+  // Adds the document of a current entry, with all its versions.
   const Amounts& Add(const Ledger::Entry& entry) {
-    footprint_.Add(Lesson::From(entry.record).ToSample(nullptr));
+    if (entry.counted()) {
+      footprint_.Add(Lesson::From(entry.record).ToSample(nullptr));
+    }
     versions_.clear();
     ledger_.AppendVersions(entry.document, &versions_);
     for (const Removal& version : versions_) {
@@ -111,7 +113,7 @@ Amounts ForecastOfAll(const State& state, bool personal) {
   Forecast forecast(state, state.options().max_memory);
   Amounts sum;
   for (const Ledger::Entry& entry : state.ledger().entries()) {
-    if (entry.counted() && entry.personal() == personal)
+    if (entry.current() && entry.personal() == personal)
       sum = forecast.Add(entry);
   }
   return sum;

@@ -16,6 +16,10 @@ bool IsFeedback(const Ledger::Entry& entry) {
   return !entry.personal() && entry.origin != Origin::kGuess && !entry.gone();
 }
 
+Ledger::Status StatusAsCurrent(uint64_t weight) {
+  return weight == 0 ? Ledger::Status::kWeightless : Ledger::Status::kCounted;
+}
+
 }  // namespace
 
 absl::Status Verify(const Ledger::Entry& entry) {
@@ -125,6 +129,10 @@ void Ledger::SetStatus(uint32_t entry, Status status) {
   }
 }
 
+uint32_t Ledger::IfCounted(uint32_t entry) const {
+  return entry != kNone && entries_[entry].counted() ? entry : kNone;
+}
+
 void Ledger::IndexDocuments() const {
   if (documents_indexed_ == 0) documents_.reserve(entries_.size());
   for (; documents_indexed_ < entries_.size(); ++documents_indexed_) {
@@ -133,7 +141,7 @@ void Ledger::IndexDocuments() const {
     if (entry.gone()) continue;
     Versions& versions = documents_[entry.document];
     versions.latest = number;
-    (entry.counted() ? versions.current
+    (entry.current() ? versions.current
                      : superseded_[{entry.document, entry.uid}]) = number;
   }
 }
@@ -149,8 +157,8 @@ Ledger::Swap Ledger::Add(const Record& record) {
   const Lesson::Head& head = lesson.head;
   const auto [latest, current] = VersionsOf(head.document);
   if (current != kNone && Find({head.document, head.uid}) != kNone) return {};
-  const bool counts = current == kNone || lesson.origin != Origin::kJob ||
-                      entries_[current].automatic();
+  const bool replaces = current == kNone || lesson.origin != Origin::kJob ||
+                        entries_[current].automatic();
   Entry entry{};
   entry.record = record;
   entry.document = head.document;
@@ -160,15 +168,17 @@ Ledger::Swap Ledger::Add(const Record& record) {
   entry.user = static_cast<uint32_t>(Hash(lesson.user));
   entry.commit = static_cast<uint32_t>(head.time);
   entry.list = ListNumber(lesson.labels);
-  entry.status = counts ? Status::kCounted : Status::kSuperseded;
+  entry.status =
+      replaces ? StatusAsCurrent(lesson.weight) : Status::kSuperseded;
   entry.origin = lesson.origin;
   entry.reach = lesson.reach;
   entry.observation = lesson.observation;
   entry.contested = lesson.contested;
   Enter(entry);
-  if (!counts) return {};
+  if (!replaces) return {};
+  const uint32_t out = IfCounted(current);
   if (current != kNone) SetStatus(current, Status::kSuperseded);
-  return {current, static_cast<uint32_t>(entries_.size() - 1)};
+  return {out, IfCounted(static_cast<uint32_t>(entries_.size() - 1))};
 }
 
 Ledger::Swap Ledger::Remove(const Removal& removal, bool retired) {
@@ -179,6 +189,7 @@ Ledger::Swap Ledger::Remove(const Removal& removal, bool retired) {
   if (retired && IsFeedback(entries_[removed]) && entries_[removed].counted()) {
     for (const uint32_t c : labels) ++labels_[c].retired;
   }
+  const uint32_t out = IfCounted(removed);
   SetStatus(removed, Status::kGone);
   TrimLabel(labels[0]);
   auto& [latest, current] = documents_[removal.document];
@@ -188,7 +199,7 @@ Ledger::Swap Ledger::Remove(const Removal& removal, bool retired) {
   }
   if (latest == kNone) {
     documents_.erase(removal.document);
-    return {removed, kNone};
+    return {out, kNone};
   }
   current = latest;
   while (current != kNone &&
@@ -196,8 +207,9 @@ Ledger::Swap Ledger::Remove(const Removal& removal, bool retired) {
     current = entries_[current].older;
   }
   if (current == kNone) current = latest;
-  SetStatus(current, Status::kCounted);
-  return {removed, current};
+  SetStatus(current,
+            StatusAsCurrent(Lesson::WeightOf(entries_[current].record)));
+  return {out, IfCounted(current)};
 }
 
 Ledger Ledger::WithoutGone() const {

@@ -19,9 +19,9 @@ namespace tamis {
 
 // Which lessons a model has, in the order they came, and which of them count.
 //
-// A document may have several lessons, its versions. The one that counts is the
-// latest that is not a routine job's, or else the latest. The others are kept
-// for when that one is undone.
+// A document may have several lessons, its versions. The current one is the
+// latest that is not a routine job's, or else the latest. It counts, unless its
+// weight is 0. The others are kept for when that one is undone.
 //
 // The indexes are built on first use, so the methods that look up a document or
 // a content are for the one writer only.
@@ -30,10 +30,13 @@ class Ledger {
   static constexpr uint32_t kNone = 0xffffffff;
   static constexpr uint32_t kMaxLabelLists = 1 << 24;
 
-  enum class Status : uint8_t { kCounted, kSuperseded, kGone };
+  enum class Status : uint8_t { kCounted, kSuperseded, kGone, kWeightless };
 
   struct Entry {
     bool counted() const { return status == Status::kCounted; }
+    // It is current, but its weight is 0.
+    bool weightless() const { return status == Status::kWeightless; }
+    bool current() const { return counted() || weightless(); }
     bool gone() const { return status == Status::kGone; }
     bool automatic() const { return origin == Origin::kJob; }
     bool personal() const { return reach != Reach::kEveryone; }
@@ -110,7 +113,7 @@ class Ledger {
   const Pool& pool(bool personal) const { return pools_[personal ? 1 : 0]; }
   Pool all() const;
 
-  // The version of a document that counts, or null.
+  // The current version of a document, or null.
   const Entry* Current(uint64_t document) const;
   // The entry of a lesson that is not gone, or kNone.
   uint32_t Find(const Removal& lesson) const;
@@ -153,6 +156,7 @@ class Ledger {
   void IndexDocuments() const;
   Versions VersionsOf(uint64_t document) const;
   void SetStatus(uint32_t entry, Status status);
+  uint32_t IfCounted(uint32_t entry) const;
   void Count(const Entry& entry, int sign);
   void TrimLabel(uint32_t label);
   uint32_t ListNumber(std::string_view names);

@@ -97,7 +97,7 @@ bool Lesson::IsWellFormed(const Record& record) {
   const size_t rest = size - SizeWithoutRepeats(head, extension);
   if (rest > ((head.flags & kHasRepeats) != 0 ? size : 0) ||
       rest % sizeof(Repeat) != 0 || head.body_size > head.key_count ||
-      extension.weight == 0 || InLessons(extension.weight) > kMaxWeight ||
+      InLessons(extension.weight) > kMaxWeight ||
       extension.origin > Origin::kGuess ||
       extension.reach > Reach::kUserAndEveryone ||
       (extension.reach != Reach::kEveryone && head.user_size == 0)) {

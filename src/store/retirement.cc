@@ -29,6 +29,10 @@ uint32_t RarestLabel(const Ledger& ledger, const Ledger::Entry& entry) {
       });
 }
 
+bool GoesFirst(const Ledger::Entry& entry) {
+  return entry.origin == Origin::kGuess || entry.weightless();
+}
+
 }  // namespace
 
 std::vector<uint32_t> RetirementOrder(const Ledger& ledger, bool personal,
@@ -46,11 +50,11 @@ std::vector<uint32_t> RetirementOrder(const Ledger& ledger, bool personal,
        {Origin::kPerson, Origin::kStarter, Origin::kJob, Origin::kGuess}) {
     for (auto i = static_cast<uint32_t>(entries.size()); i-- > 0;) {
       const Ledger::Entry& entry = entries[i];
-      if (!entry.counted() || entry.personal() != personal ||
+      if (!entry.current() || entry.personal() != personal ||
           entry.origin != origin) {
         continue;
       }
-      ranks.emplace_back(origin == Origin::kGuess
+      ranks.emplace_back(GoesFirst(entry)
                              ? std::numeric_limits<double>::infinity()
                              : left[owner(entry)] += personal ? entry.bytes : 1,
                          i);
@@ -63,7 +67,7 @@ std::vector<uint32_t> RetirementOrder(const Ledger& ledger, bool personal,
     const double least =
         taught / (kRarePart * static_cast<double>(left.size()));
     for (auto& [rank, i] : ranks) {
-      if (entries[i].origin == Origin::kGuess) continue;
+      if (GoesFirst(entries[i])) continue;
       const double claim = left[owner(entries[i])];
       rank = static_cast<float>(
           (rank - 0.5) / (rank <= kEnough ? std::max(claim, least) : claim));

@@ -95,9 +95,7 @@ ChangeSize ChangeSize::Of(std::span<const Record> records,
       });
     } else if (record.type() == RecordType::kForget) {
       for (const Removal& removal : RemovalsIn(record)) {
-        const uint32_t found = ledger.Find(removal);
-        if (found == Ledger::kNone) continue;  // It is among the records.
-        const Ledger::Entry& entry = ledger.entries()[found];
+        const Ledger::Entry& entry = ledger.entries()[ledger.Find(removal)];
         ++change.lessons;
         change.bytes += entry.bytes;
         // Taking back a live lesson leaves nothing for a replay to put right.

@@ -189,10 +189,6 @@ def test_a_label_with_a_stray_full_stop_is_noticed(tamis):
         "learn", "-m", "model", "-", stdin="pos\tone\npos.\ttwo\n").err
 
 
-STARS = ("--map-label", "1,2=neg", "--map-label", "3=", "--map-label",
-         "4,5=pos")
-
-
 def learn_csv(tamis, content, *options, model="model", code=0):
     return tamis("learn", "-m", model, *options, tamis.write("a.csv", content),
                  code=code)
@@ -231,6 +227,40 @@ def test_a_row_that_is_corrected_to_be_left_out_is_forgotten(tamis):
     learn_csv(tamis, head + "5,okay,1,1\n5,okay,5,1\n5,okay,3,1\n"
               "3,bad,3,1\n3,bad,1,1\n", *options)
     assert tamis.info()["lessons"] == {"neg": 1}
+
+
+@pytest.mark.parametrize("kind", [(), ("--multi-label",), ("--kind", "table")])
+def test_undo_brings_back_the_rows_that_a_batch_left_out(tamis, kind):
+    head = "id,text,label,w\n"
+    options = (*STARS, "--weight-column", "w")
+    learn_csv(tamis, head + "1,good,5,1\n2,fine,4,3\n3,bad,1,1\n", *options,
+              *kind)
+    before = tamis.info()["digest"]
+    learn_csv(tamis, head + "1,good,3,1\n2,fine,4,0\n", *options,
+              "--batch", "slip")
+    tamis("rebuild", "-m", "model")
+    tamis("merge", "-m", "copy", "model")
+    for model in ("model", "copy"):
+        assert tamis.info(model)["lessons"] == {"neg": 1}
+        tamis("forget", "-m", model, "--batch", "slip")
+        assert tamis.info(model)["lessons"] == {"neg": 1, "pos": 2}
+    tamis("rebuild", "-m", "model")
+    assert tamis.info()["digest"] == before
+
+
+def test_rows_that_are_left_out_retire_before_those_that_count(tamis):
+    def rows(numbers, weight):
+        return "id,text,label,w\n" + "".join(
+            f"{n},{sentence(label, n)},{label},{weight}\n"
+            for n in numbers for label in ("pos", "neg"))
+
+    learn_csv(tamis, rows(range(200), 1), "--weight-column", "w")
+    room = tamis.info()["disk_bytes"]
+    learn_csv(tamis, rows(range(100, 200), 0), "--weight-column", "w")
+    assert evaluate(tamis, "-m", "model", "a.csv")["repeated"] == 0
+    tamis("init", "-m", "model", "--max-disk", room * 3 // 4)
+    assert tamis.info()["lessons"] == {"neg": 100, "pos": 100}
+    assert tamis.info()["disk_bytes"] <= room * 3 // 4
 
 
 def test_a_file_with_other_weights_is_not_the_same_file(tamis):

@@ -23,6 +23,7 @@ namespace fs = std::filesystem;
 struct Row {
   std::string text, id, label;
   LessonOptions options;
+  double weight = 1;
 
   Document document() const { return Document::Text(text, id); }
 };
@@ -32,10 +33,13 @@ class Reference {
  public:
   Outcome Learn(const Row& row) {
     const Row* current = row.id.empty() ? nullptr : Current(row.id);
+    if (row.weight == 0) return LeaveOut(row, current);
     Outcome outcome = Outcome::kLearned;
     if (current != nullptr) {
       const bool was_automatic = current->options.automatic;
-      if (current->label == row.label) {
+      if (current->weight == 0) {
+        if (!was_automatic && row.options.automatic) return Outcome::kSkipped;
+      } else if (current->label == row.label) {
         if (!was_automatic || row.options.automatic) return Outcome::kKnown;
         outcome = Outcome::kKnown;
       } else {
@@ -72,12 +76,23 @@ class Reference {
   std::vector<Row> Counted() const {
     std::vector<Row> counted;
     for (const Row& row : rows_) {
+      if (row.weight == 0) continue;
       if (row.id.empty() || Current(row.id) == &row) counted.push_back(row);
     }
     return counted;
   }
 
  private:
+  Outcome LeaveOut(const Row& row, const Row* current) {
+    if (current == nullptr) return Outcome::kSkipped;
+    const bool counted = current->weight > 0;
+    const bool was_automatic = current->options.automatic;
+    const bool stored = row.options.automatic ? was_automatic && counted
+                                              : was_automatic || counted;
+    if (stored) rows_.push_back(row);
+    return stored && counted ? Outcome::kForgotten : Outcome::kSkipped;
+  }
+
   const Row* Current(const std::string& id) const {
     const Row* current = nullptr;
     for (const Row& row : rows_) {
@@ -190,8 +205,8 @@ class StoreTest : public testing::Test {
   }
 
   void ChangeAtRandom(Reference* reference) {
-    const uint32_t choice = dice_.Below(20);
-    const Row row = AnyRow();
+    const uint32_t choice = dice_.Below(24);
+    Row row = AnyRow();
     if (choice < 11) {
       EXPECT_EQ(
           Must(model_->Learn(row.document(), row.label, row.options)).outcome,
@@ -209,6 +224,11 @@ class StoreTest : public testing::Test {
     } else if (choice < 18) {
       EXPECT_EQ(Must(model_->Forget(row.document())).outcome,
                 reference->Forget(row));
+    } else if (choice < 22) {
+      row.weight = 0;
+      const Change change = {row.document(), row.label, row.options, {}, 0};
+      EXPECT_EQ(Must(model_->Apply({&change, 1})[0]).outcome,
+                reference->Learn(row));
     } else {
       const std::vector<Selector> selectors = {
           {.batch = row.options.batch},
@@ -242,7 +262,7 @@ class StoreTest : public testing::Test {
     SCOPED_TRACE(seed);
     Start({.kind = kind}, seed);
     Reference reference;
-    for (int step = 0; step < 150 && !HasFailure(); ++step) {
+    for (int step = 0; step < 180 && !HasFailure(); ++step) {
       SCOPED_TRACE(step);
       ChangeAtRandom(&reference);
       const uint32_t choice = dice_.Below(20);
