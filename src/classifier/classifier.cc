@@ -1,7 +1,6 @@
 #include "tamis/classifier.h"
 
 #include <fmt/core.h>
-#include <fmt/ranges.h>
 
 #include <filesystem>
 
@@ -12,6 +11,7 @@
 #include "classifier/describe.h"
 #include "classifier/featurizer.h"
 #include "classifier/lesson_maker.h"
+#include "classifier/merge.h"
 #include "classifier/planner.h"
 #include "classifier/recognize.h"
 #include "classifier/scorer.h"
@@ -76,47 +76,6 @@ void AdoptColumns(const ModelOptions& other, ModelOptions* options) {
     options->indicator_columns = other.indicator_columns;
   }
   if (options->decimal_mark == 0) options->decimal_mark = other.decimal_mark;
-}
-
-// A lesson's labels as the options map them, unless that leaves it out.
-std::optional<std::string> MappedLabels(const ModelOptions& options,
-                                        std::string_view labels) {
-  std::vector<std::string> names = SplitLabels(labels);
-  for (std::string& name : names) {
-    name = std::string(MappedLabel(options, name));
-  }
-  if (std::erase(names, "") > 0 && names.empty()) return std::nullopt;
-  return fmt::to_string(fmt::join(names, {&kLabelSeparator, 1}));
-}
-
-// Appends the lessons of `source` with the labels that `target` maps theirs to,
-// and counts in `*left_out` those that it leaves out.
-absl::Status AppendMapped(const State& source, const ModelOptions& target,
-                          Spool* spool, std::vector<Record>* lessons,
-                          Report* left_out) {
-  // Mapping twice would undo a swap of two labels.
-  const bool as_they_are = target.label_map.empty() ||
-                           target.label_map == source.options().label_map;
-  const Ledger& ledger = source.ledger();
-  for (const Ledger::Entry& entry : ledger.entries()) {
-    if (entry.gone()) continue;
-    if (as_they_are) {
-      lessons->push_back(entry.record);
-      continue;
-    }
-    Lesson lesson = Lesson::From(entry.record);
-    const auto labels = MappedLabels(target, lesson.labels);
-    // An earlier version must not count in place of one that is left out.
-    if (labels && (entry.counted() ||
-                   MappedLabels(target, ledger.LabelsOf(*ledger.Current(
-                                            entry.document))))) {
-      lesson.labels = *labels;
-      TAMIS_ASSIGN_OR_RETURN(lessons->emplace_back(), lesson.AddTo(spool));
-    } else if (entry.listed()) {
-      Planner::Decision{Outcome::kSkipped, lesson.labels}.AddTo(left_out);
-    }
-  }
-  return absl::OkStatus();
 }
 
 // Models to merge.
@@ -202,23 +161,10 @@ class StoredClassifier final : public Classifier {
     Spool spool;
     const auto plan = [&](const State& state,
                           std::vector<Record>* records) -> absl::Status {
-      report = {};
       Planner planner(state, &spool, records);
       TAMIS_RETURN_IF_ERROR(planner.Expect(others.options));
-      std::vector<Record> lessons;
-      for (const auto& other : others.replicas) {
-        TAMIS_RETURN_IF_ERROR(AppendMapped(*other->state, state.options(),
-                                           &spool, &lessons, &report));
-      }
-      for (const Record& lesson : lessons) {
-        TAMIS_RETURN_IF_ERROR(planner.UseLabels(Lesson::From(lesson).labels));
-      }
-      for (const Record& lesson : lessons) {
-        TAMIS_ASSIGN_OR_RETURN(const Planner::Decision decision,
-                               planner.Copy(lesson));
-        if (Lesson::From(lesson).reach != Reach::kUserAndEveryone)
-          decision.AddTo(&report);
-      }
+      TAMIS_ASSIGN_OR_RETURN(report, PlanMerge(others.replicas, state.options(),
+                                               &spool, &planner));
       return absl::OkStatus();
     };
     TAMIS_ASSIGN_OR_RETURN(const uint64_t retired,

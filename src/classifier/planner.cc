@@ -156,7 +156,12 @@ absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
 absl::StatusOr<Planner::Decision> Planner::Learn(const Record& record,
                                                  bool corrects) {
   Lesson lesson = Lesson::From(record);
-  if (lesson.weight == 0) return LeaveOut(lesson);
+  if (lesson.weight == 0) {
+    // Only a row with an id can be a correction.
+    if (lesson.observation || state_.options().profile == Profile::kMail)
+      return Decision{Outcome::kSkipped, lesson.labels};
+    return LeaveOut(lesson);
+  }
   if (IsBlank(lesson, state_.options()))
     return Decision{Outcome::kBlank, lesson.labels};
   const std::string_view written =
@@ -179,17 +184,17 @@ absl::StatusOr<Planner::Decision> Planner::Copy(const Record& record) {
   return AddVersion(lesson, written == lesson.labels ? record : Record(), true);
 }
 
-// A row that is corrected to count for nothing gets a version of weight 0, so
-// that undoing the correction brings back the version before.
 absl::StatusOr<Planner::Decision> Planner::LeaveOut(const Lesson& lesson) {
   const Decision skipped = {Outcome::kSkipped, lesson.labels};
-  if (lesson.observation || state_.options().profile == Profile::kMail) {
+  const std::optional<Version> current = Current(lesson.head.document);
+  if (!current ||
+      ledger_.Find({lesson.head.document, lesson.head.uid}) != Ledger::kNone) {
     return skipped;
   }
-  const std::optional<Version> current = Current(lesson.head.document);
-  if (!current) return skipped;
   Lesson empty = lesson;
+  empty.weight = 0;
   empty.features = {};
+  empty.observation = false;       // It has a version to replace.
   empty.labels = current->labels;  // Its own may be none of the model's.
   empty.head.content = current->content;
   TAMIS_ASSIGN_OR_RETURN(const Decision decision,
@@ -380,38 +385,43 @@ Planner::Decision Planner::Forget(const Lesson& lesson, bool or_without_id) {
 
 absl::Status Planner::Undo(const Selector& selector, Report* report) {
   const absl::flat_hash_set<uint64_t> uids = SelectLessons(state_, selector);
+  // An id stands for a whole document.
   for (const Ledger::Entry& entry : ledger_.entries()) {
-    if (!entry.gone() && uids.contains(entry.uid))
+    if (selector.id && !entry.gone() && uids.contains(entry.uid))
       forgotten_.insert(entry.document);
   }
-  // In the ledger's order, so that no version counts again just to be removed.
-  absl::flat_hash_set<uint64_t> restored;
-  Report
-      halves;  // The users' own, which count only if they were all there was.
+  const auto goes = [&](const Ledger::Entry& entry) {
+    return uids.contains(entry.uid) || forgotten_.contains(entry.document);
+  };
+  // The users' own halves of reports count only if they were all there was.
+  Report halves;
+  uint64_t restored = 0;
   std::vector<bool> in_use(ledger_.labels().size());
-  for (const Ledger::Entry& entry : ledger_.entries()) {
-    if (entry.gone()) continue;
-    const bool touched = forgotten_.contains(entry.document);
-    if (touched && (selector.id || uids.contains(entry.uid))) {
-      removals_.push_back({entry.document, entry.uid});
-      Decision{Outcome::kForgotten, ledger_.LabelsOf(entry)}.AddTo(
-          entry.reach == Reach::kUserAndEveryone ? &halves : report);
-      continue;
-    }
-    const bool returns =
-        touched && uids.contains(ledger_.Current(entry.document)->uid);
-    if (returns && Lesson::WeightOf(entry.record) == 0) {
-      restored.erase(entry.document);
-    } else if (returns && entry.listed()) {
-      restored.insert(entry.document);
-    }
-    if (!returns && !entry.counted()) continue;
+  const auto use_labels = [&](const Ledger::Entry& entry) {
     for (const uint32_t c : ledger_.lists()[entry.list].labels)
       in_use[c] = true;
+  };
+  // In the ledger's order, so that no version counts again just to be removed.
+  for (const Ledger::Entry& entry : ledger_.entries()) {
+    if (entry.gone()) continue;
+    if (!goes(entry)) {
+      if (entry.counted()) use_labels(entry);
+      continue;
+    }
+    removals_.push_back({entry.document, entry.uid});
+    Decision{Outcome::kForgotten, ledger_.LabelsOf(entry)}.AddTo(
+        entry.reach == Reach::kUserAndEveryone ? &halves : report);
+    if (!entry.current()) continue;
+    const uint32_t next = ledger_.CurrentWithout(entry.document, goes);
+    if (next == Ledger::kNone) continue;
+    const Ledger::Entry& returning = ledger_.entries()[next];
+    if (Lesson::WeightOf(returning.record) == 0) continue;
+    use_labels(returning);
+    if (returning.listed()) ++restored;
   }
   if (report->totals.empty()) *report = halves;
-  report->restored = restored.size();
-  if (!restored.empty() &&
+  report->restored = restored;
+  if (restored > 0 &&
       static_cast<size_t>(std::ranges::count(in_use, true)) > 2 * kMaxLabels) {
     return OverLimit(
         "that would bring back far more than the limit of {} labels; undo the "

@@ -201,12 +201,8 @@ Ledger::Swap Ledger::Remove(const Removal& removal, bool retired) {
     documents_.erase(removal.document);
     return {out, kNone};
   }
-  current = latest;
-  while (current != kNone &&
-         (entries_[current].gone() || entries_[current].automatic())) {
-    current = entries_[current].older;
-  }
-  if (current == kNone) current = latest;
+  current =
+      CurrentWithout(removal.document, [](const Entry&) { return false; });
   SetStatus(current,
             StatusAsCurrent(Lesson::WeightOf(entries_[current].record)));
   return {out, IfCounted(current)};
@@ -228,6 +224,18 @@ Ledger Ledger::WithoutGone() const {
 const Ledger::Entry* Ledger::Current(uint64_t document) const {
   const uint32_t i = VersionsOf(document).current;
   return i == kNone ? nullptr : &entries_[i];
+}
+
+uint32_t Ledger::CurrentWithout(
+    uint64_t document, absl::FunctionRef<bool(const Entry&)> goes) const {
+  uint32_t latest = kNone;
+  for (uint32_t i = VersionsOf(document).latest; i != kNone;
+       i = entries_[i].older) {
+    if (entries_[i].gone() || goes(entries_[i])) continue;
+    if (!entries_[i].automatic()) return i;
+    if (latest == kNone) latest = i;
+  }
+  return latest;
 }
 
 uint32_t Ledger::Find(const Removal& lesson) const {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "model/label_history.h"
 #include "store/lesson.h"
 #include "util/array.h"
@@ -115,6 +116,10 @@ class Ledger {
 
   // The current version of a document, or null.
   const Entry* Current(uint64_t document) const;
+  // The version that would be current if those that `goes` accepts were gone,
+  // or kNone.
+  uint32_t CurrentWithout(uint64_t document,
+                          absl::FunctionRef<bool(const Entry&)> goes) const;
   // The entry of a lesson that is not gone, or kNone.
   uint32_t Find(const Removal& lesson) const;
   // Appends all versions of a document, oldest first.

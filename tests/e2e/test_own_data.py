@@ -298,6 +298,44 @@ def test_a_merge_maps_the_labels(tamis):
         assert tamis.info()["lessons"] == {"neg": 1, "pos": 1}
 
 
+def test_a_merge_brings_a_correction_that_the_map_leaves_out(tamis):
+    head = "id,text,label\n"
+    learn_csv(tamis, head + "1,good,5\n2,bad,1\n3,okay,4\n", model="stars")
+    tamis("init", "-m", "model", *STARS)
+    tamis("merge", "-m", "model", "stars")
+    learn_csv(tamis, head + "3,okay,3\n", "--batch", "slip", model="stars")
+    tamis("merge", "-m", "model", "stars")
+    assert tamis.info()["lessons"] == {"neg": 1, "pos": 1}
+    tamis("forget", "-m", "model", "--batch", "slip")
+    assert tamis.info()["lessons"] == {"neg": 1, "pos": 2}
+
+    # A later word on the row stands, though the correction comes again.
+    tamis("merge", "-m", "model", "stars")
+    learn_csv(tamis, head + "3,okay,1\n")
+    tamis("merge", "-m", "model", "stars")
+    assert tamis.info()["lessons"] == {"neg": 2, "pos": 1}
+
+
+def test_undo_says_how_many_versions_count_again(tamis):
+    def learn(label, weight, *options, model="model"):
+        learn_csv(tamis, f"id,text,label,w\n1,okay,{label},{weight}\n",
+                  "--weight-column", "w", *options, model=model)
+
+    learn("pos", 1)
+    learn("pos", 0)
+    learn("neg", 1, "--automatic", model="job")
+    tamis("merge", "-m", "model", "job")
+    learn("neg", 1, "--batch", "last")
+    # The person's weight of 0 outranks the job's later label.
+    done = tamis("forget", "-m", "model", "--batch", "last")
+    assert tamis.info()["lessons"] == {}
+    assert "restored" not in done.err
+    learn("pos", 1)
+    learn("neg", 1, "--batch", "last")
+    assert "restored" in tamis(
+        "forget", "-m", "model", "--batch", "last").err
+
+
 def test_a_merge_maps_no_label_twice(tamis):
     learn_csv(tamis, "text,label\ngood,a\n", "--map-label", "a=b",
               "--map-label", "b=a", model="other")
