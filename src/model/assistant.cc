@@ -495,6 +495,7 @@ void Assistant::Save(Part part, Encoder* out) const {
   if (part == Part::kFit || part == Part::kBase) {
     out->Put(std::array{blend_.own, blend_.starter});
     out->PutArray<double>(blend_.offsets);
+    out->Put(blend_.chosen);
     out->Put(verdict_);
     guesses_.Save(out);
     out->Put(uint64_t{starter_ ? 1U : 0U});
@@ -504,7 +505,8 @@ void Assistant::Save(Part part, Encoder* out) const {
 
 bool Assistant::Load(Part part, Decoder* in) {
   if (part == Part::kFit || part == Part::kBase) {
-    blend_ = {in->Get<double>(), in->Get<double>(), in->GetVector<double>()};
+    blend_ = {in->Get<double>(), in->Get<double>(), in->GetVector<double>(),
+              in->Get<double>()};
     verdict_ = in->Get<Verdict>();
     guesses_.Load(in);
     if (in->Get<uint64_t>() != 0) starter_.emplace(options_, &labels_);

@@ -45,6 +45,7 @@ class Assistant final : public CorrectedLearner::Supplement {
   void Complete(const Features& features, bool alone,
                 Scores* scores) const override;
   double share() const override { return blend_.own; }
+  double chosen() const { return blend_.chosen; }
   // Completes the contributions that the learner has found.
   void Explain(const Question& question, Explanation* explanation) const;
   void Describe(ModelInfo* info) const;

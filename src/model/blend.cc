@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/judge.h"
+
 namespace tamis {
 namespace {
 
@@ -60,20 +62,9 @@ class Move {
   double slope_, curvature_;
 };
 
-}  // namespace
-
-void Blend::Apply(std::span<const double> from_starter,
-                  std::span<double> scores) const {
-  for (size_t c = 0; c < scores.size(); ++c) {
-    scores[c] = own * scores[c] +
-                (c < from_starter.size() ? starter * from_starter[c] : 0) +
-                (c < offsets.size() ? offsets[c] : 0);
-  }
-}
-
-Blend FitBlend(const ScoreTable& own, const ScoreTable& starter,
-               std::span<const uint32_t> labels, const Blend& expected,
-               const Assistance& settings) {
+Blend MostProbable(const ScoreTable& own, const ScoreTable& starter,
+                   std::span<const uint32_t> labels, const Blend& expected,
+                   const Assistance& settings) {
   Blend blend = expected;
   blend.offsets.resize(own.labels());
   std::vector<double> values(own.labels());
@@ -99,6 +90,107 @@ Blend FitBlend(const ScoreTable& own, const ScoreTable& starter,
     for (size_t c = 0; c < values.size(); ++c) {
       blend.offsets[c] += offset_moves[c].size();
     }
+  }
+  return blend;
+}
+
+// Whether the lessons of each label nearly always find each other. The
+// starter's mistakes have too little in common for that.
+bool AreConsistent(const ScoreTable& own, std::span<const uint32_t> labels) {
+  constexpr double kMostErrors = 0.15;
+  std::vector<double> lessons(own.labels());
+  std::vector<double> errors(own.labels());
+  for (size_t i = 0; i < labels.size(); ++i) {
+    ++lessons[labels[i]];
+    errors[labels[i]] += own[i][labels[i]] < std::ranges::max(own[i]) ? 1 : 0;
+  }
+  double excess = 0;
+  for (size_t c = 0; c < lessons.size(); ++c) {
+    if (lessons[c] == 0) continue;
+    excess += (errors[c] + 1) / (lessons[c] + 2) - kMostErrors;
+  }
+  return excess < 0;
+}
+
+// From 0 for lessons that may be a fair sample, to 1 for those that are surely
+// chosen: they have one label, or the starter does far worse on them than by
+// chance.
+double ChosenShare(const ScoreTable& own, const ScoreTable& starter,
+                   std::span<const uint32_t> labels) {
+  // With more right than this, the lessons are no list of its mistakes.
+  constexpr double kManyRight = 15;
+  if (std::ranges::min(labels) == std::ranges::max(labels)) return 1;
+  if (AreConsistent(own, labels)) return 0;
+  double right = 0;
+  double by_chance = 0;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    // It scores 0 for the labels that it lacks.
+    const std::span<const double> scores = starter[i];
+    if (scores[labels[i]] == 0) continue;
+    right += scores[labels[i]] == std::ranges::max(scores) ? 1 : 0;
+    by_chance += 1 / static_cast<double>(std::ssize(scores) -
+                                         std::ranges::count(scores, 0.0));
+  }
+  if (by_chance == 0) return 0;
+  // This goes from 1 at 0.6 times the count by chance, to 0 at 1.2 times.
+  return std::clamp(2 - right / (0.6 * by_chance), 0.0, 1.0) * kManyRight /
+         std::max(right, kManyRight);
+}
+
+// The blend for lessons that are surely chosen.
+Blend ForChosen(const ScoreTable& own, const ScoreTable& starter,
+                std::span<const uint32_t> labels, const Blend& expected,
+                const Assistance& settings) {
+  Blend blend = {settings.chosen_share * expected.own, expected.starter,
+                 std::vector<double>(own.labels())};
+  const double part =
+      settings.chosen_centring * blend.own / static_cast<double>(labels.size());
+  for (size_t i = 0; i < labels.size(); ++i) {
+    for (size_t c = 0; c < own.labels(); ++c) {
+      blend.offsets[c] -= part * own[i][c];
+    }
+  }
+  // A label that the starter lacks has nothing else to speak for it. So it is
+  // raised, if need be, until it wins half of its lessons.
+  std::vector<std::vector<double>> leads(own.labels());
+  std::vector<double> values;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (starter[i][labels[i]] != 0) continue;
+    values.assign(own[i].begin(), own[i].end());
+    blend.Apply(starter[i], values);
+    leads[labels[i]].push_back(Leaders::Of(values).LeadOf(labels[i], values));
+  }
+  for (size_t c = 0; c < leads.size(); ++c) {
+    if (leads[c].empty()) continue;
+    std::ranges::sort(leads[c]);
+    blend.offsets[c] -= std::min(leads[c][leads[c].size() / 2], 0.0);
+  }
+  return blend;
+}
+
+}  // namespace
+
+void Blend::Apply(std::span<const double> from_starter,
+                  std::span<double> scores) const {
+  for (size_t c = 0; c < scores.size(); ++c) {
+    scores[c] = own * scores[c] +
+                (c < from_starter.size() ? starter * from_starter[c] : 0) +
+                (c < offsets.size() ? offsets[c] : 0);
+  }
+}
+
+Blend FitBlend(const ScoreTable& own, const ScoreTable& starter,
+               std::span<const uint32_t> labels, const Blend& expected,
+               const Assistance& settings) {
+  Blend blend = MostProbable(own, starter, labels, expected, settings);
+  if (expected.starter == 0 || labels.empty()) return blend;
+  const double share = blend.chosen = ChosenShare(own, starter, labels);
+  if (share == 0) return blend;
+  const Blend chosen = ForChosen(own, starter, labels, expected, settings);
+  blend.own += share * (chosen.own - blend.own);
+  blend.starter += share * (chosen.starter - blend.starter);
+  for (size_t c = 0; c < own.labels(); ++c) {
+    blend.offsets[c] += share * (chosen.offsets[c] - blend.offsets[c]);
   }
   return blend;
 }

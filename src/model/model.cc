@@ -286,7 +286,9 @@ bool Model::Disputes(const Trace& trace) const {
 }
 
 Experience Model::experience() const {
-  return {labels_, held_out_, records_.values(), only_probes_, one_sided_};
+  return {labels_,           held_out_,
+          records_.values(), only_probes_,
+          one_sided_,        assistant_ == nullptr ? 0 : assistant_->chosen()};
 }
 
 void Model::Prepare(const ModelOptions& options,

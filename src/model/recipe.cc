@@ -109,7 +109,9 @@ constexpr Recipe kStandard2 = [] {
                      .guessed_share = 0.8,
                      .guessed_starter_share = 0.27,
                      .share_pull = 10,
-                     .offset_pull = 2};
+                     .offset_pull = 2,
+                     .chosen_share = 0.5,
+                     .chosen_centring = 0.8};
   text.copies_doubt = 2;
 
   // Where several labels are right, their rivals come closer.

@@ -83,6 +83,9 @@ struct Assistance {
   double guessed_share = 0, guessed_starter_share = 0;
   // How strongly the factors and the offsets of a Blend resist the lessons.
   double share_pull = 0, offset_pull = 0;
+  // For lessons that are no fair sample, as in model/blend.h: the factor of
+  // their scores, and how much of those scores' mean is taken off.
+  double chosen_share = 0, chosen_centring = 0;
 };
 
 // The settings of the corrected kind. model/formula.h shows where they go.

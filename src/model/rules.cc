@@ -129,7 +129,9 @@ void SetPriors(std::span<const LabelState> labels, const Experience& experience,
   Normalize(&priors);
 
   for (size_t i = 0; i < priors.size(); ++i) {
-    const double assumed = options.kind == Kind::kComplement ? 1 : learned[i];
+    const double assumed = options.kind == Kind::kComplement
+                               ? 1
+                               : std::pow(learned[i], 1 - experience.chosen);
     rules->shifts[i] += scale * std::log(priors[i] / assumed);
   }
 }

@@ -22,7 +22,8 @@ struct Experience {
   std::span<const LabelRecord> records;  // By label number, from the replay.
   bool only_probes = false;              // See probes.h.
   std::string_view
-      one_sided;  // The label of nearly all recent lessons, if any.
+      one_sided;      // The label of nearly all recent lessons, if any.
+  double chosen = 0;  // As in Blend.
 };
 
 // What a lead is taken to mean without evidence.

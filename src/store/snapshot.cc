@@ -13,7 +13,7 @@ namespace {
 
 // Change this with the layout of anything that State::Save() writes.
 constexpr std::array<char, 8> kSnapshotMagic = {'T', 'A', 'M', 'I',
-                                                'S', 'S', '0', '6'};
+                                                'S', 'S', '0', '7'};
 
 using enum Part;
 
