@@ -23,6 +23,7 @@ namespace {
 constexpr int kMaxDescribedParts = 50;
 constexpr size_t kMaxFileNameBytes = 200;
 // Newsletters hide a line of preview text; padding is longer.
+constexpr size_t kPreviewBytes = 100;
 constexpr size_t kLongHiddenBytes = 300;
 
 // Cuts `*text` down to the limit. Returns whether it was over it.
@@ -48,6 +49,12 @@ class BodyReader {
     if (unpadded) {
       if (readings.empty()) readings.push_back(body);
       Shorten(&readings.emplace_back(*std::move(unpadded)));
+    }
+    // Styles have many ways to show text that seems hidden. So where most of
+    // the text seems so, it is read too, apart from the rest.
+    if (notes_.hidden.size() > std::max(body.size(), kPreviewBytes)) {
+      if (readings.empty()) readings.push_back(body);
+      Shorten(&readings.emplace_back(std::move(notes_.hidden)));
     }
     if (body.capacity() > 2 * kMaxBodyBytes) body.shrink_to_fit();
     if (too_many_parts_) fields_->AddTag("limit", "parts");

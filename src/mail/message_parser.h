@@ -19,8 +19,8 @@ class MessageParser {
   void Parse(std::string_view message, Fields* fields);
 
   // The bodies that different clients may show for the last message: none for
-  // most mail, and otherwise two to five. The body in its fields has the words
-  // of them all.
+  // most mail, and otherwise two to six. The body in its fields has the words
+  // of them all, but for text that every client seems to hide.
   const std::vector<std::string>& readings() const { return readings_; }
 
  private:

@@ -172,6 +172,55 @@ TEST(Html, PaddingThatSomeClientsHideIsLeftOutOfOneReading) {
       ElementsAre());
 }
 
+TEST(Html, WhereMostTextSeemsHiddenThatIsAReadingOfItsOwn) {
+  const std::string words = Repeated(" w<b>o</b>rd&#33;", 30);
+  const std::string page = Join("hello <p style='font:1px inherit'>", words);
+  EXPECT_THAT(Readings(page),
+              ElementsAre("hello", Repeated(" word!", 30).substr(1)));
+  EXPECT_EQ(Seen(page), "hello");
+  EXPECT_THAT(Readings(Repeated("hello ", 40) + page), ElementsAre());
+}
+
+TEST(Html, AGapThatMayGoUnnoticedIsReadBothWays) {
+  for (const char* gap : {"<img width=0>", "<font color=white>.</font>"}) {
+    EXPECT_THAT(Readings(Join("lot", gap, "tery")),
+                ElementsAre("lottery", Not("lottery")));
+    EXPECT_THAT(Readings(Join("one ", gap, "two<br>", gap, "three")),
+                ElementsAre());
+  }
+}
+
+std::string ForOutlook(std::string_view html) {
+  return Join("<!--[if gte mso 9]>", html, "<![endif]-->");
+}
+
+TEST(Html, WhatOnlyOutlookShowsIsRead) {
+  const std::string link = "<a href=http://prize.example>win&#33;</a>";
+  EXPECT_EQ(Seen(Join("<p style=font-size:0>", ForOutlook(link))), "win!");
+  EXPECT_THAT(Tags(Join(kHtml, ForOutlook(link))),
+              Contains("link=prize.example"));
+  EXPECT_EQ(Seen(ForOutlook("<xml></xml><style>p{}</style>win")), "win");
+  EXPECT_THAT(Readings(Join("lot", ForOutlook("te"), "ry")),
+              ElementsAre("lotry", "lottery"));
+  const std::string padding = Repeated(" word", 20);
+  EXPECT_THAT(Readings(Join("text ", ForOutlook(padding))),
+              ElementsAre("text" + padding, "text"));
+}
+
+TEST(Html, OutlooksUsualCommentsAddNothing) {
+  for (const char* inside :
+       {"<table><tr><td>&nbsp;", "<style>p { margin: 0 }</style>",
+        "<noscript><xml><o:PixelsPerInch>96</o:PixelsPerInch></xml></noscript>",
+        "<p style='display:none'>hidden</p>"}) {
+    EXPECT_EQ(Seen(Join("lot", ForOutlook(inside), "tery")), "lottery");
+  }
+  EXPECT_EQ(Seen("<!--[if !mso]><!-->others<!--<![endif]-->"), "others");
+  const std::string button =
+      Join("<p>Go<p>", ForOutlook("<center>Buy</center>"), "<a>Buy</a>");
+  EXPECT_EQ(Seen(button), "Go Buy Buy");
+  EXPECT_THAT(Readings(button), ElementsAre());
+}
+
 TEST(Html, OverridesTurnLettersRound) {
   const auto read = [](const std::string& text) {
     std::string normal;

@@ -28,6 +28,13 @@ class Look {
   // On a page where boxes may overlap, colours can only raise a doubt.
   explicit Look(bool overlaps) : overlaps_(overlaps) {}
 
+  // That of text which the other clients leave out.
+  static Look InOutlookOnly() {
+    Look look;
+    look.hidden_somewhere_ = true;
+    return look;
+  }
+
   Look Child(const Tag& tag, const Style& style) const;
 
   // The same, but without the size and colour, which a table does not inherit

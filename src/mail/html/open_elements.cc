@@ -162,8 +162,11 @@ const Look& OpenElements::ParentLook(bool is_table_part) {
   return stack_.back().look;
 }
 
-void OpenElements::EndLine(const Look& look) {
-  const int doubts = look.may_be_hidden() ? look.doubts() : 0;
+void OpenElements::EndLine(const Open& open) {
+  const Look& look = open.look;
+  int doubts = look.may_be_hidden() ? look.doubts() : 0;
+  // A picture may be too small to part the letters on its sides.
+  if (open.tag->kind == Tag::kImage) doubts = look.doubts() + 1;
   line_end_ = std::min(line_end_.value_or(doubts), doubts);
 }
 
@@ -287,7 +290,7 @@ void OpenElements::Push(const Element& element,
                            ? stack_[kBrowserDepth].look
                            : ParentLook(tag.Has(Tag::kTablePart));
   open.look = stylist_->LookOf(open, attributes, parent, &budget_);
-  if (open.look.breaks()) EndLine(open.look);
+  if (open.look.breaks()) EndLine(open);
   if (open.look.overrides()) {
     controls_ += open.look.reversed() ? kStartRightToLeft : kStartLeftToRight;
   }
@@ -301,7 +304,7 @@ void OpenElements::Push(const Element& element,
 void OpenElements::PopThrough(size_t place) {
   for (; place > 0 && stack_.size() > place; stack_.pop_back()) {
     const Open& open = stack_.back();
-    if (open.look.breaks()) EndLine(open.look);
+    if (open.look.breaks()) EndLine(open);
     if (open.look.overrides()) controls_ += kEndDirection;
     paragraphs_ -= open.tag->kind == Tag::kParagraph ? 1 : 0;
     templates_ -= open.tag->kind == Tag::kTemplate ? 1 : 0;

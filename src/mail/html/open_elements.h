@@ -72,7 +72,7 @@ class OpenElements {
   bool InTableItself() const;
   const Look& ParentLook(bool is_table_part);
 
-  void EndLine(const Look& look);
+  void EndLine(const Open& open);
   bool CheckLimits();
   void StartBody();
   bool MakePlaceFor(const Element& element);

@@ -21,6 +21,22 @@ constexpr size_t kMaxAttributeBytes = 80;
 // A lone &nbsp; props up a cell, and hides nothing.
 bool IsProp(std::string_view text) { return Trim(text) == "&nbsp;"; }
 
+// Whether `html` may have text. This is far quicker than reading it.
+bool MayHaveText(std::string_view html) {
+  for (; !html.empty(); TakeUntil(&html, '>')) {
+    const std::string_view text = Trim(TakeUntil(&html, '<'));
+    if (!text.empty() && !IsProp(text)) return true;
+    // Office keeps its settings in <xml>.
+    for (const std::string_view end : {"</style>", "</xml>"}) {
+      if (!html.starts_with(end.substr(2, end.size() - 3))) continue;
+      const size_t at = html.find(end);
+      if (at == std::string_view::npos) return true;
+      html.remove_prefix(at);
+    }
+  }
+  return false;
+}
+
 // One reading of a page, from start to end.
 class PageReader {
  public:
@@ -39,6 +55,8 @@ class PageReader {
       switch (token->type) {
         case HtmlToken::Type::kSpace:
           AddSpace(open_.TextLook(/*only_spaces=*/true));
+          if (!notes_->hidden.empty() && notes_->hidden.back() != ' ')
+            notes_->hidden += ' ';
           continue;
         case HtmlToken::Type::kText:
         case HtmlToken::Type::kCdata:
@@ -55,6 +73,9 @@ class PageReader {
         case HtmlToken::Type::kDoctype:
           if (first) stylist_->SetDoctype(token->text);
           break;
+        case HtmlToken::Type::kComment:
+          AddComment(token->text);
+          continue;
       }
       first = false;
     }
@@ -105,10 +126,10 @@ class PageReader {
     open_.End(element);
   }
 
-  void AddSpace(const Look& look) {
+  void AddSpace(const Look& look, int more_doubts = 0) {
     if (look.sight() != Look::Sight::kAbsent && !open_.in_template()) {
       AddControls(look);
-      Separate(' ', look.doubts());
+      Separate(' ', look.doubts() + more_doubts);
     }
   }
 
@@ -131,6 +152,25 @@ class PageReader {
     }
   }
 
+  // Outlook shows the page inside a comment like <!--[if mso]>...<![endif]-->.
+  // That holds no finished comment, so this goes no deeper.
+  void AddComment(std::string_view comment) {
+    if (!StartsWithIgnoreCase(comment, "[if")) return;
+    TakeUntil(&comment, '>');
+    const std::string_view html = comment.substr(0, comment.rfind("<!["));
+    if (!MayHaveText(html)) return;
+    std::string text = "\n";
+    Doubts doubts;
+    PageNotes notes;
+    std::swap(notes.links, notes_->links);
+    ReadHtml(html, &text, &doubts, &notes);
+    std::swap(notes.links, notes_->links);
+    // Letters without any tag may be part of a word.
+    const bool bare = html.find('<') == std::string_view::npos;
+    if (bare) text = text.substr(1, text.size() - 2);
+    if (!Trim(text).empty()) AddText(text, Look::InOutlookOnly(), false);
+  }
+
   void AddControls(const Look& look) {
     if (open_.controls().empty()) return;
     doubts_->Set(text_->size(),
@@ -142,8 +182,9 @@ class PageReader {
     if (!IsProp(text)) {
       notes_->hidden_bytes += Trim(text).size();
       blanked_ |= look.sight() == Look::Sight::kBlank;
+      notes_->hidden += text;
     }
-    AddSpace(look);
+    AddSpace(look, /*more_doubts=*/1);  // The gap may be too narrow to notice.
   }
 
   // Of spaces in a row, one is kept. It is as sure as the surest of them.
@@ -217,16 +258,21 @@ class PageReader {
 void ReadHtml(std::string_view html, std::string* text, Doubts* doubts,
               PageNotes* notes) {
   const size_t start = text->size();
+  // All pages of a message add to this, so it must not be copied for each.
+  std::string hidden = std::exchange(notes->hidden, {});
   PageNotes before = *notes;
   Stylist stylist;
   PageReader reader(html, &stylist, text, doubts, notes);
   reader.Read();
-  if (!stylist.changed() && !(stylist.overlaps() && reader.blanked())) return;
-  stylist.Freeze();
-  text->resize(start);
-  doubts->EraseFrom(start);
-  *notes = std::move(before);
-  PageReader(html, &stylist, text, doubts, notes).Read();
+  if (stylist.changed() || (stylist.overlaps() && reader.blanked())) {
+    stylist.Freeze();
+    text->resize(start);
+    doubts->EraseFrom(start);
+    *notes = std::move(before);
+    PageReader(html, &stylist, text, doubts, notes).Read();
+  }
+  AppendHtmlText(notes->hidden, &hidden);
+  notes->hidden = std::move(hidden);
 }
 
 }  // namespace tamis

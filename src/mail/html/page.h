@@ -14,8 +14,9 @@ namespace tamis {
 // What the pages of one message have besides their words.
 struct PageNotes {
   Links links;
-  std::string markup;  // The first tags, as words.
-  size_t hidden_bytes = 0;
+  std::string markup;             // The first tags, as words.
+  std::string hidden;             // The text that is left out.
+  size_t hidden_bytes = 0;        // Of that, as it is written.
   bool doubtful_styling = false;  // Some clients hide text that is read.
   bool has_picture = false;
   bool misleading_link = false;  // Its text names another site than its target.

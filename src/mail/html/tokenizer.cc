@@ -149,8 +149,7 @@ std::optional<HtmlToken> HtmlTokenizer::Next(bool foreign) {
       return HtmlToken{.type = kCdata, .text = text};
     }
     if (rest_.starts_with("<!--")) {
-      SkipComment();
-      continue;
+      return HtmlToken{.type = kComment, .text = TakeComment()};
     }
     // The likes of <![endif]> and <?xml?> are comments up to the next '>'.
     const std::string_view text = TakeUntil(&rest_, '>');
@@ -187,16 +186,18 @@ std::optional<HtmlToken> HtmlTokenizer::TakeTag(HtmlToken::Type type) {
   return tag;
 }
 
-void HtmlTokenizer::SkipComment() {
+// An unfinished comment has no text.
+std::string_view HtmlTokenizer::TakeComment() {
   // In "<!-->" the opening dashes also close the comment.
   for (size_t at = 2; (at = rest_.find("--", at)) != kNone; ++at) {
     const std::string_view after = rest_.substr(at + 2);
     if (after.starts_with('>') || (at >= 4 && after.starts_with("!>"))) {
+      const std::string_view comment = rest_.substr(0, at);
       rest_ = after.substr(after.find('>') + 1);
-      return;
+      return comment.substr(std::min<size_t>(at, 4));
     }
   }
-  rest_ = {};
+  return rest_ = {};
 }
 
 }  // namespace tamis

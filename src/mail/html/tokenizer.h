@@ -18,7 +18,15 @@ constexpr bool IsHtmlSpace(char c) {
 
 // Names keep their case, and texts and values their character references.
 struct HtmlToken {
-  enum class Type { kSpace, kText, kCdata, kStartTag, kEndTag, kDoctype };
+  enum class Type {
+    kSpace,
+    kText,
+    kCdata,
+    kStartTag,
+    kEndTag,
+    kDoctype,
+    kComment
+  };
 
   Type type = Type::kText;
   std::string_view name;
@@ -75,8 +83,7 @@ class HtmlTokenizer {
  public:
   explicit HtmlTokenizer(std::string_view html) : rest_(html) {}
 
-  // Comments are skipped. CDATA sections exist only in `foreign` content, which
-  // is SVG and MathML.
+  // CDATA sections exist only in `foreign` content, which is SVG and MathML.
   std::optional<HtmlToken> Next(bool foreign);
 
   // Takes the content of an element that holds no tags, such as <style>. Call
@@ -91,7 +98,7 @@ class HtmlTokenizer {
 
  private:
   std::optional<HtmlToken> TakeTag(HtmlToken::Type type);
-  void SkipComment();
+  std::string_view TakeComment();
 
   std::string_view rest_;
   LookAttributes attributes_;
