@@ -34,7 +34,9 @@ bool HasBit(std::string_view hex, uint32_t bit) {
 
 Place PlaceOfFolder(std::string_view name) {
   static const RE2 kInbox(R"((?i)\.?inbox)");
-  static const RE2 kJunk(R"((?i)(.*\.)?(spam|junk([ -][^.]*)?|bulk( mail)?))");
+  static const RE2 kJunk(
+      R"((?i)\.?(?:(?:inbox|\[[^.]*\])\.)?(.*\.)?)"
+      R"((?:spam|junk(?:[ -]?(?:e-?)?mail)?|bulk(?: mail)?))");
   static const RE2 kArchive(
       R"((?i)\.?(inbox\.)?)"
       R"((archives?|archiv|archivio|archivo|archief|arquivo|arkiv)(\..*)?)");
@@ -45,7 +47,10 @@ Place PlaceOfFolder(std::string_view name) {
       R"((\S+ )?enviad[oa]s|posta inviata|inviati|verzonden( items)?|skickat))");
   if (RE2::FullMatch(ToRe2(name), kSent)) return Place::kSent;
   if (RE2::FullMatch(ToRe2(name), kInbox)) return Place::kInbox;
-  if (RE2::FullMatch(ToRe2(name), kJunk)) return Place::kJunk;
+  if (std::string parent; RE2::FullMatch(ToRe2(name), kJunk, &parent)) {
+    // Inside another folder, the name may be that of a project or a list.
+    return parent.empty() ? Place::kJunk : Place::kOther;
+  }
   return RE2::FullMatch(ToRe2(name), kArchive) ? Place::kArchive
                                                : Place::kOther;
 }

@@ -184,6 +184,10 @@ bool NamesAnother(std::string_view name, std::string_view address) {
                        RE2::Latin1);
   re2::StringPiece rest = ToRe2(name);
   for (std::string found; RE2::FindAndConsume(&rest, kAt, &found);) {
+    // Outlook puts single quotation marks round it.
+    if (found.starts_with('\'') && found.ends_with('\'')) {
+      found = found.substr(1, found.size() - 2);
+    }
     if (!found.empty() && found != address) return true;
   }
   return false;
@@ -194,8 +198,8 @@ bool NamesAnother(std::string_view name, std::string_view address) {
 std::string SoleAuthor(std::string_view message) {
   // An address, alone or in angle brackets after a name.
   static const RE2 kMailbox(
-      R"(([^()<>\\]*)<\s*([^\s"()<>@,;:\\]+@[\w.-]+)\s*>\s*)"
-      R"(|\s*([^\s"()<>@,;:\\]+@[\w.-]+)\s*)",
+      R"(([^()<>\\]*)<\s*([^\s"()<>@,;:\\]+@[\w.\x80-\xff-]+)\s*>[\s;]*)"
+      R"(|\s*([^\s"()<>@,;:\\]+@[\w.\x80-\xff-]+)\s*)",
       RE2::Latin1);
   std::optional<std::string_view> from;
   HeaderReader reader(message);

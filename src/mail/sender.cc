@@ -11,7 +11,7 @@
 namespace tamis {
 namespace {
 
-enum RouteSign { kMessageId, kSigner, kFirstServer, kProgram };
+enum RouteSign { kMessageId, kSigner, kFirstHop, kProgram };
 
 constexpr size_t kMaxSenderBytes = 1000;
 
@@ -33,6 +33,17 @@ std::string_view WordAfter(std::string_view mark, std::string_view value) {
     return value.substr(0, value.find_first_of("; \t\r\n"));
   }
   return {};
+}
+
+// The server alone will not do: it is the site's own both for a forgery and for
+// the colleague's real mail. A sender's machines differ in their numbers.
+uint16_t HopHash(std::string_view received) {
+  std::string hop;
+  for (const std::string_view mark : {"from ", "by "}) {
+    hop += Domain(Lower(Printable(WordAfter(mark, received))));
+  }
+  std::erase_if(hop, absl::ascii_isdigit);
+  return ShortHash<uint16_t>(hop);
 }
 
 // `bulk` is whether the message can be unsubscribed from.
@@ -64,7 +75,7 @@ void ReadFrom(std::string_view value, bool bulk, Sender* sender) {
 Sender Sender::Of(std::string_view message) {
   Sender sender;
   std::string_view from;
-  std::string_view first_server;
+  std::string_view first_hop;
   bool bulk = false;
   HeaderReader reader(message);
   while (const auto header = reader.NextPastMalformed()) {
@@ -81,14 +92,14 @@ Sender Sender::Of(std::string_view message) {
     } else if (is("dkim-signature")) {
       sender.route[kSigner] = DomainHash(WordAfter("d=", value));
     } else if (is("received")) {
-      first_server = WordAfter("by ", value);  // Later headers are older.
+      first_hop = value;  // Later headers are older.
     } else if (is("x-mailer") || is("user-agent")) {
       sender.route[kProgram] = ShortHash<uint16_t>(
           value.substr(0, value.find_first_of("/(0123456789")));
     }
   }
   ReadFrom(from, bulk, &sender);
-  sender.route[kFirstServer] = DomainHash(first_server);
+  sender.route[kFirstHop] = HopHash(first_hop);
   return sender;
 }
 
@@ -101,10 +112,10 @@ bool Sender::HasSameRoute(const Sender& other) const {
   const auto same = [&](RouteSign sign) {
     return route[sign] == other.route[sign];
   };
-  // The first server of a forgery may be the site's own, and its Message-ID is
-  // easily guessed, so those two cannot make up for the others.
+  // A forger easily guesses the first hop and the Message-ID, so those two
+  // cannot make up for the others.
   return same(kSigner) && same(kProgram) &&
-         (same(kMessageId) || (same(kFirstServer) && route[kFirstServer] != 0));
+         (same(kMessageId) || (same(kFirstHop) && route[kFirstHop] != 0));
 }
 
 }  // namespace tamis

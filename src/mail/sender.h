@@ -21,8 +21,8 @@ struct Sender {
 
   uint32_t address = 0;
   uint32_t name_and_domain = 0;
-  // The domains of its Message-ID, of its signer and of the first server that
-  // it passed; and the program that wrote it.
+  // The domains of its Message-ID, of its signer and of the two ends of its
+  // first hop; and the program that wrote it.
   std::array<uint16_t, 4> route{};
 };
 

@@ -82,7 +82,9 @@ void CorrectedLearner::CrossValidate(std::span<const Sample> samples,
       part.Score(samples[i].features, &scores);
       const double lowest = std::ranges::min(scores.values);
       for (size_t c = 0; c < labels_.size(); ++c) {
-        if (part.sizes_[c][kBody] == 0) scores.values[c] = lowest - 1;
+        // The fold has taken all the lessons of this label.
+        if (part.sizes_[c][kBody] == 0 && sizes_[c][kBody] > 0)
+          scores.values[c] = lowest - 1;
       }
       samples[i].trace->set_stage(Trace::Stage::kFitted);
       options.held_out(i, &scores);
@@ -235,16 +237,15 @@ bool CorrectedLearner::TakeLiveSteps(const Sample& sample, Scores* scores,
   const Tuning& tuning = formula_.tuning();
   const SparseVector& vector = sample.features.vector;
   // Mail that many lessons resemble has few rare features, so a full step would
-  // turn all of its kind into spam, on one user's word. Its reach is about 0.1
-  // for each feature, and that of spam which was missed is over 1.
-  const bool junked = !sample.personal() && !sample.features.row.empty() &&
-                      sample.labels[0] == spam();
+  // turn the verdicts on all of its kind, on one user's word. Its reach is
+  // about 0.1 for each feature, and that of a real mistake is over 1.
+  const bool report = !sample.personal() && !sample.features.row.empty();
   const double share = supplement_ == nullptr ? 1 : supplement_->share();
   for (int section = 0; section < kSections; ++section) {
     const size_t size = vector.Part(section, vector.keys).size();
     if (size == 0) continue;
     const double least_reach =
-        std::max(tuning.min_live_reach, junked ? static_cast<double>(size) : 0);
+        std::max(tuning.min_live_reach, report ? static_cast<double>(size) : 0);
     // A weak lesson makes up only its share of the loss.
     TakeSteps({sample.labels, section,
                section == kBody ? scores->values : scores->header_values,

@@ -301,6 +301,10 @@ class SpamdProtocol final : public Protocol {
     if (learn && request_.label != "ham" && request_.label != "spam") {
       return BadData("Bad header line: Message-class must be ham or spam");
     }
+    // Without a user, every user's reports of the message would go too.
+    if (forget && request_.recipients > 0 && request_.user.empty()) {
+      return BadData("Bad header line: User is empty");
+    }
     Change change = {
         Document::Mail(message), std::nullopt, {.user = request_.user}};
     if (learn) change.label = request_.label;

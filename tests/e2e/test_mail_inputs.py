@@ -113,6 +113,17 @@ def test_standard_input_is_one_message_unless_told(tamis):
     assert tamis.info("all")["lessons"] == {"ham": 3}
 
 
+@pytest.mark.parametrize("folder, spam", [
+    (".Junk E-mail", 1), (".[Gmail].Spam", 1), (".INBOX.Bulk Mail", 1),
+    (".Junk food", 0), (".Projects.Spam", 0), (".Archive.Bulk", 0)])
+def test_only_the_junk_folder_itself_is_spam(tamis, folder, spam):
+    tamis.write("Maildir/cur/1", message("ham", 1))
+    tamis.write(f"Maildir/{folder}/cur/2", message("spam", 2))
+    done = tamis("learn", "-m", "model", "--label-from-folder", "Maildir")
+    assert {"spam": 0, **tamis.info()["lessons"]} == {"ham": 1, "spam": spam}
+    assert (f"skipped {folder}" in done.err) != spam
+
+
 def test_maildir(tamis):
     names = ["new/1", "cur/2:2,S", "tmp/3", "cur/.4", "dovecot-uidlist",
              ".Junk/cur/5", ".INBOX.Spam/cur/6", ".Sent/cur/7"]

@@ -95,7 +95,8 @@ def test_a_reply_may_have_sloppy_headers_but_only_one_author(tamis):
     with serve(tamis) as daemon:
         send(daemon, sent("one"), b"ann@example.net")
     for name in ("Ann@example.net", "Shop: Ann", "Ann @ Shop", "Ann; Shop",
-                 "Ann (Shop (UK))", r'"Ann \" <eve@example.net>"'):
+                 "Ann (Shop (UK))", r'"Ann \" <eve@example.net>"',
+                 "'ann@example.net'"):
         letter = reply(f"{name} <ann@example.net>", "one")
         assert status(tamis, letter) == "trusted", name
     bare = reply("ann@example.net", "one").replace(b"<one@example.test>",
@@ -104,7 +105,8 @@ def test_a_reply_may_have_sloppy_headers_but_only_one_author(tamis):
     for name in ("eve@example.net", "eve @ example.net", '"eve"@example.net',
                  "eve(a)@(b)example.net", "eve@localhost", "joann@example.net",
                  "Shop: eve@example.net;", "<eve@example.net>,", "Ann (Shop",
-                 "ann@example.net, eve@example.net", 'Ann "Shop'):
+                 "ann@example.net, eve@example.net", 'Ann "Shop',
+                 "'eve@example.net'"):
         letter = reply(f"{name} <ann@example.net>", "one")
         assert status(tamis, letter) != "trusted", name
 

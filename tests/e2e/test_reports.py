@@ -44,6 +44,13 @@ def strangers(numbers):
                    "example.org") for number in numbers]
 
 
+def copy(number):
+    """One message of a campaign."""
+    text = " ".join(f"{word}{n}" for n in range(8) for word in WORDS["spam"])
+    return ("From: win@prize.example\nSubject: your prize\n"
+            f"Message-ID: <{number}@prize.example>\n\n{text}\n").encode()
+
+
 JUNKED, NEXT = issues(range(100, 103)), issues(range(200, 210))
 
 
@@ -175,6 +182,26 @@ def test_nor_if_a_forgery_is_mild_and_claims_her_servers(site, real, forged):
                    "bob") == 0
 
 
+def test_nor_if_both_first_came_to_the_sites_own_server(site):
+    def from_carol(client, numbers):
+        return [letter(f"carol@example.org\nReceived: from {client} by "
+                       "mx.example.org", WORDS["ham"], number, client)
+                for number in numbers]
+
+    report(site, "spam", from_carol("evil1.example", [20]), "bob")
+    assert flagged(site, from_carol("evil2.example", range(10)), "bob") >= 9
+    assert flagged(site, from_carol("example.org", range(10)), "bob") == 0
+
+
+def test_one_rescue_does_not_make_a_campaign_ham_for_others(site):
+    teach(site, "spam", [copy(number) for number in range(12)])
+    site("rebuild", "-m", "model")
+    report(site, "ham", [copy(12)], "mal")
+    assert flagged(site, [copy(13)], "mal") == 0
+    [result] = site.score("--user", "eve", "-", stdin=copy(13))
+    assert result["label"] == "spam"
+
+
 def test_the_postmasters_lesson_outlasts_a_users_equal_report(site):
     spam = site.info()["lessons"]["spam"]
     report(site, "spam", JUNKED[:1], "bob")
@@ -246,6 +273,8 @@ def test_two_domains_have_two_allowances_and_two_undos(site):
     teach(site, "spam", strangers(range(4)), "bob@a")
     teach(site, "spam", strangers(range(4, 7)) + JUNKED[:1], "bob@b")
     assert personal(site) == {"bob@a": 1, "bob@b": 1}
+    assert "several domains (a, b)" in site(
+        "forget", "-m", "model", "--user", "bob", code=64).err
     site("forget", "-m", "model", "--user", "bob@a")
     assert personal(site) == {"bob@b": 1}
     assert flagged(site, NEXT, "bob@b") >= 9

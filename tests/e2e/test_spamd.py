@@ -100,6 +100,7 @@ def test_an_empty_message_does_not_come_back_empty(daemon):
     (spamd_request("CHECK", zlib.compress(SPAM)[:-9], ZLIB), 76),
     (spamd_request("CHECK", SPAM, "Long: " + "x" * 70_000 + "\r\n"), 65),
     (spamd_request("TELL", SPAM, "Set: local\r\nRemove: local\r\n"), 76),
+    (spamd_request("TELL", SPAM, "Remove: local\r\nUser: \r\n"), 76),
     (tell(SPAM, "eggs"), 76),
 ], ids=lambda value: "")
 def test_an_error_is_one_line(daemon, request_, code):
