@@ -79,6 +79,7 @@ Protocol::Step Connection::Advance(Protocol::Step thread) {
   const absl::Status failure =
       Guarded([&] { step = protocol_->Advance(&turn); });
   start_ = end_ - turn.input.size();
+  ended_ = turn.ended;
   if (!failure.ok()) {
     produced_.clear();  // It may end in half a reply.
     Abort(failure);

@@ -97,6 +97,7 @@ class MilterProtocol final : public Protocol {
       }
       turn->input = rest.substr(size);
       ++packets_;
+      turn->ended |= rest[0] == 'Q' && turn->input.empty();
       if (!Handle(rest[0], rest.substr(1, size - 1), turn->output))
         return Step::kClose;
     }

@@ -47,8 +47,8 @@ class Protocol {
     // replies, which must not pile up for a client that is not reading.
     bool full() const { return output->size() > Limits::kQuickBytes; }
 
-    std::string_view input;     // Advance() removes what it has used.
-    bool ended = false;         // No more input will come.
+    std::string_view input;  // Advance() removes what it has used.
+    bool ended = false;      // No more input will come. Advance() may learn so.
     Step thread = Step::kRead;  // The step that asked for this turn.
     std::string* output = nullptr;
   };
