@@ -109,6 +109,7 @@ struct Explanation {
 struct Recognition {
   uint64_t content = 0;  // Equal for the same content; 0 if it is unusable.
   bool lesson = false;   // A lesson has that content, whatever its id.
+  bool text = false;     // A lesson has its text, whatever the cells beside it.
   // Those of the lesson that has its id too, or else of the latest that counts
   // with that content.
   std::optional<std::vector<std::string>> labels;

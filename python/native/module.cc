@@ -73,15 +73,22 @@ uint64_t Configure(Classifier& classifier, const Settings& settings) {
 std::pair<Owned, uint64_t> Create(const std::optional<std::string>& path,
                                   const std::optional<std::string>& source,
                                   const Settings& settings) {
-  if (!source) {
-    const ModelOptions options = Take(WithSettings({}, settings));
-    if (!path) return {Take(Classifier::InMemory(options)), 0};
+  const auto empty = [&](const ModelOptions& options) -> Owned {
+    if (!path) return Take(Classifier::InMemory(options));
     Check(Classifier::Create(*path, options));
-    return {Open(*path), 0};
-  }
+    return Open(*path);
+  };
+  if (!source) return {empty(Take(WithSettings({}, settings))), 0};
   // Wrong settings must fail before there is anything on disk.
   Owned copy = Take(Classifier::Load(*source));
+  const auto inherited_map = copy->options().label_map;
   uint64_t retired = Configure(*copy, settings);
+  if (copy->options().label_map != inherited_map) {
+    // A merge reads the source's labels through the map.
+    Owned mapped = empty(copy->options());
+    retired = Take(mapped->Merge({&*source, 1})).retired;
+    return {std::move(mapped), retired};
+  }
   if (path) {
     Check(Classifier::Import(*source, *path, /*replace=*/false));
     copy = Open(*path);

@@ -85,7 +85,8 @@ class Given:
         text = options.text_columns or _text_columns(others)
         return Layout(text, features or [
             name for name in others
-            if name not in text and name not in not_features])
+            if name not in text and name not in not_features
+            and name.strip().lower() != "label"])
 
     def read(self, profile: str = "", ids: object = None,
              layout: Layout | None = None) -> _native.Documents:

@@ -243,3 +243,8 @@ def test_suggest_picks_what_the_program_does(tamis):
 
     classifier = TamisClassifier().fit(X[:100], Y[:100])
     assert set(classifier.suggest(X).positions) == set(range(100, 120))
+
+
+def test_a_column_named_label_is_no_feature():
+    fitted = TamisClassifier().fit(TICKETS, Y.to_numpy())
+    assert layout(fitted) == layout(TamisClassifier().fit(X, Y))

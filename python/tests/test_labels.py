@@ -178,6 +178,9 @@ def test_stars_become_classes():
         assert classifier.score(texts, stars) == 1
         assert classifier.score(texts[:4], [1, 5, 3, 4]) == 2 / 3
 
+    renamed = Model.create(source="builtin:sentiment",
+                           map_label={"positive": "good"})
+    assert renamed.score("Lovely staff").label == "good"
     model = Model.create(source="builtin:sentiment",
                          map_label={0: "negative", 1: "positive", 2: None})
     assert model.learn(texts[:3], [0, 1, 2]).totals == {

@@ -8,6 +8,7 @@
 #include "classifier/planner.h"
 #include "classifier/unlabelled.h"
 #include "classifier/writer.h"
+#include "tamis/settings.h"
 #include "util/buffer.h"
 #include "util/guarded.h"
 #include "util/hash.h"
@@ -35,14 +36,20 @@ struct Source {
 // What a model has already of the observations in some files.
 class LearnedRows {
  public:
-  explicit LearnedRows(const Ledger& ledger) {
+  explicit LearnedRows(const State& state) {
+    const Ledger& ledger = state.ledger();
     for (const Ledger::Entry& entry : ledger.entries()) {
       if (entry.gone() || !entry.listed()) continue;
       // Only the head is read: the record is unchecked, and so are its sizes.
       const Lesson::Head head = Lesson::HeadOf(entry.record);
       fingerprints_.insert(head.source);
       if (!entry.counted()) continue;
-      ++observations_[Key(head, ledger.LabelsOf(entry))];
+      // They may have been learned before there was a map.
+      const std::string_view labels = ledger.LabelsOf(entry);
+      const std::string_view mapped = MappedLabel(state.options(), labels);
+      const uint64_t content = ContentKey(head);
+      ++observations_[Hash(labels, content)];
+      if (mapped != labels) ++observations_[Hash(mapped, content)];
     }
   }
 
@@ -58,8 +65,12 @@ class LearnedRows {
     absl::flat_hash_map<uint64_t, uint64_t> used;
     for (size_t i = 0; i < matched.size(); ++i) {
       const Lesson lesson = Lesson::From(source.lessons[i]);
-      const auto known = observations_.find(
-          Key(lesson.head, planner->Spelling(lesson.labels)));
+      const std::string_view labels = planner->Spelling(lesson.labels);
+      auto known = observations_.find(Hash(labels, ContentKey(lesson.head)));
+      // Its text may have been learned before there were cells beside it.
+      if (known == observations_.end()) {
+        known = observations_.find(Hash(labels, TextKey(lesson.head)));
+      }
       matched[i] = lesson.observation && known != observations_.end() &&
                    ++used[known->first] <= known->second;
     }
@@ -67,10 +78,6 @@ class LearnedRows {
   }
 
  private:
-  static uint64_t Key(const Lesson::Head& head, std::string_view label) {
-    return Hash(label, head.content);
-  }
-
   absl::flat_hash_set<uint64_t> fingerprints_;
   absl::flat_hash_map<uint64_t, uint64_t> observations_;
 };
@@ -275,7 +282,7 @@ class BulkBatch final : public Batch {
       std::vector<bool> passed(source.lessons.size());
       Outcome passed_as = Outcome::kKnown;
       if (source.fingerprint != 0 && overlap != Overlap::kAgain) {
-        if (!learned) learned.emplace(state.ledger());
+        if (!learned) learned.emplace(state);
         const bool known = learned->Has(source) && overlap != Overlap::kOnlyNew;
         if (!met.insert(source.fingerprint).second || known) {
           report->repeated_sources.push_back(source.name);

@@ -9,6 +9,7 @@
 #include "mail/user.h"
 #include "model/probes.h"
 #include "store/budget.h"
+#include "tamis/settings.h"
 #include "text/label_key.h"
 
 namespace tamis {
@@ -77,16 +78,8 @@ void AddWarnings(const Ledger& ledger, ModelInfo* info) {
         label));
   }
   if (!info->not_ready.empty()) return;
-  for (const auto* chosen :
-       {&info->options.thresholds, &info->options.precisions}) {
-    for (const auto& [label, value] : *chosen) {
-      const auto is_it = [key = LabelKey(label)](const auto& cutoff) {
-        return LabelKey(cutoff.first) == key;
-      };
-      if (std::ranges::any_of(info->cutoffs, is_it)) continue;
-      info->warnings.push_back(fmt::format(
-          "'{}' has a cut-off, but no lesson has that label", label));
-    }
+  for (std::string& warning : WarningsOfUnknownLabels(*info)) {
+    info->warnings.push_back(std::move(warning));
   }
 }
 
@@ -109,6 +102,27 @@ void JoinSpellings(std::map<std::string, UserInfo>* users) {
 }
 
 }  // namespace
+
+std::vector<std::string> WarningsOfUnknownLabels(const ModelInfo& info) {
+  std::vector<std::string> warnings;
+  const auto check = [&](const std::map<std::string, double>& by_label,
+                         std::string_view what) {
+    for (const auto& [label, value] : by_label) {
+      const auto is_it = [key = LabelKey(label)](const auto& known) {
+        return LabelKey(known.first) == key;
+      };
+      if (info.lessons.empty() || std::ranges::any_of(info.lessons, is_it))
+        continue;
+      warnings.push_back(
+          fmt::format("'{}' {}, but no lesson has that label", label, what));
+    }
+  };
+  check(info.options.thresholds, "has a cut-off");
+  check(info.options.precisions, "has a cut-off");
+  check(info.options.protect, "is protected");
+  check(ListedPriors(info.options), "has a prior");
+  return warnings;
+}
 
 ModelInfo Summarize(const State& state) {
   const Ledger& ledger = state.ledger();

@@ -10,6 +10,10 @@ namespace tamis {
 // the model.
 ModelInfo Summarize(const State& state);
 
+// One for each label that the options name and no lesson has, once there are
+// lessons.
+std::vector<std::string> WarningsOfUnknownLabels(const ModelInfo& info);
+
 // Fills in the batches, users and disputes.
 void ListLessons(const State& state, ModelInfo* info);
 

@@ -148,7 +148,9 @@ absl::StatusOr<Featurizer::Named> Featurizer::Reader::ExtractNamed(
   }
   const bool row = document.type == Document::Type::kRow;
   if (row != (options.kind == Kind::kTable)) {
-    return row ? BadData("a row needs a model of the table kind")
+    return row ? BadData(
+                     "a row needs a model of the table kind, or else a text "
+                     "beside it")
                : BadData("a table model takes rows, not text or mail");
   }
   if (row) {

@@ -163,6 +163,7 @@ absl::StatusOr<Lesson> LessonMaker::Make(Featurizer::Reader* reader,
   // Cells beside a text may change, and it is still the same document.
   uint64_t identity = head.content;
   if (document.type == Document::Type::kText && !reader->cells().empty()) {
+    if (!Trim(document.content).empty()) head.names[1] = TextKey(head);
     head.content = Hash(reader->cells(), head.content);
   }
   if (options.per_user && !lesson.user.empty()) {
@@ -199,6 +200,14 @@ bool HasName(const Lesson& lesson, std::string_view name) {
   const uint64_t hash = NameHash(name);
   return hash != 0 &&
          (lesson.head.names[0] == hash || lesson.head.names[1] == hash);
+}
+
+// It is mixed again, so that no text is taken for a Message-ID.
+uint64_t ContentKey(const Lesson::Head& head) { return Mix(head.content, 1); }
+
+uint64_t TextKey(const Lesson::Head& head) {
+  const bool has_cells = head.names[1] != 0 && head.document != head.content;
+  return has_cells ? head.names[1] : ContentKey(head);
 }
 
 bool IsBlank(const Lesson& lesson, const ModelOptions& options) {

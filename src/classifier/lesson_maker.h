@@ -59,6 +59,11 @@ absl::Status CheckAssisted(const ModelOptions& options);
 // Whether `name` is the lesson's id or its Message-ID.
 bool HasName(const Lesson& lesson, std::string_view name);
 
+// The first is the same for lessons of one content. The second is what the
+// first would be without the cells beside a text.
+uint64_t ContentKey(const Lesson::Head& head);
+uint64_t TextKey(const Lesson::Head& head);
+
 // Whether it is a text with nothing in it.
 bool IsBlank(const Lesson& lesson, const ModelOptions& options);
 

@@ -384,7 +384,8 @@ Planner::Decision Planner::Forget(const Lesson& lesson, bool or_without_id) {
 }
 
 absl::Status Planner::Undo(const Selector& selector, Report* report) {
-  const absl::flat_hash_set<uint64_t> uids = SelectLessons(state_, selector);
+  TAMIS_ASSIGN_OR_RETURN(const absl::flat_hash_set<uint64_t> uids,
+                         SelectLessons(state_, selector));
   // An id stands for a whole document.
   for (const Ledger::Entry& entry : ledger_.entries()) {
     if (selector.id && !entry.gone() && uids.contains(entry.uid))

@@ -20,6 +20,8 @@ absl::StatusOr<std::vector<Recognition>> RecognizeDocuments(
   };
   absl::flat_hash_map<uint64_t, Known> by_content;
   absl::flat_hash_map<uint64_t, std::optional<std::string>> by_identity;
+  std::vector<uint64_t> texts(documents.size());
+  absl::flat_hash_map<uint64_t, bool> by_text;
   Featurizer::Reader reader(featurizer);
   for (size_t i = 0; i < documents.size(); ++i) {
     const absl::StatusOr<Lesson> lesson = maker.Make(
@@ -28,6 +30,7 @@ absl::StatusOr<std::vector<Recognition>> RecognizeDocuments(
     found[i].content = lesson->head.content;
     found[i].probe = IsProbe(lesson->head.content);
     by_content[lesson->head.content] = {};
+    by_text[texts[i] = TextKey(lesson->head)] = false;
     if (!lesson->observation)
       by_identity[*(identities[i] = lesson->head.document)] = {};
   }
@@ -35,7 +38,10 @@ absl::StatusOr<std::vector<Recognition>> RecognizeDocuments(
   TAMIS_RETURN_IF_ERROR(store.Inspect([&](const State& state) {
     for (const Ledger::Entry& entry : state.ledger().entries()) {
       if (entry.gone() || !entry.listed()) continue;
-      const auto wanted = by_content.find(Lesson::HeadOf(entry.record).content);
+      const Lesson::Head head = Lesson::HeadOf(entry.record);
+      if (const auto text = by_text.find(TextKey(head)); text != by_text.end())
+        text->second |= entry.counted();
+      const auto wanted = by_content.find(head.content);
       if (wanted == by_content.end()) continue;
       wanted->second.lesson =
           !entry.weightless() || wanted->second.labels.has_value();
@@ -51,6 +57,7 @@ absl::StatusOr<std::vector<Recognition>> RecognizeDocuments(
   for (size_t i = 0; i < found.size(); ++i) {
     const Known& known = by_content[found[i].content];
     found[i].lesson = known.lesson;
+    found[i].text = known.lesson || by_text[texts[i]];
     found[i].same_id = identities[i] && by_identity[*identities[i]];
     const std::optional<std::string>& labels =
         found[i].same_id ? by_identity[*identities[i]] : known.labels;

@@ -1,5 +1,7 @@
 #include "classifier/selection.h"
 
+#include <fmt/ranges.h>
+
 #include <set>
 #include <string>
 
@@ -12,9 +14,10 @@ namespace tamis {
 namespace {
 
 // The spellings under which the lessons of a user are stored.
-absl::flat_hash_set<std::string_view> NamesOf(std::string_view name,
-                                              const State& state) {
-  if (state.options().profile != Profile::kMail) return {name};
+absl::StatusOr<absl::flat_hash_set<std::string_view>> NamesOf(
+    std::string_view name, const State& state) {
+  if (state.options().profile != Profile::kMail)
+    return absl::flat_hash_set<std::string_view>{name};
   const MailUser user = MailUser::Of(name);
   absl::flat_hash_map<std::string_view, MailUser> matching;
   absl::flat_hash_set<std::string_view> met;
@@ -33,6 +36,11 @@ absl::flat_hash_set<std::string_view> NamesOf(std::string_view name,
   for (const auto& [stored, other] : matching) {
     if (domains.size() <= 1 || other.domain == user.domain)
       names.insert(stored);
+  }
+  if (names.empty() && !matching.empty()) {
+    return BadUsage("there is a user '{}' at several domains ({}); add one",
+                    OneLine(name),
+                    OneLine(fmt::to_string(fmt::join(domains, ", "))));
   }
   return names;
 }
@@ -54,13 +62,19 @@ absl::Status CheckSelector(const Selector& selector) {
   return BadUsage("say which lessons to undo");
 }
 
-absl::flat_hash_set<uint64_t> SelectLessons(const State& state,
-                                            const Selector& selector) {
+absl::StatusOr<absl::flat_hash_set<uint64_t>> SelectLessons(
+    const State& state, const Selector& selector) {
   absl::flat_hash_set<std::string_view> users;
-  if (selector.user) users = NamesOf(*selector.user, state);
+  if (selector.user) {
+    TAMIS_ASSIGN_OR_RETURN(users, NamesOf(*selector.user, state));
+  }
   absl::flat_hash_set<uint64_t> uids;
   for (const Ledger::Entry& entry : state.ledger().entries()) {
-    if (entry.gone()) continue;
+    // A starter's lessons have the time of the build, which means nothing here.
+    if (entry.gone() || (entry.origin == Origin::kStarter && !selector.batch &&
+                         (selector.since || selector.until))) {
+      continue;
+    }
     const Lesson lesson = Lesson::From(entry.record);
     if ((!selector.batch || lesson.batch == *selector.batch) &&
         (!selector.user || users.contains(lesson.user)) &&

@@ -15,8 +15,8 @@ namespace tamis {
 absl::Status CheckSelector(const Selector& selector);
 
 // The uids of the selected lessons. REQUIRES: the log has been verified.
-absl::flat_hash_set<uint64_t> SelectLessons(const State& state,
-                                            const Selector& selector);
+absl::StatusOr<absl::flat_hash_set<uint64_t>> SelectLessons(
+    const State& state, const Selector& selector);
 
 // Whether the shared model clearly labels a lesson otherwise.
 bool IsDisputed(const State& state, const Ledger::Entry& entry);

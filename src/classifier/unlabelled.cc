@@ -10,13 +10,17 @@
 namespace tamis {
 namespace {
 
-absl::Status RemoveEarlier(const Ledger& ledger, std::string_view batch,
-                           Spool* spool, std::vector<Record>* records,
-                           Report* report) {
+// Returns how many texts there are in other batches.
+absl::StatusOr<uint64_t> RemoveEarlier(const Ledger& ledger,
+                                       std::string_view batch, Spool* spool,
+                                       std::vector<Record>* records,
+                                       Report* report) {
   std::vector<Removal> removals;
+  uint64_t texts = 0;
   for (const Ledger::Entry& entry : ledger.entries()) {
     if (entry.gone() || entry.origin != Origin::kGuess) continue;
     TAMIS_RETURN_IF_ERROR(Verify(entry));
+    ++texts;
     if (Lesson::From(entry.record).batch != batch) continue;
     removals.push_back({entry.document, entry.uid});
   }
@@ -24,7 +28,9 @@ absl::Status RemoveEarlier(const Ledger& ledger, std::string_view batch,
     report->totals[Outcome::kForgotten] = removals.size();
     report->outcomes[""][Outcome::kForgotten] = removals.size();
   }
-  return spool->AddRemovals(RecordType::kForget, removals, records);
+  TAMIS_RETURN_IF_ERROR(
+      spool->AddRemovals(RecordType::kForget, removals, records));
+  return texts - removals.size();
 }
 
 }  // namespace
@@ -63,11 +69,14 @@ absl::StatusOr<Report> LearnUnlabelled(Store* store,
   if (distinct.empty()) return report;
 
   Spool spool;
+  uint64_t expected = 0;  // Texts in all, if none retires.
   const auto plan = [&](const State& state,
                         std::vector<Record>* records) -> absl::Status {
     TAMIS_RETURN_IF_ERROR(Planner(state, &spool, records).Expect(options));
-    TAMIS_RETURN_IF_ERROR(
+    TAMIS_ASSIGN_OR_RETURN(
+        const uint64_t kept,
         RemoveEarlier(state.ledger(), batch, &spool, records, &report));
+    expected = kept + distinct.size();
     records->insert(records->end(), distinct.begin(), distinct.end());
     return absl::OkStatus();
   };
@@ -78,6 +87,7 @@ absl::StatusOr<Report> LearnUnlabelled(Store* store,
   if (const Store::View view = store->Read();
       view.state != nullptr && !commit.dry_run) {
     report.guessing = Summarize(*view.state).guessing.value_or(Guessing());
+    report.retired += expected - std::min(expected, report.guessing->documents);
   }
   return report;
 }

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "absl/container/flat_hash_set.h"
+#include "text/label_key.h"
 
 namespace tamis {
 namespace {
@@ -96,7 +97,7 @@ class Auditor {
     for (const Prediction& one : result_.predictions) {
       if (one.learned) continue;
       ++fresh;
-      distinct.insert(corpus_.contents[one.item]);
+      distinct.insert(corpus_.texts[one.item]);
       right += one.right() ? 1 : 0;
       for (const size_t c : one.truths) {
         ++support[c];
@@ -199,6 +200,23 @@ class Auditor {
            std::ranges::any_of(missed, [&](size_t c) { return found[c] > 0; });
   }
 
+  std::string AdviceOnFinding(const std::vector<size_t>& missed) const {
+    for (const auto* cutoffs :
+         {&trial_.options.thresholds, &trial_.options.precisions}) {
+      for (const auto& [label, value] : *cutoffs) {
+        const auto is_it = [&, key = LabelKey(label)](size_t c) {
+          return LabelKey(corpus_.labels[c]) == key;
+        };
+        if (std::ranges::any_of(missed, is_it)) {
+          return fmt::format("The cut-off of '{}' may be too strict", label);
+        }
+      }
+    }
+    return UniformPriorsHelp(missed)
+               ? "--priors uniform would help"
+               : "That takes more lessons, or more to tell them by";
+  }
+
   void CheckFindings() {
     std::vector<size_t> missed;
     uint64_t documents = 0;
@@ -210,13 +228,10 @@ class Auditor {
     }
     if (!missed.empty()) {
       const bool one = missed.size() == 1;
-      Warn(fmt::format(
-          "{} {} never found, in any of {} {} documents. {}",
-          Listed(corpus_, missed), one ? "is" : "are", one ? "its" : "their",
-          documents,
-          UniformPriorsHelp(missed)
-              ? "--priors uniform would help"
-              : "That takes more lessons, or more to tell them by"));
+      Warn(fmt::format("{} {} never found, in any of {} {} documents. {}",
+                       Listed(corpus_, missed), one ? "is" : "are",
+                       one ? "its" : "their", documents,
+                       AdviceOnFinding(missed)));
     }
     if (!corpus_.multi_label && metrics_.p_value > 0.05) {
       Warn(fmt::format(

@@ -66,10 +66,10 @@ bool IsBlank(const Item& item) {
 }
 
 // A model sees no difference of case or spacing.
-uint64_t ContentOf(const Item& item) {
+uint64_t ContentOf(const Item& item, std::span<const Cell> cells) {
   if (item.type == Document::Type::kMail) return MessageIdentity(item.content);
   std::string text = item.content;
-  for (const Cell& cell : item.cells) text.append(1, '\0').append(cell.value);
+  for (const Cell& cell : cells) text.append(1, '\0').append(cell.value);
   absl::RemoveExtraAsciiWhitespace(&text);
   return Hash(IsAscii(text) ? Lower(text) : FoldCase(text));
 }
@@ -119,7 +119,9 @@ absl::StatusOr<Corpus> Corpus::Of(std::vector<Item> items, size_t training,
     }
     std::ranges::sort(truths);
     truths.erase(std::unique(truths.begin(), truths.end()), truths.end());
-    corpus.contents.push_back(ContentOf(item));
+    corpus.contents.push_back(ContentOf(item, item.cells));
+    const bool both = !item.cells.empty() && !Trim(item.content).empty();
+    corpus.texts.push_back(both ? ContentOf(item, {}) : corpus.contents.back());
   }
   return corpus;
 }

@@ -34,6 +34,7 @@ struct Corpus {
   // For each item: its labels, and a hash that is the same for its copies.
   std::vector<LabelSet> truths;
   std::vector<uint64_t> contents;
+  std::vector<uint64_t> texts;  // Likewise, whatever cells are beside a text.
 
   size_t training = 0;  // How many of those items are left.
   uint64_t blank = 0;  // Items that were left out as they have nothing in them.

@@ -119,10 +119,10 @@ absl::Status RunSplit(const Corpus& corpus, const Split& split,
   trial.progress(split.test.size());
   absl::flat_hash_set<uint64_t> learned;
   for (const size_t place : places) {
-    if (corpus.items[place].weight > 0) learned.insert(corpus.contents[place]);
+    if (corpus.items[place].weight > 0) learned.insert(corpus.texts[place]);
   }
   for (Prediction& one : std::span(result->predictions).subspan(earlier)) {
-    one.learned = learned.contains(corpus.contents[one.item]);
+    one.learned = learned.contains(corpus.texts[one.item]);
   }
   return CountLessons(*classifier, corpus, result);
 }
@@ -207,7 +207,7 @@ absl::StatusOr<TrialResult> RunStored(const Classifier& classifier,
   TAMIS_ASSIGN_OR_RETURN(const std::vector<Recognition> known,
                          classifier.Recognize(documents, {}));
   for (size_t i = 0; i < known.size(); ++i) {
-    result.predictions[i].learned = known[i].lesson;
+    result.predictions[i].learned = known[i].text;
   }
   TAMIS_RETURN_IF_ERROR(CountLessons(classifier, corpus, &result));
   result.retired = 0;  // Not in this trial.
@@ -229,9 +229,9 @@ absl::StatusOr<TrialResult> RunOnline(const Corpus& corpus, const Trial& trial,
       result.problems.push_back(item.Locate(prediction.status()));
       continue;
     }
-    prediction->learned = learned.contains(corpus.contents[place]);
+    prediction->learned = learned.contains(corpus.texts[place]);
     if (!only_doubts || !prediction->sure() || !prediction->right()) {
-      learned.insert(corpus.contents[place]);
+      learned.insert(corpus.texts[place]);
       const Change lesson = {
           item.document(), item.label, {}, item.labels, item.weight};
       TAMIS_RETURN_IF_ERROR(

@@ -290,11 +290,13 @@ absl::StatusOr<ModelOptions> WithSettings(ModelOptions options,
     return WithRemedy(
         "kind", BadUsage("a per-user model must be of the corrected kind"));
   }
-  if (options.multi_label && (!corrected || !options.protect.empty())) {
+  if (options.multi_label &&
+      (!corrected || !options.protect.empty() || options.priors != "learned")) {
     return WithRemedy(
         corrected ? "threshold" : "kind",
         BadUsage("a multi-label model {}",
-                 corrected ? "protects no label, but each can have a cut-off"
+                 corrected ? "protects no label and takes no priors, but each "
+                             "label can have a cut-off"
                            : "must be of the corrected kind"));
   }
   if (!options.multi_label && options.threshold.value_or(1) < 0.5) {

@@ -30,9 +30,10 @@ struct Lesson {
     uint64_t uid = 0;       // Of this lesson; copies in other models keep it.
     uint64_t document = 0;  // Shared by the versions of one document.
     uint64_t content = 0;   // Shared by documents with the same content.
-    std::array<uint64_t, 2> names{};  // Hashes of its id and Message-ID.
-    uint64_t source = 0;              // A hash of the file that it came from.
-    int64_t time = 0;                 // Unix microseconds.
+    // Hashes of its id, and of its Message-ID or of a text without its cells.
+    std::array<uint64_t, 2> names{};
+    uint64_t source = 0;  // A hash of the file that it came from.
+    int64_t time = 0;     // Unix microseconds.
     // AddTo() fills in the rest.
     uint32_t key_count = 0;
     uint32_t body_size = 0;

@@ -263,6 +263,44 @@ def test_rows_that_are_left_out_retire_before_those_that_count(tamis):
     assert tamis.info()["disk_bytes"] <= room * 3 // 4
 
 
+def channel_rows(*channels):
+    return "text,channel,label\n" + "".join(
+        f"{sentence(kind, n)},{channel},{stars}\n" for n in range(20)
+        for kind, stars in (("pos", 5), ("neg", 1)) for channel in channels)
+
+
+@pytest.mark.parametrize("options", [STARS, ("--feature-column", "channel")])
+def test_a_file_that_is_read_another_way_does_not_count_twice(tamis, options):
+    learn_csv(tamis, channel_rows("web"))
+    done = learn_csv(tamis, channel_rows("web"), *options, code=65)
+    assert "40 of its 40 rows are already lessons" in done.err
+    assert tamis.info()["lessons"] == {"1": 20, "5": 20}
+
+
+def test_a_text_is_repeated_whatever_the_cells_beside_it(tamis):
+    learn_csv(tamis, channel_rows("web"), "--feature-column", "channel")
+    other = tamis.write("b.csv", channel_rows("app"))
+    assert evaluate(tamis, "-m", "model", other)["repeated"] == 40
+    assert evaluate(tamis, "--feature-column", "channel", "--test", other,
+                    "a.csv")["repeated"] == 40
+    learn_csv(tamis, channel_rows("app"))
+    assert tamis.info()["lessons"] == {"1": 40, "5": 40}
+
+
+def test_options_that_can_do_no_good_are_pointed_out(tamis):
+    rows = channel_rows("web")
+    said = learn_csv(tamis, rows, "--protect", "2=0.01", "--priors", "4=0.5").err
+    assert "'2' is protected, but no lesson" in said
+    assert "'4' has a prior, but no lesson" in said
+    assert "takes no priors" in learn_csv(
+        tamis, rows, "--multi-label", "--priors", "uniform", model="other",
+        code=64).err
+    warnings = evaluate(tamis, "--threshold", "5=1", "--test", "a.csv",
+                        "a.csv")["warnings"]
+    assert any("The cut-off of '5' may be too strict" in one
+               for one in warnings)
+
+
 def test_a_file_with_other_weights_is_not_the_same_file(tamis):
     rows = "text,label,w\ngood a,p,2\nbad b,n,1\n"
     learn_csv(tamis, rows)

@@ -68,6 +68,39 @@ def test_the_users_lessons_decide_how_much_it_counts(tamis):
     assert unknown["probabilities"]["other"] == pytest.approx(0.5, abs=0.05)
 
 
+OPINIONS = {"I love it, wonderful": "positive", "Great value": "positive",
+            "The staff were lovely": "positive", "It was awful": "negative",
+            "The worst service": "negative", "A waste of money": "negative"}
+IRONY = ["Great, the bus is late again", "Lovely, another hour on hold",
+         "Thanks for losing my bag", "What a wonderful queue",
+         "Best delay of my life", "I love paying twice"]
+UNDERSTATEMENT = ["The ending killed me", "A wicked bass line",
+                  "I cried all the way home", "Dangerously cheap", "Sick shoes"]
+
+
+@pytest.mark.parametrize("lessons", [
+    {"negative": IRONY, "positive": UNDERSTATEMENT},
+    {"negative": IRONY}, {"positive": UNDERSTATEMENT}])
+def test_a_few_corrections_leave_its_other_verdicts_alone(tamis, lessons):
+    tamis("init", "-m", "model", "--from", STARTER)
+    tamis("learn", "-m", "model", "-", stdin="".join(
+        f"{label}\t{text}\n" for label in lessons for text in lessons[label]))
+    tamis("rebuild", "-m", "model")
+    results = tamis.score("--format", "lines", "-", stdin="\n".join(OPINIONS))
+    assert [result["label"] for result in results] == list(OPINIONS.values())
+
+
+def test_a_copy_can_rename_its_labels_and_outlives_an_undo_by_time(tamis):
+    tamis("init", "-m", "model", "--from", STARTER, "--map-label",
+          "positive=good", "--map-label", "negative=bad")
+    lessons = tamis.info()["lessons"]
+    assert set(lessons) == {"bad", "good"}
+    assert tamis.score("-", stdin="Lovely staff")[0]["label"] == "good"
+    tamis("learn", "-m", "model", "-", stdin="positive\tfine\nbad\tpoor\n")
+    tamis("forget", "-m", "model", "--since", "2020-01-01")
+    assert tamis.info()["lessons"] == lessons
+
+
 def test_it_guesses_with_no_labels(tamis):
     # The made-up words come with opinions, and so take on their meaning.
     tamis("init", "-m", "model", "--from", STARTER)
@@ -102,6 +135,16 @@ def test_a_model_starts_from_it_and_can_shed_it(tamis):
         "neutral", "positive"]
     tamis("forget", "-m", "model", "--batch", "starter")
     assert tamis.info()["lessons"] == {"neutral": 20}
+
+
+@pytest.mark.parametrize("labels, told", [
+    (("neg", "pos"), True), (("0", "1"), True),
+    (("negative", "mixed"), False), (("Negative", "Positive"), False)])
+def test_other_names_for_its_labels_are_noticed(tamis, labels, told):
+    tamis("init", "-m", "model", "--from", STARTER)
+    done = tamis("learn", "-m", "model", "-",
+                 stdin="{}\tawful food\n{}\tlovely food\n".format(*labels))
+    assert ("--map-label" in done.err) == told
 
 
 def test_the_accuracy_is_the_same_if_it_comes_after_the_lessons(tamis):

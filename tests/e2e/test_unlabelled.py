@@ -96,6 +96,14 @@ def test_commands_say_what_becomes_of_the_texts(taught):
             "forget", "-m", "model", "--dry-run", *what).err
 
 
+def test_texts_that_find_no_room_are_counted(taught):
+    taught("init", "-m", "model", "--max-disk", 4 * taught.info()["disk_bytes"])
+    said = guess(taught).err
+    kept = taught.info()["guessing"]["documents"]
+    assert 0 < kept < 500
+    assert f"{500 - kept} texts or old lessons retired" in said
+
+
 def test_a_lesson_overrides_a_guess(taught):
     guess(taught)
     row = text("art", 100)

@@ -15,8 +15,11 @@ absl::Status CreateFrom(const std::string& source, const std::string& path,
   TAMIS_ASSIGN_OR_RETURN(const ModelOptions wanted,
                          ModelOptionsFrom(arguments, inherited));
   TAMIS_RETURN_IF_ERROR(At(source, CheckSameModel(inherited, wanted)));
+  // A merge reads the source's labels through the map.
+  const bool maps = wanted.label_map != inherited.label_map;
   const absl::Status created =
-      Classifier::Import(source, path, /*replace=*/false);
+      maps ? Classifier::Create(path, wanted)
+           : Classifier::Import(source, path, /*replace=*/false);
   if (absl::IsAlreadyExists(created)) {
     return Exists("{}; 'tamis merge' adds the lessons of {} to it",
                   Message(created), source);
@@ -24,7 +27,13 @@ absl::Status CreateFrom(const std::string& source, const std::string& path,
   TAMIS_RETURN_IF_ERROR(created);
   TAMIS_ASSIGN_OR_RETURN(const auto classifier,
                          OpenModel(arguments, /*changes=*/true));
-  TAMIS_RETURN_IF_ERROR(ChangeOptions(wanted, classifier.get()));
+  if (maps) {
+    TAMIS_ASSIGN_OR_RETURN(const Report report,
+                           classifier->Merge({&source, 1}));
+    TellRetired(report.retired);
+  } else {
+    TAMIS_RETURN_IF_ERROR(ChangeOptions(wanted, classifier.get()));
+  }
   MaintainAfterChange(arguments, classifier.get(), /*one_document=*/false);
   // New lessons must spell the labels alike, or they make labels of their own.
   TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,

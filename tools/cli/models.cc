@@ -8,10 +8,10 @@
 #include <array>
 #include <cstdlib>
 
+#include "classifier/describe.h"
 #include "classifier/labels.h"
 #include "cli/console.h"
 #include "tamis/settings.h"
-#include "text/label_key.h"
 
 namespace tamis::cli {
 namespace {
@@ -61,11 +61,20 @@ void TellCounts(std::string_view name, std::map<Outcome, uint64_t> counts,
   }
 }
 
-void TellRetired(uint64_t count) {
-  if (count == 0) return;
-  Tell(fmt::format(
-      "{} old lessons retired, to stay within --max-memory and --max-disk\n",
-      count));
+// One label of the user's own may be an addition, but several are more likely
+// the starter's under other names.
+bool AvoidsStarterLabels(const ModelInfo& info) {
+  uint64_t with_its_labels = 0;
+  size_t other_labels = 0;
+  for (const auto& [label, lessons] : info.lessons) {
+    if (label == "negative" || label == "neutral" || label == "positive") {
+      with_its_labels += lessons;
+    } else {
+      ++other_labels;
+    }
+  }
+  return info.starter_lessons > 0 && with_its_labels == info.starter_lessons &&
+         other_labels > 1;
 }
 
 }  // namespace
@@ -191,6 +200,13 @@ void MaintainAfterChange(const Arguments& arguments, Classifier* classifier,
   }
 }
 
+void TellRetired(uint64_t count) {
+  if (count == 0) return;
+  Tell(fmt::format(
+      "{} old lessons retired, to stay within --max-memory and --max-disk\n",
+      count));
+}
+
 void TellOfSlips(const ModelInfo& info) {
   for (const auto& [label, lessons] : info.lessons) {
     const std::string plain = label.substr(0, label.size() - 1);
@@ -201,19 +217,12 @@ void TellOfSlips(const ModelInfo& info) {
                       plain));
     }
   }
-  if (info.lessons.empty()) return;
-  for (const auto* cutoffs :
-       {&info.options.thresholds, &info.options.precisions}) {
-    for (const auto& [label, share] : *cutoffs) {
-      const auto is_it = [key = LabelKey(label)](const auto& known) {
-        return LabelKey(known.first) == key;
-      };
-      if (std::ranges::none_of(info.lessons, is_it)) {
-        Say(fmt::format("'{}' has a cut-off, but no lesson has that label",
-                        label));
-      }
-    }
+  if (AvoidsStarterLabels(info)) {
+    Say("none of your lessons has a label of the starter, so each is a further "
+        "label; if they mean the same, undo them and give --map-label, as in "
+        "'pos=positive'");
   }
+  for (const std::string& warning : WarningsOfUnknownLabels(info)) Say(warning);
 }
 
 void TellOutcomes(const Report& report, const Classifier& classifier,

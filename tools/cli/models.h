@@ -58,6 +58,9 @@ absl::Status ChangeOptions(const ModelOptions& options, Classifier* classifier);
 void MaintainAfterChange(const Arguments& arguments, Classifier* classifier,
                          bool one_document);
 
+// Says nothing if none has.
+void TellRetired(uint64_t count);
+
 // Points out labels that are probably mistyped, in lessons or in options.
 void TellOfSlips(const ModelInfo& info);
 

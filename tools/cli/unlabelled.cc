@@ -26,7 +26,10 @@ void TellReport(Report report, bool dry_run) {
     Tell(fmt::format("guesses: {}\n", FormatGuessing(*report.guessing)));
   }
   if (report.retired > 0) {
-    Say(fmt::format("{} old lessons retired to make room", report.retired));
+    Say(
+        fmt::format("{} texts or old lessons retired, to stay within "
+                    "--max-memory and --max-disk",
+                    report.retired));
   }
 }
 
