@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import geometric_mean, mean
 
 from common import (BUILD, Bench, Document, Json, Lines, Skipped, Table,
-                    at_least, at_most, main, run)
+                    at_least, at_most, main, only, run)
 from timing import timed
 
 STARTER = "builtin:sentiment"
@@ -239,6 +239,24 @@ def own_lessons(name: str, bench: Bench) -> Lines:
                    at_least(ours, max(its, alone) - 2))
 
 
+def chosen(name: str, bench: Bench) -> Lines:
+    def measure(model: Path | str) -> float:
+        return balanced([r["label"] for r in score(bench, model, test)], test)
+
+    figures = []
+    for pool, test in draws(bench, name):
+        pool, test = opinions(pool)[:UNLABELLED], opinions(test)
+        mistakes = [d for d, result in zip(pool, score(bench, STARTER, pool))
+                    if result["label"] != d.label]
+        figures.append([measure(STARTER)] + [
+            measure(bench.learn(bench.input(lessons),
+                                model=bench.empty_model("--from", STARTER)))
+            for lessons in (mistakes[:10], mistakes[:50],
+                            only("positive", pool)[:20],
+                            only("negative", pool)[:20])])
+    yield [f"{value:.1f}" for value in means_of(figures)]
+
+
 def cost(name: str, bench: Bench) -> Lines:
     pool, _ = next(draws(bench, name))
     lessons = bench.input(first_lessons(pool, 300, 8))
@@ -285,6 +303,12 @@ if __name__ == "__main__":
                 "Target"),
                {f"lessons-{name}": partial(own_lessons, name)
                 for name in WITH_NEUTRAL}),
+         Table("With chosen lessons: balanced accuracy, in %.",
+               ("None", "10 mistakes", "50 mistakes", "20 positive",
+                "20 negative"),
+               {f"chosen-{name}": partial(chosen, name)
+                for name in ("airline_tweets", "tweet_sentiment", "imdb",
+                             "rt_polarity")}),
          Table("Few lessons and unlabelled rows, in %.",
                ("Set", "Accuracy", "With guesses", "Calibration error",
                 "With guesses", "Target", "Calibration"),

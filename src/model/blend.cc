@@ -151,7 +151,9 @@ Blend ForChosen(const ScoreTable& own, const ScoreTable& starter,
     }
   }
   // A label that the starter lacks has nothing else to speak for it. So it is
-  // raised, if need be, until it wins half of its lessons.
+  // raised, if need be, until it wins half of its lessons. A few lessons cannot
+  // yet tell their kind of text from others, so they get only part of that.
+  constexpr double kEnoughLessons = 20;
   std::vector<std::vector<double>> leads(own.labels());
   std::vector<double> values;
   for (size_t i = 0; i < labels.size(); ++i) {
@@ -163,7 +165,10 @@ Blend ForChosen(const ScoreTable& own, const ScoreTable& starter,
   for (size_t c = 0; c < leads.size(); ++c) {
     if (leads[c].empty()) continue;
     std::ranges::sort(leads[c]);
-    blend.offsets[c] -= std::min(leads[c][leads[c].size() / 2], 0.0);
+    const double lack = std::max(-leads[c][leads[c].size() / 2], 0.0);
+    const double enough =
+        std::min(static_cast<double>(leads[c].size()) / kEnoughLessons, 1.0);
+    blend.offsets[c] += enough * enough * lack;
   }
   return blend;
 }

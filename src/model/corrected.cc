@@ -56,7 +56,12 @@ void CorrectedLearner::Fit(std::span<const Sample> samples,
   const Tuning& tuning = formula_.tuning();
   // With guesses, the counts outweigh the steps, and the folds would be slow.
   const size_t count = samples.size();
-  if (count >= 2 * kFolds && samples.back().origin != Origin::kGuess &&
+  // Beside a starter, even the scores of a few lessons set its weight.
+  const bool has_starter = std::ranges::any_of(
+      labels_.all(),
+      [](const auto& label) { return label.counts.starter > 0; });
+  if (count >= (has_starter ? 2 : 2 * kFolds) &&
+      samples.back().origin != Origin::kGuess &&
       count < std::min(tuning.few_lessons_per_label * labels_.size(),
                        tuning.few_lessons)) {
     CrossValidate(samples, options);
@@ -68,7 +73,7 @@ void CorrectedLearner::CrossValidate(std::span<const Sample> samples,
                                      const FitOptions& options) const {
   const size_t count = samples.size();
   Scores scores;
-  for (size_t fold = 0; fold < kFolds; ++fold) {
+  for (size_t fold = 0; fold < std::min(kFolds, count); ++fold) {
     std::vector<Trace> traces(samples.size());
     std::vector<Sample> others;
     for (size_t i = 0; i < samples.size(); ++i) {

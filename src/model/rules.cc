@@ -328,9 +328,13 @@ Rules MakeRules(const Experience& experience, const ModelOptions& options) {
   if (labels.size() == 1) {
     rules.lone_log_odds = std::log1p(static_cast<double>(labels[0].lessons));
   }
+  // Lessons that were chosen for being mistakes would make every verdict a
+  // toss.
   rules.curve =
-      Calibrate(experience.only_probes ? held_out.probes : held_out.all,
-                ExpectedCurve(options.kind), labels.size() <= 2);
+      experience.chosen > 0.5
+          ? ExpectedCurve(options.kind)
+          : Calibrate(experience.only_probes ? held_out.probes : held_out.all,
+                      ExpectedCurve(options.kind), labels.size() <= 2);
   SetPriors(labels, experience, options, &rules);
 
   const auto place_of = [&](uint32_t number) -> size_t {

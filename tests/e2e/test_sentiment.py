@@ -80,7 +80,8 @@ UNDERSTATEMENT = ["The ending killed me", "A wicked bass line",
 
 @pytest.mark.parametrize("lessons", [
     {"negative": IRONY, "positive": UNDERSTATEMENT},
-    {"negative": IRONY}, {"positive": UNDERSTATEMENT}])
+    {"negative": IRONY}, {"positive": UNDERSTATEMENT},
+    {"refund": [f"I want the money for my order {n} back" for n in range(9)]}])
 def test_a_few_corrections_leave_its_other_verdicts_alone(tamis, lessons):
     tamis("init", "-m", "model", "--from", STARTER)
     tamis("learn", "-m", "model", "-", stdin="".join(
@@ -88,6 +89,7 @@ def test_a_few_corrections_leave_its_other_verdicts_alone(tamis, lessons):
     tamis("rebuild", "-m", "model")
     results = tamis.score("--format", "lines", "-", stdin="\n".join(OPINIONS))
     assert [result["label"] for result in results] == list(OPINIONS.values())
+    assert results[0]["status"] == "sure"
 
 
 def test_a_copy_can_rename_its_labels_and_outlives_an_undo_by_time(tamis):
