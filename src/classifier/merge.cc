@@ -13,12 +13,17 @@
 namespace tamis {
 namespace {
 
-// A lesson's labels as the options map them, unless that leaves it out.
-std::optional<std::string> MappedLabels(const ModelOptions& options,
+// The labels of a lesson of `source` as `target` maps them, unless that leaves
+// it out.
+std::optional<std::string> MappedLabels(const ModelOptions& source,
+                                        const ModelOptions& target,
                                         std::string_view labels) {
   std::vector<std::string> names = SplitLabels(labels);
   for (std::string& name : names) {
-    name = std::string(MappedLabel(options, name));
+    // What the source maps alike has been mapped already. Doing so twice would
+    // undo a swap of two labels.
+    const std::string_view mapped = MappedLabel(target, name);
+    if (mapped != MappedLabel(source, name)) name = std::string(mapped);
   }
   if (std::erase(names, "") > 0 && names.empty()) return std::nullopt;
   return fmt::to_string(fmt::join(names, {&kLabelSeparator, 1}));
@@ -33,18 +38,16 @@ struct MappedSource {
 absl::StatusOr<MappedSource> MapSource(const State& source,
                                        const ModelOptions& target,
                                        Spool* spool) {
-  // Mapping twice would undo a swap of two labels.
-  const bool as_they_are = target.label_map.empty() ||
-                           target.label_map == source.options().label_map;
   MappedSource mapped;
   for (const Ledger::Entry& entry : source.ledger().entries()) {
     if (entry.gone()) continue;
-    if (as_they_are) {
+    if (target.label_map.empty()) {
       mapped.kept.push_back(entry.record);
       continue;
     }
     Lesson lesson = Lesson::From(entry.record);
-    if (const auto labels = MappedLabels(target, lesson.labels)) {
+    if (const auto labels =
+            MappedLabels(source.options(), target, lesson.labels)) {
       lesson.labels = *labels;
       TAMIS_ASSIGN_OR_RETURN(mapped.kept.emplace_back(), lesson.AddTo(spool));
     } else {
@@ -67,7 +70,7 @@ absl::Status PlanSource(const MappedSource& source, Planner* planner,
     const Lesson lesson = Lesson::From(entry->record);
     Planner::Decision decision = {Outcome::kSkipped, lesson.labels};
     if (entry->current()) {
-      TAMIS_ASSIGN_OR_RETURN(decision, planner->LeaveOut(lesson));
+      TAMIS_ASSIGN_OR_RETURN(decision, planner->CopyLeftOut(lesson));
     }
     if (entry->listed()) decision.AddTo(report);
   }

@@ -99,7 +99,8 @@ std::optional<Planner::Version> Planner::Current(uint64_t document) const {
                  entry->automatic(),
                  entry->reach != Reach::kUser,
                  Lesson::HeadOf(entry->record).row_size > 0,
-                 Lesson::HeadOf(entry->record).content};
+                 Lesson::HeadOf(entry->record).content,
+                 Lesson::HeadOf(entry->record).time};
 }
 
 // Stores a lesson if it becomes the current version of its document.
@@ -112,7 +113,8 @@ absl::StatusOr<Planner::Decision> Planner::AddVersion(const Lesson& lesson,
                            lesson.origin == Origin::kJob,
                            lesson.reach != Reach::kUser,
                            !lesson.features.row.empty(),
-                           lesson.head.content};
+                           lesson.head.content,
+                           lesson.head.time};
   Decision decision = {
       lesson.weight == 0 ? Outcome::kSkipped : Outcome::kLearned,
       lesson.labels};
@@ -184,13 +186,21 @@ absl::StatusOr<Planner::Decision> Planner::Copy(const Record& record) {
   return AddVersion(lesson, written == lesson.labels ? record : Record(), true);
 }
 
+absl::StatusOr<Planner::Decision> Planner::CopyLeftOut(const Lesson& lesson) {
+  const std::optional<Version> current = Current(lesson.head.document);
+  if (ledger_.Find({lesson.head.document, lesson.head.uid}) != Ledger::kNone ||
+      (current && !current->automatic && current->time > lesson.head.time)) {
+    return Decision{Outcome::kSkipped, lesson.labels};
+  }
+  return LeaveOut(lesson);
+}
+
+// A row that is corrected to count for nothing gets a version of weight 0, so
+// that undoing the correction brings back the version before.
 absl::StatusOr<Planner::Decision> Planner::LeaveOut(const Lesson& lesson) {
   const Decision skipped = {Outcome::kSkipped, lesson.labels};
   const std::optional<Version> current = Current(lesson.head.document);
-  if (!current ||
-      ledger_.Find({lesson.head.document, lesson.head.uid}) != Ledger::kNone) {
-    return skipped;
-  }
+  if (!current) return skipped;
   Lesson empty = lesson;
   empty.weight = 0;
   empty.features = {};

@@ -55,9 +55,9 @@ class Planner {
   // A copy comes from another model. It is stored even if it changes nothing,
   // so that it is recognised when it comes again.
   absl::StatusOr<Decision> Copy(const Record& record);
-  // Makes the lesson's document count for nothing, if it is known. It gets a
-  // version of weight 0, so undoing that brings back the version before.
-  absl::StatusOr<Decision> LeaveOut(const Lesson& lesson);
+  // For a copy whose label this model leaves out. Its document stops counting,
+  // unless a person has labelled it since.
+  absl::StatusOr<Decision> CopyLeftOut(const Lesson& lesson);
 
   // Forgets the document that `lesson` was made from.
   Decision Forget(const Lesson& lesson, bool or_without_id);
@@ -76,11 +76,13 @@ class Planner {
     bool shared;           // It, or its other half, counts for everyone.
     bool has_row = false;  // As a user's report has.
     uint64_t content = 0;
+    int64_t time = 0;
   };
 
   std::optional<Version> Current(uint64_t document) const;
   absl::StatusOr<Decision> AddVersion(const Lesson& lesson,
                                       const Record& record, bool always_stored);
+  absl::StatusOr<Decision> LeaveOut(const Lesson& lesson);
   std::vector<uint32_t> CopiesOf(const Lesson& lesson) const;
   absl::StatusOr<Decision> Correct(Lesson lesson);
   absl::StatusOr<Decision> AddReport(Lesson lesson);

@@ -180,6 +180,9 @@ absl::Status Emitter::Check(const Item& item) const {
   if (options_.need_labels && Trim(item.label).empty()) {
     return BadData("it has no label");
   }
+  if (options_.need_labels && item.label == "#N/A") {
+    return BadData("it has no label, but a spreadsheet's #N/A");
+  }
   return absl::OkStatus();
 }
 

@@ -156,6 +156,8 @@ absl::Status ListDetector::AddOne(std::string_view cell) {
     return SeveralLabels(cell, ',');
   }
   if (parts.size() == 1) cells_.insert(parts[0]);
+  // Microsoft Forms ends each choice with this.
+  if (cell.ends_with(';')) cells_.emplace(cell.substr(0, cell.size() - 1));
   // Half a star, where the decimal mark is a comma; or 4/5, four stars of five.
   static const RE2 kRating(R"(\d,(0|5|00|50)|\d+ ?/ ?\d+)");
   for (const char separator : std::string_view(",;|#+/ ")) {

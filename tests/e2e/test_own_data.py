@@ -301,6 +301,16 @@ def test_options_that_can_do_no_good_are_pointed_out(tamis):
                for one in warnings)
 
 
+def test_the_cells_of_forms_and_spreadsheets_are_no_labels(tamis):
+    rows = "text,label\na b,Delay;Bags;\nc d,Delay;\ne f,Bags;\n"
+    assert "--label-separator ';'" in learn_csv(tamis, rows, code=65).err
+    learn_csv(tamis, rows, "--multi-label", "--label-separator", ";")
+    assert "from 3 lessons" in tamis("rebuild", "-m", "model").err
+    assert "no label" in learn_csv(tamis, "text,label\na b,x\nc d,#N/A\n",
+                                   model="other", code=65).err
+    assert tamis.info("other")["lessons"] == {"x": 1}
+
+
 def test_a_file_with_other_weights_is_not_the_same_file(tamis):
     rows = "text,label,w\ngood a,p,2\nbad b,n,1\n"
     learn_csv(tamis, rows)
@@ -379,6 +389,17 @@ def test_a_merge_maps_no_label_twice(tamis):
               "--map-label", "b=a", model="other")
     tamis("merge", "-m", "model", "other")
     assert tamis.info()["lessons"] == {"b": 1}
+    tamis("init", "-m", "copy", "--from", "other", "--map-label", "c=a")
+    assert tamis.info("copy")["lessons"] == {"b": 1}
+
+
+def test_a_row_that_a_merge_left_out_can_be_labelled_for_good(tamis):
+    learn_csv(tamis, "id,text,label\n3,okay,3\n", model="stars")
+    tamis("init", "-m", "model", *STARS)
+    tamis("merge", "-m", "model", "stars")
+    learn_csv(tamis, "id,text,label\n3,okay,5\n")
+    tamis("merge", "-m", "model", "stars")
+    assert tamis.info()["lessons"] == {"pos": 1}
 
 
 def test_a_merge_tells_of_another_way_to_read_korean(tamis):

@@ -23,9 +23,7 @@ absl::Status RunRebuild(const Arguments& arguments) {
   if (!salvage) TAMIS_RETURN_IF_ERROR(classifier->Rebuild());
   TAMIS_ASSIGN_OR_RETURN(const ModelInfo info,
                          classifier->Describe(/*full=*/false));
-  uint64_t lessons = 0;
-  for (const auto& [label, count] : info.lessons) lessons += count;
-  Say(fmt::format("rebuilt {} from {} lessons", path, lessons));
+  Say(fmt::format("rebuilt {} from {} lessons", path, info.documents));
   return absl::OkStatus();
 }
 
