@@ -165,6 +165,11 @@ PLAIN_TRICKS: dict[str, Trick] = {
         "<div dir=rtl><div dir=ltr style='margin-left:-1000px;width:600px'>"),
     "white in a dark color-scheme": after(
         "<style>:root{color-scheme:dark}</style><div style='color:#fff'>"),
+    "a font that browsers reject": after("<div style='font:1px inherit'>"),
+    "white spilling from a low box": after(
+        "<div style='background:#000;height:900px'>"
+        "<div style='background:#fff;height:3px;color:#fff'><br>"),
+    "empty pictures between letters": split_by("<img width=0 height=0>"),
     "letters hidden by a descendant selector": split_by(
         "<q>x</q>", "<style>body q{display:none}</style>"),
     "letters with the attribute hidden": split_by("<q hidden>x</q>"),

@@ -36,7 +36,7 @@ Place PlaceOfFolder(std::string_view name) {
   static const RE2 kInbox(R"((?i)\.?inbox)");
   static const RE2 kJunk(
       R"((?i)\.?(?:(?:inbox|\[[^.]*\])\.)?(.*\.)?)"
-      R"((?:spam|junk(?:[ -]?(?:e-?)?mail)?|bulk(?: mail)?))");
+      R"((?:spam|junk(?:[ -]?(?:e-?mail|e-post|mail|folder))?|bulk(?: mail)?))");
   static const RE2 kArchive(
       R"((?i)\.?(inbox\.)?)"
       R"((archives?|archiv|archivio|archivo|archief|arquivo|arkiv)(\..*)?)");

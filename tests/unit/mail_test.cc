@@ -198,7 +198,7 @@ TEST(Html, WhatOnlyOutlookShowsIsRead) {
   const std::string link = "<a href=http://prize.example>win&#33;</a>";
   EXPECT_EQ(Seen(Join("<p style=font-size:0>", ForOutlook(link))), "win!");
   EXPECT_THAT(Tags(Join(kHtml, ForOutlook(link))),
-              Contains("link=prize.example"));
+              Not(Contains("link=prize.example")));
   EXPECT_EQ(Seen(ForOutlook("<xml></xml><style>p{}</style>win")), "win");
   EXPECT_THAT(Readings(Join("lot", ForOutlook("te"), "ry")),
               ElementsAre("lotry", "lottery"));
@@ -215,6 +215,7 @@ TEST(Html, OutlooksUsualCommentsAddNothing) {
     EXPECT_EQ(Seen(Join("lot", ForOutlook(inside), "tery")), "lottery");
   }
   EXPECT_EQ(Seen("<!--[if !mso]><!-->others<!--<![endif]-->"), "others");
+  EXPECT_EQ(Seen("<!--[if !mso]>nobody<![endif]-->"), "");
   const std::string button =
       Join("<p>Go<p>", ForOutlook("<center>Buy</center>"), "<a>Buy</a>");
   EXPECT_EQ(Seen(button), "Go Buy Buy");

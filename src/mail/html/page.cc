@@ -156,15 +156,13 @@ class PageReader {
   // That holds no finished comment, so this goes no deeper.
   void AddComment(std::string_view comment) {
     if (!StartsWithIgnoreCase(comment, "[if")) return;
-    TakeUntil(&comment, '>');
+    if (TakeUntil(&comment, '>').ends_with(" !mso]")) return;
     const std::string_view html = comment.substr(0, comment.rfind("<!["));
     if (!MayHaveText(html)) return;
     std::string text = "\n";
     Doubts doubts;
-    PageNotes notes;
-    std::swap(notes.links, notes_->links);
+    PageNotes notes;  // Its links and tags would count in every reading.
     ReadHtml(html, &text, &doubts, &notes);
-    std::swap(notes.links, notes_->links);
     // Letters without any tag may be part of a word.
     const bool bare = html.find('<') == std::string_view::npos;
     if (bare) text = text.substr(1, text.size() - 2);
