@@ -289,7 +289,7 @@ def test_a_text_is_repeated_whatever_the_cells_beside_it(tamis):
 
 def test_options_that_can_do_no_good_are_pointed_out(tamis):
     rows = channel_rows("web")
-    said = learn_csv(tamis, rows, "--protect", "2=0.01", "--priors", "4=0.5").err
+    said = learn_csv(tamis, rows, "--protect=2=0.01", "--priors=4=0.5").err
     assert "'2' is protected, but no lesson" in said
     assert "'4' has a prior, but no lesson" in said
     assert "takes no priors" in learn_csv(

@@ -75,7 +75,8 @@ IRONY = ["Great, the bus is late again", "Lovely, another hour on hold",
          "Thanks for losing my bag", "What a wonderful queue",
          "Best delay of my life", "I love paying twice"]
 UNDERSTATEMENT = ["The ending killed me", "A wicked bass line",
-                  "I cried all the way home", "Dangerously cheap", "Sick shoes"]
+                  "I cried all the way home", "Dangerously cheap",
+                  "Sick shoes"]
 
 
 @pytest.mark.parametrize("lessons", [

@@ -97,7 +97,8 @@ def test_commands_say_what_becomes_of_the_texts(taught):
 
 
 def test_texts_that_find_no_room_are_counted(taught):
-    taught("init", "-m", "model", "--max-disk", 4 * taught.info()["disk_bytes"])
+    room = 4 * taught.info()["disk_bytes"]
+    taught("init", "-m", "model", "--max-disk", room)
     said = guess(taught).err
     kept = taught.info()["guessing"]["documents"]
     assert 0 < kept < 500
