@@ -169,6 +169,13 @@ absl::Status Emitter::Check(const Item& item) const {
         std::ranges::all_of(item.columns, valid))) {
     return WrongEncoding();
   }
+  const auto is_error = [](std::string_view label) {
+    return Trim(label) == "#N/A";
+  };
+  if (options_.need_labels &&
+      (is_error(item.label) || std::ranges::any_of(item.labels, is_error))) {
+    return BadData("it has no label, but a spreadsheet's #N/A");
+  }
   if (options_.labels == InputOptions::Labels::kAny) {
     return item.labels.size() > kMaxLabels
                ? OverLimit("it has more than {} labels", kMaxLabels)
@@ -179,9 +186,6 @@ absl::Status Emitter::Check(const Item& item) const {
   }
   if (options_.need_labels && Trim(item.label).empty()) {
     return BadData("it has no label");
-  }
-  if (options_.need_labels && item.label == "#N/A") {
-    return BadData("it has no label, but a spreadsheet's #N/A");
   }
   return absl::OkStatus();
 }

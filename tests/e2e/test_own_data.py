@@ -306,9 +306,10 @@ def test_the_cells_of_forms_and_spreadsheets_are_no_labels(tamis):
     assert "--label-separator ';'" in learn_csv(tamis, rows, code=65).err
     learn_csv(tamis, rows, "--multi-label", "--label-separator", ";")
     assert "from 3 lessons" in tamis("rebuild", "-m", "model").err
-    assert "no label" in learn_csv(tamis, "text,label\na b,x\nc d,#N/A\n",
-                                   model="other", code=65).err
-    assert tamis.info("other")["lessons"] == {"x": 1}
+    for model, options in ("one", []), ("several", ["--multi-label"]):
+        assert "no label" in learn_csv(tamis, "text,label\na b,x\nc d,#N/A\n",
+                                       *options, model=model, code=65).err
+        assert tamis.info(model)["lessons"] == {"x": 1}
 
 
 def test_a_file_with_other_weights_is_not_the_same_file(tamis):
