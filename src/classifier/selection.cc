@@ -22,6 +22,7 @@ absl::StatusOr<absl::flat_hash_set<std::string_view>> NamesOf(
   absl::flat_hash_map<std::string_view, MailUser> matching;
   absl::flat_hash_set<std::string_view> met;
   std::set<std::string> domains;
+  if (!user.domain.empty()) domains.insert(user.domain);
   for (const Ledger::Entry& entry : state.ledger().entries()) {
     if (entry.gone()) continue;
     const std::string_view stored = Lesson::From(entry.record).user;
@@ -37,7 +38,7 @@ absl::StatusOr<absl::flat_hash_set<std::string_view>> NamesOf(
     if (domains.size() <= 1 || other.domain == user.domain)
       names.insert(stored);
   }
-  if (names.empty() && !matching.empty()) {
+  if (names.empty() && user.domain.empty() && domains.size() > 1) {
     return BadUsage("there is a user '{}' at several domains ({}); add one",
                     OneLine(name),
                     OneLine(fmt::to_string(fmt::join(domains, ", "))));

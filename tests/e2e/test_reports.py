@@ -280,6 +280,16 @@ def test_two_domains_have_two_allowances_and_two_undos(site):
     assert flagged(site, NEXT, "bob@b") >= 9
 
 
+@pytest.mark.parametrize("users", [("bob", "bob@a"),
+                                   ("bob", "bob@a", "bob@b")])
+def test_an_undo_for_another_domain_takes_nobodys_lessons(site, users):
+    for number, user in enumerate(users):
+        teach(site, "spam", strangers([number]), user)
+    before = site.info()["users"]
+    site("forget", "-m", "model", "--user", "bob@c")
+    assert site.info()["users"] == before
+
+
 def test_the_allowance_is_for_each_label_and_what_the_model_contradicts(site):
     report(site, "spam", strangers(range(8)), "bob")
     assert personal(site) == {"bob": 5}
