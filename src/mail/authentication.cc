@@ -199,7 +199,7 @@ std::string SoleAuthor(std::string_view message) {
   // An address, alone or in angle brackets after a name.
   static const RE2 kMailbox(
       R"(([^()<>\\]*)<\s*([^\s"()<>@,;:\\]+@[\w.\x80-\xff-]+)\s*>[\s;]*)"
-      R"(|\s*([^\s"()<>@,;:\\]+@[\w.\x80-\xff-]+)\s*)",
+      R"(|\s*([^\s"()<>@,;:\\]+@[\w.\x80-\xff-]+)[\s;]*)",
       RE2::Latin1);
   std::optional<std::string_view> from;
   HeaderReader reader(message);

@@ -93,7 +93,12 @@ def test_a_reply_needs_the_id_and_the_recipient_of_one_message(tamis):
 
 def test_a_reply_may_have_sloppy_headers_but_only_one_author(tamis):
     with serve(tamis) as daemon:
-        send(daemon, sent("one"), b"ann@example.net")
+        send(daemon, sent("one"), b"ann@example.net",
+             "ann@bücher.example".encode())
+    for author in ("Ann <ann@example.net>;", "ann@example.net;",
+                   "Ann <ann@bücher.example>"):
+        assert status(tamis, reply(author, "one")) == "trusted", author
+    assert status(tamis, reply("ann@bäcker.example", "one")) != "trusted"
     for name in ("Ann@example.net", "Shop: Ann", "Ann @ Shop", "Ann; Shop",
                  "Ann (Shop (UK))", r'"Ann \" <eve@example.net>"',
                  "'ann@example.net'"):
