@@ -41,17 +41,15 @@ absl::StatusOr<MappedSource> MapSource(const State& source,
   MappedSource mapped;
   for (const Ledger::Entry& entry : source.ledger().entries()) {
     if (entry.gone()) continue;
-    if (target.label_map.empty()) {
-      mapped.kept.push_back(entry.record);
-      continue;
-    }
     Lesson lesson = Lesson::From(entry.record);
-    if (const auto labels =
-            MappedLabels(source.options(), target, lesson.labels)) {
+    const auto labels = MappedLabels(source.options(), target, lesson.labels);
+    if (!labels) {
+      mapped.left_out.push_back(&entry);
+    } else if (*labels == lesson.labels) {
+      mapped.kept.push_back(entry.record);
+    } else {
       lesson.labels = *labels;
       TAMIS_ASSIGN_OR_RETURN(mapped.kept.emplace_back(), lesson.AddTo(spool));
-    } else {
-      mapped.left_out.push_back(&entry);
     }
   }
   return mapped;
