@@ -224,6 +224,7 @@ struct ModelInfo {
   // How many of the lessons are a starter's, and how many of those count: fewer
   // or none, where the model's own lessons do better without them.
   uint64_t starter_lessons = 0, starter_lessons_used = 0;
+  std::vector<std::string> starter_labels;
   std::optional<Guessing> guessing;   // If it has unlabelled documents.
   std::optional<Flagging> flagging;   // Once such a model is ready.
   std::vector<std::string> warnings;  // Sentences for whoever looks after it.

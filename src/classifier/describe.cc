@@ -78,9 +78,25 @@ void AddWarnings(const Ledger& ledger, ModelInfo* info) {
         label));
   }
   if (!info->not_ready.empty()) return;
-  for (std::string& warning : WarningsOfUnknownLabels(*info)) {
+  for (std::string& warning : WarningsOfLabels(*info)) {
     info->warnings.push_back(std::move(warning));
   }
+}
+
+// One label of the user's own may be an addition, but several are more likely
+// the starter's under other names.
+bool AvoidsStarterLabels(const ModelInfo& info) {
+  uint64_t with_its_labels = 0;
+  size_t other_labels = 0;
+  for (const auto& [label, lessons] : info.lessons) {
+    if (std::ranges::count(info.starter_labels, label) > 0) {
+      with_its_labels += lessons;
+    } else {
+      ++other_labels;
+    }
+  }
+  return info.starter_lessons > 0 && with_its_labels == info.starter_lessons &&
+         other_labels > 1;
 }
 
 // Adds a name without a domain to that with one, unless there are several.
@@ -103,16 +119,16 @@ void JoinSpellings(std::map<std::string, UserInfo>* users) {
 
 }  // namespace
 
-std::vector<std::string> WarningsOfUnknownLabels(const ModelInfo& info) {
+std::vector<std::string> WarningsOfLabels(const ModelInfo& info) {
   std::vector<std::string> warnings;
   const auto check = [&](const std::map<std::string, double>& by_label,
                          std::string_view what) {
     for (const auto& [label, value] : by_label) {
-      const auto is_it = [key = LabelKey(label)](const auto& known) {
-        return LabelKey(known.first) == key;
-      };
-      if (info.lessons.empty() || std::ranges::any_of(info.lessons, is_it))
+      if (info.lessons.empty() ||
+          std::ranges::any_of(info.lessons, Spells(label),
+                              [](const auto& known) { return known.first; })) {
         continue;
+      }
       warnings.push_back(
           fmt::format("'{}' {}, but no lesson has that label", label, what));
     }
@@ -121,6 +137,20 @@ std::vector<std::string> WarningsOfUnknownLabels(const ModelInfo& info) {
   check(info.options.precisions, "has a cut-off");
   check(info.options.protect, "is protected");
   check(ListedPriors(info.options), "has a prior");
+  for (const auto& [label, lessons] : info.lessons) {
+    const std::string plain = label.substr(0, label.size() - 1);
+    if (!label.ends_with('.') || !info.lessons.contains(plain)) continue;
+    warnings.push_back(
+        fmt::format("'{0}' and '{0}.' are two labels; to make them one, undo "
+                    "these lessons and give --map-label '{0}.={0}'",
+                    plain));
+  }
+  if (AvoidsStarterLabels(info)) {
+    warnings.emplace_back(
+        "none of your lessons has a label of the starter, so each is a further "
+        "label; if they mean the same, undo them and give --map-label, as in "
+        "'pos=positive'");
+  }
   return warnings;
 }
 

@@ -10,9 +10,9 @@ namespace tamis {
 // the model.
 ModelInfo Summarize(const State& state);
 
-// One for each label that the options name and no lesson has, once there are
-// lessons.
-std::vector<std::string> WarningsOfUnknownLabels(const ModelInfo& info);
+// Those of `info.warnings` that tell of a label that seems misspelled, in the
+// options or in the lessons.
+std::vector<std::string> WarningsOfLabels(const ModelInfo& info);
 
 // Fills in the batches, users and disputes.
 void ListLessons(const State& state, ModelInfo* info);

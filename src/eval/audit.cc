@@ -201,13 +201,11 @@ class Auditor {
   }
 
   std::string AdviceOnFinding(const std::vector<size_t>& missed) const {
+    const auto name_of = [this](size_t c) { return corpus_.labels[c]; };
     for (const auto* cutoffs :
          {&trial_.options.thresholds, &trial_.options.precisions}) {
       for (const auto& [label, value] : *cutoffs) {
-        const auto is_it = [&, key = LabelKey(label)](size_t c) {
-          return LabelKey(corpus_.labels[c]) == key;
-        };
-        if (std::ranges::any_of(missed, is_it)) {
+        if (std::ranges::any_of(missed, Spells(label), name_of)) {
           return fmt::format("The cut-off of '{}' may be too strict", label);
         }
       }

@@ -393,6 +393,7 @@ void Model::Describe(ModelInfo* info) const {
     if (label.counts.lessons == 0 || label.name.empty()) continue;
     info->lessons[label.name] = label.counts.lessons;
     info->starter_lessons += label.counts.starter;
+    if (label.counts.starter > 0) info->starter_labels.push_back(label.name);
   }
   if (unlabelled_ > 0) info->guessing = {.documents = unlabelled_};
   if (assistant_ != nullptr) assistant_->Describe(info);

@@ -118,10 +118,8 @@ absl::Status CheckDeclared(std::string_view option,
                            const std::map<std::string, double>& by_label,
                            const ModelOptions& options) {
   for (const auto& [name, value] : by_label) {
-    const auto is_it = [key = LabelKey(name)](const std::string& label) {
-      return LabelKey(label) == key;
-    };
-    if (options.labels.empty() || std::ranges::any_of(options.labels, is_it)) {
+    if (options.labels.empty() ||
+        std::ranges::any_of(options.labels, Spells(name))) {
       continue;
     }
     return WithRemedy(

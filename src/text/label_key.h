@@ -13,6 +13,13 @@ std::string_view TidyLabel(std::string_view label);
 // Equal for the spellings of one label, which differ only in that and in case.
 std::string LabelKey(std::string_view label);
 
+// A predicate that holds for every spelling of `label`.
+inline auto Spells(std::string_view label) {
+  return [key = LabelKey(label)](std::string_view other) {
+    return LabelKey(other) == key;
+  };
+}
+
 }  // namespace tamis
 
 #endif  // TAMIS_TEXT_LABEL_KEY_H_

@@ -148,6 +148,7 @@ def test_other_names_for_its_labels_are_noticed(tamis, labels, told):
     done = tamis("learn", "-m", "model", "-",
                  stdin="{}\tawful food\n{}\tlovely food\n".format(*labels))
     assert ("--map-label" in done.err) == told
+    assert ("--map-label" in str(tamis.info()["warnings"])) == told
 
 
 def test_the_accuracy_is_the_same_if_it_comes_after_the_lessons(tamis):

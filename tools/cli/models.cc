@@ -61,22 +61,6 @@ void TellCounts(std::string_view name, std::map<Outcome, uint64_t> counts,
   }
 }
 
-// One label of the user's own may be an addition, but several are more likely
-// the starter's under other names.
-bool AvoidsStarterLabels(const ModelInfo& info) {
-  uint64_t with_its_labels = 0;
-  size_t other_labels = 0;
-  for (const auto& [label, lessons] : info.lessons) {
-    if (label == "negative" || label == "neutral" || label == "positive") {
-      with_its_labels += lessons;
-    } else {
-      ++other_labels;
-    }
-  }
-  return info.starter_lessons > 0 && with_its_labels == info.starter_lessons &&
-         other_labels > 1;
-}
-
 }  // namespace
 
 OptionGroup ModelOptionGroup() {
@@ -208,21 +192,7 @@ void TellRetired(uint64_t count) {
 }
 
 void TellOfSlips(const ModelInfo& info) {
-  for (const auto& [label, lessons] : info.lessons) {
-    const std::string plain = label.substr(0, label.size() - 1);
-    if (label.ends_with('.') && info.lessons.contains(plain)) {
-      Say(
-          fmt::format("'{0}' and '{0}.' are two labels; to make them one, undo "
-                      "these lessons and give --map-label '{0}.={0}'",
-                      plain));
-    }
-  }
-  if (AvoidsStarterLabels(info)) {
-    Say("none of your lessons has a label of the starter, so each is a further "
-        "label; if they mean the same, undo them and give --map-label, as in "
-        "'pos=positive'");
-  }
-  for (const std::string& warning : WarningsOfUnknownLabels(info)) Say(warning);
+  for (const std::string& warning : WarningsOfLabels(info)) Say(warning);
 }
 
 void TellOutcomes(const Report& report, const Classifier& classifier,

@@ -93,11 +93,8 @@ absl::StatusOr<Experiment> LoadExperiment(const Arguments& arguments,
         std::pair("threshold", options.thresholds),
         std::pair("precision", options.precisions)}) {
     for (const auto& [label, share] : shares) {
-      const auto is_it = [&wanted = label](const std::string& name) {
-        return LabelKey(name) == LabelKey(wanted);
-      };
       if (arguments.Has(option) &&
-          std::ranges::none_of(experiment.corpus.labels, is_it)) {
+          std::ranges::none_of(experiment.corpus.labels, Spells(label))) {
         return BadUsage("--{} names '{}', which is not a label here", option,
                         label);
       }
