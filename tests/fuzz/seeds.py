@@ -90,6 +90,8 @@ SUGGEST = upload("suggest", top=2, skip=["1"], labeller="a", no_quotes=True,
                  format="csv")
 LABELLED = upload("labelled", file_name="a.csv", text_column="2",
                   decimal_mark="comma")
+LESSON = ('{"op":"learn","label":"spam","user":"u","batch":"b","id":"1",'
+          '"message":"To: a\\n\\nb"}')
 
 SEEDS = {
     "files": [MAILBOX, "0 $Junk\n", ":2,aT\n1:2,aT\nspam 1:2,aT\n",
@@ -98,9 +100,10 @@ SEEDS = {
     + [pack(b"text\na\n")
        for pack in (gzip.compress, bz2.compress, lzma.compress, zipped)],
     "http": [post("/v1/suggest", SUGGEST), post("/v1/labelled", LABELLED),
+             post("/v1/learn", LESSON) + post("/v1/forget", '{"user":"u"}'),
              post("/checkv2?Rcpt=%3Ca+b@c%3E", "A: b\n") + post("/stat", "")],
     "json_lines": [
-        SUGGEST, LABELLED,
+        SUGGEST, LABELLED, LESSON,
         '{"op":"learn","labels":["a",1],"weight":2,"document":"To: a\\n\\n"}'],
     "mbox": [MAILBOX],
     "message": MESSAGES,

@@ -29,7 +29,7 @@ class Daemon {
  public:
   Daemon() {
     if (mkdtemp(folder_.data()) == nullptr) std::abort();
-    const std::string path = folder_ + "/model";
+    const std::string path = model_path();
     std::vector<std::unique_ptr<ServedModel>> models;
     ServedModel& model = *models.emplace_back(std::make_unique<ServedModel>(
         "model", path, OpenOptions{.background = false}));
@@ -47,6 +47,8 @@ class Daemon {
     std::error_code ignored;
     std::filesystem::remove_all(folder_, ignored);
   }
+
+  std::string model_path() const { return folder_ + "/model"; }
 
   // All that is said to a client that sends `first` bytes of `input`, then the
   // others `step` at a time, and then half-closes.
