@@ -91,7 +91,7 @@ SUGGEST = upload("suggest", top=2, skip=["1"], labeller="a", no_quotes=True,
 LABELLED = upload("labelled", file_name="a.csv", text_column="2",
                   decimal_mark="comma")
 LESSON = ('{"op":"learn","label":"spam","user":"u","batch":"b","id":"1",'
-          '"message":"To: a\\n\\nb"}')
+          '"document":"To: a\\n\\nb"}')
 
 SEEDS = {
     "files": [MAILBOX, "0 $Junk\n", ":2,aT\n1:2,aT\nspam 1:2,aT\n",
