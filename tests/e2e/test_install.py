@@ -153,7 +153,10 @@ def test_the_package_has_the_starter_model(tmp_path, package):
         assert file.stat().st_mode & 0o777 == 0o644
 
 
-def test_the_timer_learns_only_old_read_mail(tamis):
+@pytest.mark.parametrize("sent", [
+    "Sent", "INBOX.Sent Items", "Gesendete Elemente", "Posta inviata",
+    "&AMk-l&AOk-ments envoy&AOk-s", "Enviados", "Verzonden items", "Skickat"])
+def test_the_timer_learns_only_old_read_mail(tamis, sent):
     for number, (name, days) in enumerate((
             ("cur/old:2,S", 5), ("cur/old flagged:2,FS", 5),
             ("cur/recent:2,S", 1), ("cur/unread:2,", 5), ("new/unseen", 5),
@@ -161,11 +164,12 @@ def test_the_timer_learns_only_old_read_mail(tamis):
             (".Junk/cur/junk:2,S", 5), ("cur/x\nham other:2,S", 5),
             ("cur/marked:2,S", 5), ("cur/marked packed:2,S", 5),
             ("cur/rspamd:2,S", 5), ("cur/keyword:2,Sa", 5),
-            (".Sent/cur/sent:2,S", 1))):
+            (".Presents/cur/gift:2,S", 5), (".Archive.Sent/cur/kept:2,S", 5),
+            (f".{sent}/cur/sent:2,S", 1))):
         mark = ("X-Spam-Flag: YES\n" if "marked" in name
                 else "X-Spam: Yes\n" if "rspamd" in name else "")
         letter = samples.message("ham", number, mark)
-        if "sent" in name:
+        if "/sent" in name:
             letter = b"To: ann@example.net\n\nHello\n"
         path = tamis.write(f"home/bob/Maildir/{name}", gzip.compress(letter)
                            if "packed" in name else letter)
