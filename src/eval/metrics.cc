@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/math/special_functions/beta.hpp>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 
 namespace tamis {
@@ -39,7 +40,10 @@ void Rank(std::span<const Prediction> predictions, size_t label,
   for (const Prediction& one : predictions) {
     ranked.emplace_back(-RankOf(one, label), one.Has(label));
   }
-  std::ranges::sort(ranked);
+  // With many labels, this sort is most of an evaluation.
+  boost::sort::pdqsort_branchless(
+      ranked.begin(), ranked.end(),
+      [](const auto& a, const auto& b) { return a.first < b.first; });
   metrics->roc = {{0, 0}};
   double area = 0;
   uint64_t hits = 0;
