@@ -150,7 +150,8 @@ class Classifier {
   // Adds the lessons of other models or exports, unless they are here already.
   virtual absl::StatusOr<Report> Merge(std::span<const std::string> others) = 0;
 
-  // Writes the options and lessons to one private file, atomically.
+  // Writes the options and lessons to one private file, atomically. It replaces
+  // an empty file or one that Tamis exported; any other is kAlreadyExists.
   virtual absl::Status Export(const std::string& file) const = 0;
 
   // Likewise, but only what scoring reads. The file gives the same results as

@@ -274,6 +274,12 @@ class StoredClassifier final : public Classifier {
                                     error)) {
       return BadUsage("write the export outside the model's directory");
     }
+    // Other commands take an input in that place, so a slip would lose it.
+    if (const uintmax_t size = std::filesystem::file_size(file, error);
+        !error && size > 0 && !IsLogFile(file) && !IsWeightsFile(file)) {
+      return Exists("{} exists and is not an export, so it is left as it is",
+                    file);
+    }
     return store_->Inspect(
         [&](const State& state) { return write(state, file); });
   }

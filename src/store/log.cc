@@ -64,6 +64,10 @@ absl::StatusOr<LogHeader> ReadHeader(const File& file) {
 
 }  // namespace
 
+bool IsLogFile(const std::string& path) {
+  return FileStartsWith(path, BytesOf(kLogMagic));
+}
+
 void LogPoint::Pass(const Record& record) {
   offset += record.bytes().size();
   chain = Mix(chain, record.checksum());

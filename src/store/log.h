@@ -22,6 +22,9 @@
 
 namespace tamis {
 
+// Whether the file starts as a log or an export does, whole or not.
+bool IsLogFile(const std::string& path);
+
 // A place between two records of one log.
 struct LogPoint {
   bool operator==(const LogPoint&) const = default;

@@ -56,10 +56,7 @@ absl::Status WriteWeightsFile(const State& state, const std::string& path) {
 }
 
 bool IsWeightsFile(const std::string& path) {
-  const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
-  std::array<char, kWeightsMagic.size()> magic{};
-  return file.ok() && file->ReadAt(0, magic.data(), magic.size()).ok() &&
-         magic == kWeightsMagic;
+  return FileStartsWith(path, BytesOf(kWeightsMagic));
 }
 
 absl::Status ReadWeightsFile(const std::string& path, bool private_copy,

@@ -155,6 +155,13 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
   }
 }
 
+bool FileStartsWith(const std::string& path, std::string_view prefix) {
+  const absl::StatusOr<File> file = File::Open(path, O_RDONLY);
+  std::string start(prefix.size(), '\0');
+  return file.ok() && file->ReadAt(0, start.data(), start.size()).ok() &&
+         start == prefix;
+}
+
 std::string ParentDirectory(const std::string& path) {
   const std::string parent = std::filesystem::path(path).parent_path();
   return parent.empty() ? "." : parent;

@@ -63,6 +63,9 @@ class File {
 
 absl::StatusOr<std::string> ReadFile(const std::string& path);
 
+// False too if the file cannot be read.
+bool FileStartsWith(const std::string& path, std::string_view prefix);
+
 // The directory that holds `path`.
 std::string ParentDirectory(const std::string& path);
 

@@ -247,11 +247,25 @@ def test_a_failing_disk_refuses_the_change(tamis, command, kind):
 
 def test_a_failed_export_spares_the_last_one(tamis):
     learn_reviews(tamis)
-    old = tamis.write("backups/model", "the last one")
+    old = tamis.write("backups/model", "")
+    tamis("export", "-m", "model", old)
+    last = old.read_bytes()
     tamis("export", "-m", "model", old, env=faulty("full 1"), code=75)
-    assert [file.read_text() for file in old.parent.iterdir()] == [
-        "the last one"
-    ]
+    assert [file.read_bytes() for file in old.parent.iterdir()] == [last]
+
+
+@pytest.mark.parametrize("options", [(), ("--weights",)])
+def test_an_export_replaces_only_an_export(tamis, options):
+    learn_reviews(tamis)
+    rows = tamis.write("rows.csv", "text\nhello\n")
+    done = tamis("export", "-m", "model", *options, rows, code=73)
+    assert "is not an export" in done.err
+    assert rows.read_text() == "text\nhello\n"
+    tamis("export", "-m", "model", *options, "backup")
+    whole = (tamis.folder / "backup").read_bytes()
+    cut = tamis.write("backup", whole[:20])
+    tamis("export", "-m", "model", *options, cut)
+    assert cut.stat().st_size == len(whole)
 
 
 def test_scoring_goes_on_with_a_full_disk(tamis):
