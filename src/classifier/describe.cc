@@ -121,12 +121,12 @@ void JoinSpellings(std::map<std::string, UserInfo>* users) {
 
 std::vector<std::string> WarningsOfLabels(const ModelInfo& info) {
   std::vector<std::string> warnings;
+  const auto label_of = [](const auto& lessons) { return lessons.first; };
   const auto check = [&](const std::map<std::string, double>& by_label,
                          std::string_view what) {
     for (const auto& [label, value] : by_label) {
       if (info.lessons.empty() ||
-          std::ranges::any_of(info.lessons, Spells(label),
-                              [](const auto& known) { return known.first; })) {
+          std::ranges::any_of(info.lessons, Spells(label), label_of)) {
         continue;
       }
       warnings.push_back(
@@ -144,6 +144,12 @@ std::vector<std::string> WarningsOfLabels(const ModelInfo& info) {
         fmt::format("'{0}' and '{0}.' are two labels; to make them one, undo "
                     "these lessons and give --map-label '{0}.={0}'",
                     plain));
+  }
+  if (info.lessons.contains(std::string(kSpam)) &&
+      std::ranges::any_of(info.lessons, Spells("junk"), label_of)) {
+    warnings.emplace_back(
+        "'junk' and 'spam' are two labels, and only spam is flagged; to make "
+        "them one, undo these lessons and give --map-label junk=spam");
   }
   if (AvoidsStarterLabels(info)) {
     warnings.emplace_back(

@@ -71,6 +71,20 @@ Place PlaceOfMaildir(const fs::path& folder) {
              : Place::kInbox;
 }
 
+// Whether a folder holds all of one person's mail, the junk too.
+bool IsAccount(const fs::path& folder) {
+  const auto is_junk = [](const fs::path& inner) {
+    return PlaceOfFolder(inner.filename().native()) == Place::kJunk;
+  };
+  for (const fs::path& top : {folder, folder / "Maildir"}) {
+    if (IsMaildir(top) &&
+        std::ranges::any_of(List(top).value_or(Listing()).folders, is_junk)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 class FolderReader {
  public:
   explicit FolderReader(Emitter* out)
@@ -155,6 +169,14 @@ class FolderReader {
       if (IsClutter(inner.native())) {
         skipped_.push_back(inner.filename());
         continue;
+      }
+      // A folder of ham may be a link to somebody's inbox.
+      if (!EqualsIgnoreCase(inner.filename().native(), "ham") &&
+          IsAccount(inner)) {
+        return BadUsage(
+            "{} holds somebody's mail, and its name is no label; name the "
+            "Maildirs themselves, as in /home/*/Maildir",
+            inner.string());
       }
       out_->SetLabel(inner.filename().native());
       TAMIS_RETURN_IF_ERROR(Read(inner, 1));

@@ -124,6 +124,26 @@ def test_only_the_junk_folder_itself_is_spam(tamis, folder, spam):
     assert (f"skipped {folder}" in done.err) != spam
 
 
+@pytest.mark.parametrize("top", ["ann", "ann/Maildir"])
+def test_peoples_names_are_no_labels(tamis, top):
+    tamis.write(f"home/{top}/cur/1", message("ham", 1))
+    tamis.write(f"home/{top}/.Junk/cur/2", message("spam", 2))
+    learn = ("learn", "-m", "model", "--label-from-folder")
+    assert "name the Maildirs" in tamis(*learn, "home", code=64).err
+    (tamis.folder / "sorted").mkdir()
+    (tamis.folder / "sorted/ham").symlink_to(f"../home/{top}")
+    (tamis.folder / "sorted/spam").symlink_to(f"../home/{top}/.Junk")
+    tamis(*learn, "sorted")
+    assert tamis.info()["lessons"] == {"ham": 1, "spam": 1}
+
+
+def test_junk_beside_spam_is_noticed(tamis):
+    for number, label in enumerate(["ham", "spam", "Junk"]):
+        done = tamis("learn", "-m", "model", "--label", label, "-",
+                     stdin=message("ham", number))
+        assert ("junk=spam" in done.err) == (label == "Junk")
+
+
 def test_maildir(tamis):
     names = ["new/1", "cur/2:2,S", "tmp/3", "cur/.4", "dovecot-uidlist",
              ".Junk/cur/5", ".INBOX.Spam/cur/6", ".Sent/cur/7"]
