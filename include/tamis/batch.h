@@ -49,8 +49,8 @@ struct Example {
 // the model's quality. Not thread-safe.
 class Batch {
  public:
-  // What to do with a source whose rows have no ids and were mostly learned
-  // before, as in a cumulative export.
+  // What to do with a source whose rows were mostly learned before, where no
+  // id tells so, as in a cumulative export.
   enum class Overlap { kRefuse, kOnlyNew, kAgain };
 
   struct CommitOptions {

@@ -23,6 +23,8 @@ constexpr size_t kExamplesPerTurn = 32;
 // lessons wait on the disk.
 constexpr uint64_t kSpoolMemoryBytes = uint64_t{256} << 20;
 constexpr uint64_t kSpoolPart = 4;
+// A few rows with new ids may well repeat stock phrases, rather than a file.
+constexpr size_t kFewestRowsWithIds = 10;
 
 // The lessons that came from one file.
 struct Source {
@@ -33,23 +35,26 @@ struct Source {
   uint64_t fingerprint = 0;  // That hash, if the file could be counted twice.
 };
 
-// What a model has already of the observations in some files.
+// What a model has already of the rows in some files.
 class LearnedRows {
  public:
-  explicit LearnedRows(const State& state) {
-    const Ledger& ledger = state.ledger();
-    for (const Ledger::Entry& entry : ledger.entries()) {
+  explicit LearnedRows(const State& state) : ledger_(state.ledger()) {
+    for (const Ledger::Entry& entry : ledger_.entries()) {
       if (entry.gone() || !entry.listed()) continue;
       // Only the head is read: the record is unchecked, and so are its sizes.
       const Lesson::Head head = Lesson::HeadOf(entry.record);
       fingerprints_.insert(head.source);
       if (!entry.counted()) continue;
       // They may have been learned before there was a map.
-      const std::string_view labels = ledger.LabelsOf(entry);
+      const std::string_view labels = ledger_.LabelsOf(entry);
       const std::string_view mapped = MappedLabel(state.options(), labels);
-      const uint64_t content = ContentKey(head);
-      ++observations_[Hash(labels, content)];
-      if (mapped != labels) ++observations_[Hash(mapped, content)];
+      const auto count = [&](std::string_view names) {
+        Count& copies = lessons_[Hash(names, ContentKey(head))];
+        ++copies.all;
+        copies.without_id += entry.observation ? 1 : 0;
+      };
+      count(labels);
+      if (mapped != labels) count(mapped);
     }
   }
 
@@ -58,28 +63,42 @@ class LearnedRows {
     return fingerprints_.contains(source.fingerprint);
   }
 
-  // Matches each of a file's observations with a lesson of its own, if it can.
+  // Matches each of a file's rows with a lesson of its own, if it can. An id
+  // tells lessons apart, so a row that has a new one matches only those that
+  // have none.
   std::vector<bool> Match(const Source& source, Planner* planner) const {
     std::vector<bool> matched(source.lessons.size());
-    if (observations_.empty()) return matched;
+    if (lessons_.empty()) return matched;
     absl::flat_hash_map<uint64_t, uint64_t> used;
     for (size_t i = 0; i < matched.size(); ++i) {
       const Lesson lesson = Lesson::From(source.lessons[i]);
       const std::string_view labels = planner->Spelling(lesson.labels);
-      auto known = observations_.find(Hash(labels, ContentKey(lesson.head)));
+      auto known = lessons_.find(Hash(labels, ContentKey(lesson.head)));
       // Its text may have been learned before there were cells beside it.
-      if (known == observations_.end()) {
-        known = observations_.find(Hash(labels, TextKey(lesson.head)));
+      if (known == lessons_.end()) {
+        known = lessons_.find(Hash(labels, TextKey(lesson.head)));
       }
-      matched[i] = lesson.observation && known != observations_.end() &&
-                   ++used[known->first] <= known->second;
+      if (known == lessons_.end() ||
+          (!lesson.observation &&
+           ledger_.Current(lesson.head.document) != nullptr)) {
+        continue;
+      }
+      const auto& [all, without_id] = known->second;
+      uint64_t& taken = used[known->first];
+      matched[i] = taken < (lesson.observation ? all : without_id);
+      taken += matched[i] ? 1 : 0;
     }
     return matched;
   }
 
  private:
+  struct Count {
+    uint64_t all = 0, without_id = 0;
+  };
+
+  const Ledger& ledger_;
   absl::flat_hash_set<uint64_t> fingerprints_;
-  absl::flat_hash_map<uint64_t, uint64_t> observations_;
+  absl::flat_hash_map<uint64_t, Count> lessons_;  // By labels and content.
 };
 
 class BulkBatch final : public Batch {
@@ -266,6 +285,12 @@ class BulkBatch final : public Batch {
     return label_order_.size() - std::min<uint64_t>(label_order_.size(), known);
   }
 
+  bool MayRepeatRows(const Source& source) const {
+    return source.fingerprint != 0 ||
+           (!source.name.empty() && options_.profile != Profile::kMail &&
+            source.lessons.size() >= kFewestRowsWithIds);
+  }
+
   absl::Status PlanLearning(const State& state, Overlap overlap,
                             std::vector<Record>* records, Report* report) {
     Planner planner(state, spools_.data(), records);
@@ -281,10 +306,11 @@ class BulkBatch final : public Batch {
     for (const Source& source : sources_) {
       std::vector<bool> passed(source.lessons.size());
       Outcome passed_as = Outcome::kKnown;
-      if (source.fingerprint != 0 && overlap != Overlap::kAgain) {
+      if (overlap != Overlap::kAgain && MayRepeatRows(source)) {
         if (!learned) learned.emplace(state);
         const bool known = learned->Has(source) && overlap != Overlap::kOnlyNew;
-        if (!met.insert(source.fingerprint).second || known) {
+        if (source.fingerprint != 0 &&
+            (!met.insert(source.fingerprint).second || known)) {
           report->repeated_sources.push_back(source.name);
           passed.flip();
           passed_as = Outcome::kSkipped;
@@ -329,12 +355,12 @@ class BulkBatch final : public Batch {
                                      const std::vector<bool>& matched) {
     const auto known = static_cast<size_t>(std::ranges::count(matched, true));
     if (2 * known <= matched.size()) return absl::OkStatus();
-    return WithRemedy("overlap", BadData("{}: {} of its {} rows are already "
-                                         "lessons, so nothing was learned. "
-                                         "Say whether to learn only the other "
-                                         "{}, or to count them all again",
-                                         source.name, known, matched.size(),
-                                         matched.size() - known));
+    return WithRemedy("overlap",
+                      BadData("{}: {} of its {} rows are already "
+                              "lessons, so nothing was learned. "
+                              "Say whether to learn only the new ones, "
+                              "or to count them all again",
+                              source.name, known, matched.size()));
   }
 
   Store* const store_;

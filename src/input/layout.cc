@@ -442,6 +442,17 @@ class LayoutFinder {
                              Column(layout->names, label_, "--label-column",
                                     out_->needs_labels()));
     }
+    const auto is_usual = [](const auto& name) {
+      return SameName(name, "label");
+    };
+    if (out_->needs_labels() && layout->label &&
+        options_.label_column.empty() && !is_usual(label_) &&
+        std::ranges::any_of(layout->names, is_usual)) {
+      out_->Note(fmt::format(
+          "{}: the labels are those of the column '{}', as the model's were; "
+          "for those of 'label', give --label-column label",
+          out_->path(), OneLine(label_)));
+    }
     for (const std::string& name : indicators_) {
       if (!out_->needs_labels()) break;
       TAMIS_ASSIGN_OR_RETURN(const auto column, Column(layout->names, name,

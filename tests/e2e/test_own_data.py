@@ -277,6 +277,37 @@ def test_a_file_that_is_read_another_way_does_not_count_twice(tamis, options):
     assert tamis.info()["lessons"] == {"1": 20, "5": 20}
 
 
+def test_rows_do_not_count_twice_for_the_ids_that_score_gave_them(tamis):
+    learn_csv(tamis, channel_rows("web"))
+    rows = tamis.write("b.csv", channel_rows("web") + "a new text,web,5\n")
+    tamis.write("scored.csv", tamis("score", "-m", "model", "--output", "csv",
+                                    "--keep-columns", rows).out)
+    learn = ("learn", "-m", "model", "--label-column", "input_label",
+             "scored.csv")
+    assert "40 of its 41 rows are already" in tamis(*learn, code=65).err
+    for _ in range(2):
+        tamis(*learn, "--only-new")
+        assert tamis.info()["lessons"] == {"1": 20, "5": 21}
+    # Once the model has their ids, those decide.
+    for options in ["--again"], []:
+        tamis(*learn, *options)
+        assert tamis.info()["lessons"] == {"1": 40, "5": 41}
+
+
+def test_rows_with_other_ids_are_other_rows(tamis):
+    for prefix in "ab":
+        learn_csv(tamis, "id,text,label\n" + "".join(
+            f"{prefix}{n},text {n},x\n" for n in range(20)))
+    assert tamis.info()["lessons"] == {"x": 40}
+
+
+def test_it_says_which_of_two_columns_of_labels_it_reads(tamis):
+    rows = "text,mood,label\na b,x,y\n"
+    assert "column 'mood'" not in learn_csv(tamis, rows, "--label-column",
+                                            "mood").err
+    assert "column 'mood'" in learn_csv(tamis, rows + "c d,x,y\n").err
+
+
 def test_a_text_is_repeated_whatever_the_cells_beside_it(tamis):
     learn_csv(tamis, channel_rows("web"), "--feature-column", "channel")
     other = tamis.write("b.csv", channel_rows("app"))

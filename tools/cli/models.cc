@@ -199,8 +199,8 @@ void TellOutcomes(const Report& report, const Classifier& classifier,
                   bool learning, bool dry_run) {
   for (const std::string& source : report.repeated_sources) {
     Say(fmt::format(
-        "{} is skipped: it has been learned already; --again counts "
-        "it once more",
+        "{} is skipped: it has been learned already; --again counts it once "
+        "more, and --only-new restores rows that were forgotten",
         source));
   }
   for (const auto& [label, counts] : report.outcomes) {
