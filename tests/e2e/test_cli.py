@@ -186,6 +186,13 @@ def test_an_empty_selector_forgets_nothing(tamis, option, value):
     assert tamis.info()["lessons"] == {"a": 1, "b": 1}
 
 
+def test_a_label_is_not_taken_for_a_selector(tamis):
+    tamis("learn", "-m", "model", tamis.write("a.tsv", "a\tone\nb\ttwo\n"))
+    assert "by label" in tamis("forget", "-m", "model", "--label", "a",
+                               "--since", "1h", code=64).err
+    assert tamis.info()["lessons"] == {"a": 1, "b": 1}
+
+
 @pytest.mark.parametrize("name", ["x" * 256, "two\nlines"])
 @pytest.mark.parametrize("option", ["--batch", "--user", "--label"])
 def test_a_bad_name_is_one_usage_error(tamis, option, name):

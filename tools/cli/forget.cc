@@ -27,6 +27,9 @@ absl::StatusOr<Report> ForgetInputs(const Arguments& arguments,
 
 absl::StatusOr<Report> Undo(const Arguments& arguments,
                             Classifier* classifier) {
+  // It is an option for inputs, and would be taken for a narrower selection.
+  if (arguments.Has("label"))
+    return BadUsage("lessons cannot be undone by label");
   Selector selector = {.batch = arguments.Find("batch"),
                        .user = arguments.Find("user"),
                        .id = arguments.Find("id"),
