@@ -155,7 +155,7 @@ class Classifier {
   virtual absl::Status Export(const std::string& file) const = 0;
 
   // Likewise, but only what scoring reads. The file gives the same results as
-  // the model, and has no lessons.
+  // the model, and has no lessons, so it replaces no file that has.
   virtual absl::Status ExportWeights(const std::string& file) const = 0;
 
   // Recomputes the model from its live lessons alone, and erases forgotten

@@ -65,6 +65,28 @@ absl::StatusOr<std::unique_ptr<Replica>> LoadCopy(const std::string& name) {
   return replica;
 }
 
+// Other commands take an input where `export` takes its output, so a slip must
+// cost no file that has more in it than the new one.
+absl::Status CheckReplaceable(const std::string& file, bool by_weights) {
+  std::error_code error;
+  if (std::filesystem::file_size(file, error) == 0 || error ||
+      IsWeightsFile(file)) {
+    return absl::OkStatus();
+  }
+  if (!IsLogFile(file)) {
+    return Exists("{} is not an export, or cannot be read, so it stays", file);
+  }
+  if (by_weights) {
+    return Exists("{} has lessons, and weights are no backup of them", file);
+  }
+  const std::string folder = ParentDirectory(file);
+  if (std::filesystem::equivalent(file, LogPath(folder), error) &&
+      std::filesystem::exists(TokenPath(folder), error)) {
+    return Exists("{} is the log of a model, so it stays", file);
+  }
+  return absl::OkStatus();
+}
+
 // Where `options` remember no columns, takes those that `other` does.
 void AdoptColumns(const ModelOptions& other, ModelOptions* options) {
   if (options->text_columns.empty()) options->text_columns = other.text_columns;
@@ -274,12 +296,7 @@ class StoredClassifier final : public Classifier {
                                     error)) {
       return BadUsage("write the export outside the model's directory");
     }
-    // Other commands take an input in that place, so a slip would lose it.
-    if (const uintmax_t size = std::filesystem::file_size(file, error);
-        !error && size > 0 && !IsLogFile(file) && !IsWeightsFile(file)) {
-      return Exists("{} exists and is not an export, so it is left as it is",
-                    file);
-    }
+    TAMIS_RETURN_IF_ERROR(CheckReplaceable(file, write == WriteWeightsFile));
     return store_->Inspect(
         [&](const State& state) { return write(state, file); });
   }

@@ -268,6 +268,17 @@ def test_an_export_replaces_only_an_export(tamis, options):
     assert cut.stat().st_size == len(whole)
 
 
+def test_an_export_costs_no_lessons(tamis):
+    learn_reviews(tamis)
+    tamis("export", "-m", "model", "backup")
+    tamis("export", "-m", "model", "--weights", "backup", code=73)
+    tamis("import", "-m", "other", "backup")
+    tamis("learn", "-m", "other", "-", stdin="new\tone more\n")
+    tamis("export", "-m", "model", "other/log", code=73)
+    assert tamis.info("other")["lessons"] == {**tamis.info()["lessons"],
+                                              "new": 1}
+
+
 def test_scoring_goes_on_with_a_full_disk(tamis):
     learn_reviews(tamis)
     expected = tamis.score("reviews.tsv")
