@@ -1,5 +1,6 @@
 """What callers pass as documents, and which columns of a frame are read."""
 
+import io
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -49,6 +50,7 @@ class Given:
 
     def __init__(self, values: Any, options: _native.Options) -> None:
         self._options = options
+        self._is_open_file = isinstance(values, io.BufferedIOBase)
         self._items: list[Any] = []
         self._table: dict[str, Any] | None = None
         # A dict may leave out its missing values. A frame has every column.
@@ -91,6 +93,9 @@ class Given:
     def read(self, profile: str = "", ids: object = None,
              layout: Layout | None = None) -> _native.Documents:
         """Without a `layout`, the columns are those that the model names."""
+        if self._is_open_file and profile != "text":
+            raise TypeError("each line of this file would be a message; give "
+                            "what its read() returns")
         names = [] if ids is None else _convert.names(ids, "id")
         if self._table is None or not self._size:
             return _native.Documents(self._items, profile, names, [])

@@ -1,5 +1,6 @@
 """Model, beside the program and a daemon."""
 
+import io
 import multiprocessing
 import pickle
 import re
@@ -173,6 +174,12 @@ def test_an_option_is_refused_rather_than_misread(tamis, options):
     with pytest.raises(ValueError):
         Model.create("model", **options)
     assert not (tamis.folder / "model").exists()
+
+
+def test_an_open_message_is_not_taken_line_by_line(tamis):
+    model = Model.create("model")
+    with pytest.raises(TypeError, match="each line"):
+        model.learn(io.BytesIO(b"Subject: a\n\nb\n"), "spam")
 
 
 def test_an_empty_selector_forgets_nothing():
