@@ -71,20 +71,6 @@ Place PlaceOfMaildir(const fs::path& folder) {
              : Place::kInbox;
 }
 
-// Whether a folder holds all of one person's mail, the junk too.
-bool IsAccount(const fs::path& folder) {
-  const auto is_junk = [](const fs::path& inner) {
-    return PlaceOfFolder(inner.filename().native()) == Place::kJunk;
-  };
-  for (const fs::path& top : {folder, folder / "Maildir"}) {
-    if (IsMaildir(top) &&
-        std::ranges::any_of(List(top).value_or(Listing()).folders, is_junk)) {
-      return true;
-    }
-  }
-  return false;
-}
-
 class FolderReader {
  public:
   explicit FolderReader(Emitter* out)
@@ -95,7 +81,10 @@ class FolderReader {
       return OverLimit("folders are nested more than {} deep", kMaxFolderDepth);
     }
     TAMIS_ASSIGN_OR_RETURN(const Listing listing, List(folder));
-    if (IsMaildir(folder)) return ReadMaildir(folder);
+    if (IsMaildir(folder)) {
+      TAMIS_RETURN_IF_ERROR(RefuseAccount(folder, listing));
+      return ReadMaildir(folder);
+    }
     // A Maildir's own cur/ or new/ holds messages, never mailboxes.
     const fs::path named = (folder / "").parent_path();
     const bool messages =
@@ -161,6 +150,23 @@ class FolderReader {
   }
 
  private:
+  // A Maildir with a Junk folder is somebody's, so the folder above it names a
+  // person or a domain. But a folder of ham may be a link to an inbox.
+  absl::Status RefuseAccount(const fs::path& maildir, const Listing& listing) {
+    const auto is_junk = [](const fs::path& inner) {
+      return PlaceOfFolder(inner.filename().native()) == Place::kJunk;
+    };
+    if (label_.empty() || EqualsIgnoreCase(label_, "ham") ||
+        std::ranges::none_of(listing.folders, is_junk)) {
+      return absl::OkStatus();
+    }
+    out_->SetPath(maildir.native());
+    return BadUsage(
+        "this is somebody's mail, so '{}' is no label; name the Maildirs "
+        "themselves, as in /home/*/Maildir",
+        OneLine(label_));
+  }
+
   absl::Status ReadFolderPerLabel(const Listing& listing) {
     if (listing.folders.empty()) {
       return BadUsage("--label-from-folder needs a subfolder for each label");
@@ -170,15 +176,8 @@ class FolderReader {
         skipped_.push_back(inner.filename());
         continue;
       }
-      // A folder of ham may be a link to somebody's inbox.
-      if (!EqualsIgnoreCase(inner.filename().native(), "ham") &&
-          IsAccount(inner)) {
-        return BadUsage(
-            "{} holds somebody's mail, and its name is no label; name the "
-            "Maildirs themselves, as in /home/*/Maildir",
-            inner.string());
-      }
-      out_->SetLabel(inner.filename().native());
+      label_ = inner.filename();
+      out_->SetLabel(label_);
       TAMIS_RETURN_IF_ERROR(Read(inner, 1));
     }
     for (const fs::path& file : listing.files) {
@@ -293,6 +292,7 @@ class FolderReader {
 
   Emitter* const out_;
   bool mail_;  // Once one file is mail, a malformed one beside it is mail too.
+  std::string label_;  // The one that a folder's name gives, if any.
   std::vector<std::string> skipped_;  // Files and folders without a label.
 };
 

@@ -124,7 +124,7 @@ def test_only_the_junk_folder_itself_is_spam(tamis, folder, spam):
     assert (f"skipped {folder}" in done.err) != spam
 
 
-@pytest.mark.parametrize("top", ["ann", "ann/Maildir"])
+@pytest.mark.parametrize("top", ["ann", "ann/Maildir", "example.org/ann"])
 def test_peoples_names_are_no_labels(tamis, top):
     tamis.write(f"home/{top}/cur/1", message("ham", 1))
     tamis.write(f"home/{top}/.Junk/cur/2", message("spam", 2))
