@@ -6,6 +6,7 @@
 
 #include "classifier/lesson_maker.h"
 #include "classifier/planner.h"
+#include "classifier/repeats.h"
 #include "classifier/unlabelled.h"
 #include "classifier/writer.h"
 #include "tamis/settings.h"
@@ -23,83 +24,6 @@ constexpr size_t kExamplesPerTurn = 32;
 // lessons wait on the disk.
 constexpr uint64_t kSpoolMemoryBytes = uint64_t{256} << 20;
 constexpr uint64_t kSpoolPart = 4;
-// A few rows with new ids may well repeat stock phrases, rather than a file.
-constexpr size_t kFewestRowsWithIds = 10;
-
-// The lessons that came from one file.
-struct Source {
-  std::string name;
-  std::vector<Record> lessons;
-  uint64_t hash = 0;  // Of the user and the lessons.
-  bool has_observations = false;
-  uint64_t fingerprint = 0;  // That hash, if the file could be counted twice.
-};
-
-// What a model has already of the rows in some files.
-class LearnedRows {
- public:
-  explicit LearnedRows(const State& state) : ledger_(state.ledger()) {
-    for (const Ledger::Entry& entry : ledger_.entries()) {
-      if (entry.gone() || !entry.listed()) continue;
-      // Only the head is read: the record is unchecked, and so are its sizes.
-      const Lesson::Head head = Lesson::HeadOf(entry.record);
-      fingerprints_.insert(head.source);
-      if (!entry.counted()) continue;
-      // They may have been learned before there was a map.
-      const std::string_view labels = ledger_.LabelsOf(entry);
-      const std::string_view mapped = MappedLabel(state.options(), labels);
-      const auto count = [&](std::string_view names) {
-        Count& copies = lessons_[Hash(names, ContentKey(head))];
-        ++copies.all;
-        copies.without_id += entry.observation ? 1 : 0;
-      };
-      count(labels);
-      if (mapped != labels) count(mapped);
-    }
-  }
-
-  // Whether a file has been learned.
-  bool Has(const Source& source) const {
-    return fingerprints_.contains(source.fingerprint);
-  }
-
-  // Matches each of a file's rows with a lesson of its own, if it can. An id
-  // tells lessons apart, so a row that has a new one matches only those that
-  // have none.
-  std::vector<bool> Match(const Source& source, Planner* planner) const {
-    std::vector<bool> matched(source.lessons.size());
-    if (lessons_.empty()) return matched;
-    absl::flat_hash_map<uint64_t, uint64_t> used;
-    for (size_t i = 0; i < matched.size(); ++i) {
-      const Lesson lesson = Lesson::From(source.lessons[i]);
-      const std::string_view labels = planner->Spelling(lesson.labels);
-      auto known = lessons_.find(Hash(labels, ContentKey(lesson.head)));
-      // Its text may have been learned before there were cells beside it.
-      if (known == lessons_.end()) {
-        known = lessons_.find(Hash(labels, TextKey(lesson.head)));
-      }
-      if (known == lessons_.end() ||
-          (!lesson.observation &&
-           ledger_.Current(lesson.head.document) != nullptr)) {
-        continue;
-      }
-      const auto& [all, without_id] = known->second;
-      uint64_t& taken = used[known->first];
-      matched[i] = taken < (lesson.observation ? all : without_id);
-      taken += matched[i] ? 1 : 0;
-    }
-    return matched;
-  }
-
- private:
-  struct Count {
-    uint64_t all = 0, without_id = 0;
-  };
-
-  const Ledger& ledger_;
-  absl::flat_hash_set<uint64_t> fingerprints_;
-  absl::flat_hash_map<uint64_t, Count> lessons_;  // By labels and content.
-};
 
 class BulkBatch final : public Batch {
  public:
@@ -285,12 +209,6 @@ class BulkBatch final : public Batch {
     return label_order_.size() - std::min<uint64_t>(label_order_.size(), known);
   }
 
-  bool MayRepeatRows(const Source& source) const {
-    return source.fingerprint != 0 ||
-           (!source.name.empty() && options_.profile != Profile::kMail &&
-            source.lessons.size() >= kFewestRowsWithIds);
-  }
-
   absl::Status PlanLearning(const State& state, Overlap overlap,
                             std::vector<Record>* records, Report* report) {
     Planner planner(state, spools_.data(), records);
@@ -299,32 +217,17 @@ class BulkBatch final : public Batch {
     for (const uint32_t place : label_order_) {
       TAMIS_RETURN_IF_ERROR(planner.UseLabels(label_names_[place]));
     }
-    std::optional<LearnedRows> learned;
-    absl::flat_hash_set<uint64_t> met;  // Fingerprints, in this batch.
+    Repeats repeats(state, overlap, &planner);
     absl::flat_hash_map<std::tuple<std::string_view, Outcome, bool>, uint64_t>
         outcomes;
     for (const Source& source : sources_) {
-      std::vector<bool> passed(source.lessons.size());
-      Outcome passed_as = Outcome::kKnown;
-      if (overlap != Overlap::kAgain && MayRepeatRows(source)) {
-        if (!learned) learned.emplace(state);
-        const bool known = learned->Has(source) && overlap != Overlap::kOnlyNew;
-        if (source.fingerprint != 0 &&
-            (!met.insert(source.fingerprint).second || known)) {
-          report->repeated_sources.push_back(source.name);
-          passed.flip();
-          passed_as = Outcome::kSkipped;
-        } else if (overlap == Overlap::kOnlyNew) {
-          passed = learned->Match(source, &planner);
-        } else {
-          TAMIS_RETURN_IF_ERROR(
-              CheckMostlyNew(source, learned->Match(source, &planner)));
-        }
-      }
-      for (size_t i = 0; i < passed.size(); ++i) {
+      TAMIS_ASSIGN_OR_RETURN(const Repeats::Found found, repeats.Find(source));
+      if (found.whole_file) report->repeated_sources.push_back(source.name);
+      for (size_t i = 0; i < source.lessons.size(); ++i) {
         Lesson::Prefetch(source.lessons, i);
-        Planner::Decision decision = {passed_as};
-        if (passed[i]) {
+        Planner::Decision decision = {found.whole_file ? Outcome::kSkipped
+                                                       : Outcome::kKnown};
+        if (found.rows[i]) {
           decision.labels =
               planner.Spelling(Lesson::From(source.lessons[i]).labels);
         } else {
@@ -349,18 +252,6 @@ class BulkBatch final : public Batch {
           [](const Record& record) { return Lesson::HeadOf(record).content; });
     }
     return planner.Finish();
-  }
-
-  static absl::Status CheckMostlyNew(const Source& source,
-                                     const std::vector<bool>& matched) {
-    const auto known = static_cast<size_t>(std::ranges::count(matched, true));
-    if (2 * known <= matched.size()) return absl::OkStatus();
-    return WithRemedy("overlap",
-                      BadData("{}: {} of its {} rows are already "
-                              "lessons, so nothing was learned. "
-                              "Say whether to learn only the new ones, "
-                              "or to count them all again",
-                              source.name, known, matched.size()));
   }
 
   Store* const store_;

@@ -351,6 +351,9 @@ class JsonReader {
       if (has) item->labels.push_back(name);
     }
     if (!columns_.indicators.empty()) return absl::OkStatus();
+    if (std::ranges::count(columns_.text, columns_.label) > 0) {
+      return BadData("--text-column {} is the label's key", columns_.label);
+    }
     if (!Find(columns_.label)) {
       return NoSuchKey(row_, columns_.label, "--label-column");
     }

@@ -417,6 +417,12 @@ class LayoutFinder {
       layout.text.push_back(*column);
     }
     TAMIS_RETURN_IF_ERROR(FindLabels(&layout));
+    if (out_->needs_labels() && layout.label) {
+      if (std::ranges::count(layout.text, *layout.label) > 0) {
+        return BadUsage("--text-column {} is the label's column", label_);
+      }
+      NoteOtherLabels(names);
+    }
     TAMIS_ASSIGN_OR_RETURN(layout.id, Column(names, id_, "--id-column",
                                              !options_.id_column.empty()));
     if (!options_.weight_column.empty()) {
@@ -442,17 +448,6 @@ class LayoutFinder {
                              Column(layout->names, label_, "--label-column",
                                     out_->needs_labels()));
     }
-    const auto is_usual = [](const auto& name) {
-      return SameName(name, "label");
-    };
-    if (out_->needs_labels() && layout->label &&
-        options_.label_column.empty() && !is_usual(label_) &&
-        std::ranges::any_of(layout->names, is_usual)) {
-      out_->Note(fmt::format(
-          "{}: the labels are those of the column '{}', as the model's were; "
-          "for those of 'label', give --label-column label",
-          out_->path(), OneLine(label_)));
-    }
     for (const std::string& name : indicators_) {
       if (!out_->needs_labels()) break;
       TAMIS_ASSIGN_OR_RETURN(const auto column, Column(layout->names, name,
@@ -460,6 +455,18 @@ class LayoutFinder {
       layout->indicators.push_back(*column);
     }
     return absl::OkStatus();
+  }
+
+  // A table that `score` or `suggest` wrote has both its verdicts and the
+  // input's labels. Either may be meant, as the verdicts may be corrected.
+  void NoteOtherLabels(const std::vector<std::string>& names) const {
+    const std::string other =
+        SameName(label_, "label") ? "input_label" : "label";
+    if (!options_.label_column.empty() || !NameSet(names).Has(other)) return;
+    out_->Note(fmt::format(
+        "{}: the labels are those of the column '{}'; for the others, give "
+        "--label-column {}",
+        out_->path(), OneLine(label_), other));
   }
 
   absl::Status FindFeatures(Layout* layout) const {

@@ -301,11 +301,40 @@ def test_rows_with_other_ids_are_other_rows(tamis):
     assert tamis.info()["lessons"] == {"x": 40}
 
 
+@pytest.mark.parametrize("options", [(), ("--only-new",)])
+def test_new_rows_with_ids_may_repeat_stock_phrases(tamis, options):
+    learn_csv(tamis, "text,label\n" + "good,x\nfine,x\n" * 20)
+    learn_csv(tamis, "id,text,label\n" + "".join(
+        f"{n},good,x\n" for n in range(12)), *options)
+    assert tamis.info()["lessons"] == {"x": 52}
+
+
+@pytest.mark.parametrize("count", [3, 12])
+def test_votes_on_rows_that_were_learned_without_ids(tamis, count):
+    learn_csv(tamis, "text,label\n" + "".join(
+        f"text {n},x\n" for n in range(count)))
+    learn_csv(tamis, "id,text,label\n" + "".join(
+        f"{n},text {n},{label}\n" for n in range(count) for label in "yxx"),
+        "--only-new")
+    assert tamis.info()["lessons"] == {"x": count}
+
+
 def test_it_says_which_of_two_columns_of_labels_it_reads(tamis):
     rows = "text,mood,label\na b,x,y\n"
     assert "column 'mood'" not in learn_csv(tamis, rows, "--label-column",
                                             "mood").err
     assert "column 'mood'" in learn_csv(tamis, rows + "c d,x,y\n").err
+    scored = "id,label,probability,status,text,input_label\n1,x,1,sure,e,y\n"
+    assert "--label-column input_label" in learn_csv(tamis, scored).err
+
+
+@pytest.mark.parametrize("name, rows, code", [
+    ("a.csv", "text,label\na,x\n", 64),
+    ("a.jsonl", '{"text":"a","label":"x"}', 65)])
+def test_the_labels_are_not_learned_as_the_text(tamis, name, rows, code):
+    assert "is the label's" in tamis(
+        "learn", "-m", "model", "--text-column", "label",
+        tamis.write(name, rows), code=code).err
 
 
 def test_a_text_is_repeated_whatever_the_cells_beside_it(tamis):
